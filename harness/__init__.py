@@ -1,0 +1,1 @@
+"""A device-lab test harness for on-device inference."""

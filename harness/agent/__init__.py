@@ -1,0 +1,1 @@
+"""The C agent, the worker shells, and the host's side of their protocol."""

@@ -1,0 +1,1 @@
+"""Verdicts, statistics and diagnosis, as pure functions."""

@@ -1,0 +1,1 @@
+"""Reading YAML into checked types."""

@@ -1,0 +1,1 @@
+"""Transports, probing and staging."""

@@ -1,0 +1,1 @@
+"""Emulated devices behind real servers."""

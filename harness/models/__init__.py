@@ -1,0 +1,1 @@
+"""Fetching models, their samples and their goldens."""

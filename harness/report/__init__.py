@@ -1,0 +1,1 @@
+"""HTML, JUnit and the other forms of a run's results."""

@@ -1,0 +1,1 @@
+"""The in-tree runtime: a converter in Python and an engine in C."""

@@ -1,0 +1,1 @@
+"""Leases, queueing, retries, and running one case."""
