@@ -1,0 +1,1 @@
+"""The converter: Paddle and ONNX models in, one `.nb` file out."""

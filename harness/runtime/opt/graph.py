@@ -1,0 +1,52 @@
+"""The one graph that the readers make, the passes rewrite and the writer stores."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Attribute = int | float | str | tuple[int, ...] | tuple[float, ...]
+Shape = tuple[int | None, ...]
+"""A size for each axis; None where it is known only at run time."""
+
+
+@dataclass(frozen=True)
+class Port:
+    """An input or an output of a graph."""
+
+    name: str
+    dtype: str
+    """`float32` or `int64`: the only two types that a graph computes with."""
+    shape: Shape
+
+
+@dataclass(frozen=True)
+class Node:
+    """One use of a row of `operators.OPERATORS`, with every attribute of that row present."""
+
+    op: str
+    inputs: tuple[str, ...]
+    """Optional inputs come last, and are left off."""
+    output: str
+    attributes: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Graph:
+    """Nodes in running order. Each name is set once: by an input, a constant or a node."""
+
+    inputs: tuple[Port, ...]
+    outputs: tuple[Port, ...]
+    """Each is the output of a node of its own, never an input or a constant."""
+    nodes: tuple[Node, ...]
+    constants: Mapping[str, Array]
+
+    @property
+    def operators(self) -> tuple[str, ...]:
+        """What a runtime must know to run this graph, fused activations included."""
+        fused = {node.attributes.get("activation", "") for node in self.nodes} - {""}
+        return tuple(sorted({node.op for node in self.nodes} | fused))
