@@ -1,0 +1,16 @@
+"""The `.nb` model file, as docs/nb-format.md lays it out."""
+
+from .layout import MAGIC, FormatError, Header
+from .reader import Description, StoredTensor, describe, read
+from .writer import write
+
+__all__ = [
+    "MAGIC",
+    "Description",
+    "FormatError",
+    "Header",
+    "StoredTensor",
+    "describe",
+    "read",
+    "write",
+]

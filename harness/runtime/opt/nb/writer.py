@@ -1,0 +1,95 @@
+"""Graph to bytes. Equal graphs give equal files."""
+
+from __future__ import annotations
+
+import struct
+import zlib
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+
+from ..graph import Array, Attribute, Graph, Node, Shape
+from ..operators import OPERATORS
+from .layout import HEADER_SIZE, AttributeKind, DataType, Header
+
+
+def write(graph: Graph, converter_version: str) -> bytes:
+    names = [*(p.name for p in graph.inputs), *graph.constants, *(n.output for n in graph.nodes)]
+    ids = {name: index for index, name in enumerate(names)}
+    weights = {name: _data(array) for name, array in graph.constants.items()}
+
+    needs = " ".join(graph.operators).encode()
+    topology = b"".join(
+        [
+            _list(_tensor(port.name, port.dtype, port.shape) for port in graph.inputs),
+            _list(_constant(name, graph.constants[name], data) for name, data in weights.items()),
+            _list(_node(node, ids) for node in graph.nodes),
+            _list(_tensor(p.name, p.dtype, p.shape) + _u32(ids[p.name]) for p in graph.outputs),
+        ]
+    )
+    body = [needs, topology, *weights.values()]
+    header = Header(
+        converter=converter_version,
+        format=1,
+        needs_size=len(needs),
+        length=HEADER_SIZE + sum(map(len, body)),
+        graph_size=len(topology),
+        needs_checksum=zlib.crc32(needs),
+        graph_checksum=zlib.crc32(topology),
+    )
+    return b"".join([header.pack(), *body])
+
+
+def _data(array: Array) -> bytes:
+    return np.asarray(array, array.dtype.newbyteorder("<")).tobytes()
+
+
+def _constant(name: str, array: Array, data: bytes) -> bytes:
+    return _tensor(name, array.dtype.name, array.shape) + _u32(zlib.crc32(data))
+
+
+def _tensor(name: str, dtype: str, shape: Shape) -> bytes:
+    sizes = [-1 if size is None else size for size in shape]
+    return _text(name) + _u32(DataType[dtype]) + _numbers("q", sizes)
+
+
+def _node(node: Node, ids: Mapping[str, int]) -> bytes:
+    # Leaving defaults out keeps the file loadable by runtimes that predate an attribute.
+    defaults = OPERATORS[node.op].attributes if node.op in OPERATORS else {}
+    attributes = (
+        _text(name) + _attribute(value, defaults.get(name, value))
+        for name, value in sorted(node.attributes.items())
+        if name not in defaults or value != defaults[name]
+    )
+    inputs = _numbers("I", [ids[name] for name in node.inputs])
+    return _text(node.op) + _text(node.output) + inputs + _list(attributes)
+
+
+def _attribute(value: Attribute, default: Attribute) -> bytes:
+    """The default gives the type, as Python code may well say 6 where it means 6.0."""
+    if isinstance(value, str):
+        return _u32(AttributeKind.TEXT) + _text(value)
+    real = np.size(default) > 0 and np.asarray(default).dtype.kind == "f"
+    if isinstance(value, tuple):
+        kind, values = AttributeKind.FLOATS if real else AttributeKind.INTS, value
+    else:
+        kind, values = AttributeKind.FLOAT if real else AttributeKind.INT, (value,)
+    return _u32(kind) + _numbers("f" if real else "q", values)
+
+
+def _u32(value: int) -> bytes:
+    return struct.pack("<I", value)
+
+
+def _numbers(code: str, values: Sequence[float]) -> bytes:
+    return struct.pack(f"<I{len(values)}{code}", len(values), *values)
+
+
+def _text(text: str) -> bytes:
+    encoded = text.encode()
+    return _u32(len(encoded)) + encoded + b"\0"
+
+
+def _list(items: Iterable[bytes]) -> bytes:
+    encoded = list(items)
+    return _u32(len(encoded)) + b"".join(encoded)
