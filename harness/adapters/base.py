@@ -1,0 +1,59 @@
+"""What the harness needs from a runtime."""
+
+from abc import ABC, abstractmethod
+from pathlib import Path
+
+from harness.agent.worker import Worker
+from harness.core.build import Artifact, Build, Place, Precision
+from harness.core.data import Frozen
+from harness.core.device import Device, DeviceFacts
+from harness.core.digest import file_digest
+from harness.core.errors import NotApplicableError
+from harness.core.model import Format, Source
+
+
+class Conversion(Frozen):
+    """What a converter is asked for."""
+
+    abi: str
+    precision: Precision = Precision.FP32
+    place: Place = Place.CPU
+    flags: tuple[str, ...] = ()
+
+
+class Adapter(ABC):
+    """One build of one runtime.
+
+    Making an adapter is quick and fetches nothing: it raises `UsageError` for a spec that names
+    no build, and leaves downloads and compilation to the first use.
+    """
+
+    formats: tuple[Format, ...] = tuple(Format)
+    """The source formats that `convert` reads, best first."""
+
+    places: tuple[Place, ...] = (Place.CPU,)
+
+    @abstractmethod
+    def __init__(self, argument: str | None) -> None:
+        """`argument` is what follows the `@` or `:` of the spec."""
+
+    @property
+    @abstractmethod
+    def build(self) -> Build:
+        """The build's identity and what it can do."""
+
+    @abstractmethod
+    def worker(self, device: Device, facts: DeviceFacts) -> Worker:
+        """The worker for this device, or `NotApplicableError` if the build cannot run there."""
+
+    def convert(self, source: Source, conversion: Conversion) -> Artifact:
+        """The file that the worker loads, or `StageError`. By default, the model as it is."""
+        if conversion.precision != Precision.FP32 or conversion.flags:
+            raise NotApplicableError(
+                f"{self.build.spec} loads models unconverted, so it takes no precision or flags"
+            )
+        return artifact_at(source.path)
+
+
+def artifact_at(path: Path, *, target: str | None = None) -> Artifact:
+    return Artifact(path=path, sha256=file_digest(path), size=path.stat().st_size, target=target)

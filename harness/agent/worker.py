@@ -1,0 +1,16 @@
+"""A worker program, as an adapter hands it to the agent."""
+
+from pathlib import Path
+
+from harness.core.data import Frozen
+
+
+class Worker(Frozen):
+    """Files to put side by side in one folder of the device, and the command to start there.
+
+    In `argv` and `env`, `{dir}` stands for that folder.
+    """
+
+    files: dict[str, Path]
+    argv: tuple[str, ...]
+    env: dict[str, str] = {}

@@ -1,0 +1,55 @@
+"""Where the harness keeps things, and how an entry of the cache is made exactly once."""
+
+import os
+import re
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+import platformdirs
+from filelock import FileLock
+
+from harness.core.digest import digest_of
+
+
+def cache_dir() -> Path:
+    """Downloads and builds: everything here can be made again."""
+    return _folder("HARNESS_CACHE", platformdirs.user_cache_path("harness"))
+
+
+def home_dir() -> Path:
+    """The results database and the leases."""
+    return _folder("HARNESS_HOME", platformdirs.user_data_path("harness"))
+
+
+def _folder(variable: str, default: Path) -> Path:
+    folder = Path(os.environ.get(variable) or default).expanduser().absolute()
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
+def cached(shelf: str, label: str, key: object, make: Callable[[Path], object]) -> Path:
+    """The folder that `make` fills, made once for each `key` across threads and processes.
+
+    `key` is whatever the content depends on, as JSON-like data; `label` only helps people who look
+    into the cache. The folder is filled where it will stay, since virtual environments cannot be
+    moved, and counts as made only once its marker exists.
+    """
+    folder = cache_dir() / shelf / f"{slug(label)}-{digest_of(key)[:16]}"
+    marker = folder.with_name(f"{folder.name}.done")
+    if marker.exists() and folder.exists():
+        return folder
+    folder.parent.mkdir(exist_ok=True)
+    with FileLock(f"{folder}.lock"):
+        if not (marker.exists() and folder.exists()):
+            marker.unlink(missing_ok=True)
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+            make(folder)
+            marker.touch()
+    return folder
+
+
+def slug(text: str) -> str:
+    """A short form of any text that is safe as a file name, here and on a device."""
+    return re.sub(r"[^A-Za-z0-9_.@-]+", "-", text).strip("-.")[:80] or "unnamed"

@@ -1,0 +1,54 @@
+"""A case: everything that the harness does is a list of these."""
+
+from harness.core.build import Place, Precision
+from harness.core.cache import slug
+from harness.core.data import Frozen, Shape
+from harness.core.digest import digest_of
+from harness.core.model import Model
+from harness.core.scenario import Scenario
+
+
+class Expectation(Frozen):
+    """A failure that a suite knows of. With `kinds`, any other failure is still unexpected."""
+
+    reason: str
+    kinds: tuple[str, ...] = ()
+
+
+class Case(Frozen):
+    device: str
+    model: Model
+    scenario: Scenario
+    build: str = "intree"
+    converter: str | None = None  # None: the build's own
+    export: str | None = None  # None: the model's first that the converter reads
+    precision: Precision = Precision.FP32
+    flags: tuple[str, ...] = ()  # for the converter
+    place: Place = Place.CPU
+    threads: int = 1
+    shapes: dict[str, Shape] = {}
+    seed: int = 0
+    repeat: int = 0  # tells apart cases that are otherwise the same
+    reruns: int = 0  # how often a failure is run again, to see whether it is flaky
+    expect: Expectation | None = None
+
+    @property
+    def id(self) -> str:
+        """Readable, and the same from night to night: only what differs from a default shows."""
+        options = {
+            "converter": self.converter != self.build and self.converter,
+            "export": self.export,
+            "precision": self.precision != Precision.FP32 and self.precision,
+            "flags": "+".join(self.flags),
+            "place": self.place != Place.CPU and self.place,
+            "threads": self.threads != 1 and self.threads,
+            **{name: "x".join(map(str, shape)) for name, shape in self.shapes.items()},
+            "repeat": self.repeat,
+        }
+        path = "/".join((self.device, self.model.name, self.build, self.scenario.name))
+        return path + "".join(f",{key}={value}" for key, value in options.items() if value)
+
+    @property
+    def folder(self) -> str:
+        """Where the case's logs go, inside its run's folder."""
+        return f"cases/{slug(self.id)}-{digest_of(self.id)[:8]}"

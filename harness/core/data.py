@@ -1,0 +1,69 @@
+"""The base of every frozen type, and the small value types that users write in YAML."""
+
+import re
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PositiveInt,
+    ValidationInfo,
+)
+
+
+class Frozen(BaseModel):
+    """Immutable, checked, and the same after a trip through JSON.
+
+    A field added to a stored type needs a default, so that older records still open.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid", ser_json_inf_nan="strings")
+
+    def but(self, **changes: object) -> Self:
+        """A checked copy with some fields changed."""
+        return self.model_validate({**dict(self), **changes})
+
+
+class Choice(StrEnum):
+    """One of a fixed set of words, typed in any letter case."""
+
+    @classmethod
+    def _missing_(cls, value: object) -> Self | None:
+        return next((word for word in cls if word.lower() == str(value).lower()), None)
+
+
+_UNITS = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
+_TERM = r"\s*(\d+\.?\d*|\.\d+)\s*(ms|min|s|m|h|d)"
+
+
+def parse_seconds(value: str | float) -> float:
+    """Read `30s`, `1h30m` or `250ms`; a bare number is seconds."""
+    text = str(value).strip().lower()
+    if re.fullmatch(f"(?:{_TERM})+", text):
+        return sum(float(count) * _UNITS[unit] for count, unit in re.findall(_TERM, text))
+    try:
+        return float(text)
+    except ValueError:
+        raise ValueError(f"{value!r} is not a duration; write it like 30s, 5m or 1h30m") from None
+
+
+def _split_shape(value: object) -> object:
+    return re.split(r"\s*[,xX]\s*", value.strip()) if isinstance(value, str) else value
+
+
+Seconds = Annotated[float, BeforeValidator(parse_seconds), Field(ge=0, allow_inf_nan=False)]
+Shape = Annotated[tuple[PositiveInt, ...], BeforeValidator(_split_shape)]
+
+
+def _resolve(path: Path, info: ValidationInfo) -> Path:
+    folder = info.context["folder"] if info.context else Path()
+    return Path(folder, path.expanduser()).absolute()
+
+
+FilePath = Annotated[Path, AfterValidator(_resolve)]
+"""A path that, in a YAML file, is relative to that file's folder."""

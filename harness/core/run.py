@@ -1,0 +1,50 @@
+"""A run: one invocation, with its results and its verdict."""
+
+from datetime import datetime
+from pathlib import Path
+
+from harness.core.data import Choice, Frozen
+from harness.core.errors import ExitCode
+from harness.core.result import Result, Status
+
+
+class Verdict(Choice):
+    PASS = "pass"
+    FAIL = "fail"
+    ERROR = "error"
+
+    @property
+    def exit_code(self) -> ExitCode:
+        return {"pass": ExitCode.OK, "fail": ExitCode.FAILED, "error": ExitCode.LAB}[self]
+
+
+class Run(Frozen):
+    id: str
+    kind: str  # "stress", "matrix", ...
+    suite: str | None = None
+    command: str
+    seed: int
+    folder: Path
+    host: str
+    harness_version: str
+    started: datetime
+    ended: datetime | None = None  # None while it runs, and for good if it was killed
+    interrupted: bool = False
+
+
+class Record(Frozen):
+    """A run with its results: all that a report needs."""
+
+    run: Run
+    results: tuple[Result, ...]
+
+    @property
+    def verdict(self) -> Verdict:
+        """A failure outranks a lab fault, and a run that proved nothing is no pass."""
+        statuses = {result.status for result in self.results}
+        if Status.FAIL in statuses:
+            return Verdict.FAIL
+        unfinished = self.run.interrupted or self.run.ended is None
+        if unfinished or Status.ERROR in statuses or statuses <= {Status.SKIP}:
+            return Verdict.ERROR
+        return Verdict.PASS
