@@ -14,6 +14,10 @@ Shape = tuple[int | None, ...]
 """A size for each axis; None where it is known only at run time."""
 
 
+def spell(shape: Shape) -> str:
+    return "[" + ", ".join("?" if size is None else str(size) for size in shape) + "]"
+
+
 @dataclass(frozen=True)
 class Port:
     """An input or an output of a graph."""
@@ -22,6 +26,9 @@ class Port:
     dtype: str
     """`float32` or `int64`: the only two types that a graph computes with."""
     shape: Shape
+
+    def __str__(self) -> str:
+        return f"'{self.name}' {self.dtype}{spell(self.shape)}"
 
 
 @dataclass(frozen=True)
@@ -50,3 +57,13 @@ class Graph:
         """What a runtime must know to run this graph, fused activations included."""
         fused = {node.attributes.get("activation", "") for node in self.nodes} - {""}
         return tuple(sorted({node.op for node in self.nodes} | fused))
+
+    def pruned(self) -> Graph:
+        """Without the nodes and constants that no output depends on."""
+        needed = {port.name for port in self.outputs}
+        for node in reversed(self.nodes):
+            if node.output in needed:
+                needed.update(node.inputs)
+        nodes = tuple(node for node in self.nodes if node.output in needed)
+        constants = {name: value for name, value in self.constants.items() if name in needed}
+        return Graph(self.inputs, self.outputs, nodes, constants)
