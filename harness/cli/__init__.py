@@ -1,1 +1,69 @@
 """The command line: flags in, tables out, no logic."""
+
+import errno
+import importlib
+import pkgutil
+import sys
+from typing import Annotated
+
+import typer
+
+from harness.cli import commands
+from harness.core.errors import ExitCode, HarnessError
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        typer.echo(f"harness {version('harness')}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """A device-lab test harness for on-device inference.
+
+    Exit codes: 0 passed, 1 the runtime or the model failed, 2 wrong usage, 3 the lab failed.
+    """
+
+
+def application() -> typer.Typer:
+    app = typer.Typer(
+        name="harness",
+        callback=_root,
+        no_args_is_help=True,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for found in pkgutil.iter_modules(commands.__path__):
+        module = importlib.import_module(f"{commands.__name__}.{found.name}")
+        if hasattr(module, "app"):
+            app.add_typer(module.app, name=found.name)
+        else:
+            app.command(found.name, **getattr(module, "SETTINGS", {}))(module.command)
+    return app
+
+
+def main() -> None:
+    from harness.cli.terminal import complain, show_progress_messages
+
+    show_progress_messages()
+    try:
+        application()(prog_name="harness")
+    except HarnessError as error:
+        complain(str(error))
+        sys.exit(error.exit_code)
+    except OSError as error:
+        cure = " Free some space, and run it again." if error.errno == errno.ENOSPC else ""
+        complain(f"{error}.{cure}")
+        sys.exit(ExitCode.LAB)
+    except Exception:
+        # Python would exit with 1, which means that the runtime under test failed.
+        sys.excepthook(*sys.exc_info())  # type: ignore[arg-type]
+        complain("this is a defect of the harness itself, so there is no verdict.")
+        sys.exit(ExitCode.LAB)

@@ -42,7 +42,7 @@ def compile_program(
         )
     folders = sorted({*include, *(source.parent for source in sources)})
     headers = {header for folder in folders for header in folder.rglob("*.h")}
-    options = [*TARGETS[abi], *_FLAGS, *flags]
+    options = [*TARGETS[abi], *_FLAGS, *flags]  # after the sources, where libraries must be
     content = sorted((path.name, file_digest(path)) for path in {*sources, *headers})
 
     def make(folder: Path) -> None:
@@ -51,7 +51,7 @@ def compile_program(
         )
         paths = [*(f"-I{each}" for each in include), *map(str, sources)]
         done = subprocess.run(
-            [sys.executable, "-m", "ziglang", "cc", *options, *paths, "-o", str(folder / name)],
+            [sys.executable, "-m", "ziglang", "cc", *paths, *options, "-o", str(folder / name)],
             env={**os.environ, "ZIG_GLOBAL_CACHE_DIR": str(cache_dir() / "zig")},
             capture_output=True,
             text=True,

@@ -1,0 +1,60 @@
+"""The flags that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+# Every command that runs cases
+Devices = Annotated[
+    Path | None,
+    Option("--devices", metavar="FILE", help="The lab's devices.  [default: ./devices.yaml]"),
+]
+Catalog = Annotated[
+    Path | None,
+    Option(
+        "--catalog",
+        metavar="FILE",
+        help="Your models and builds.  [default: ./catalog.yaml or ./suites/catalog.yaml]",
+    ),
+]
+Out = Annotated[
+    Path | None,
+    Option("--out", metavar="DIR", help="This run's folder.  [default: a new one under reports/]"),
+]
+Seed = Annotated[int, Option("--seed", min=0, metavar="N", help="Seeds inputs and their order.")]
+Json = Annotated[bool, Option("--json", help="Print the summary, alone, on standard output.")]
+
+# The target
+Device = Annotated[
+    list[str], Option("--device", metavar="NAME", help="A device's name. May be repeated.")
+]
+Model = Annotated[
+    str, Option("--model", metavar="NAME|PATH", help="A catalog name, a file or a folder.")
+]
+Build = Annotated[
+    str,
+    Option(
+        "--build",
+        metavar="SPEC",
+        help="The runtime: intree, intree@0.2, paddlelite@2.12, onnxruntime, python:backend.py...",
+    ),
+]
+Converter = Annotated[
+    str | None,
+    Option("--converter", metavar="SPEC", help="Another build's converter, to mismatch versions."),
+]
+Export = Annotated[
+    str | None,
+    Option("--export", metavar="NAME", help="Which of the model's exports to convert."),
+]
+Precision = Annotated[
+    str,
+    Option("--precision", metavar="NAME", help="fp32, int8-weights, int16-weights or int8."),
+]
+Place = Annotated[str, Option("--place", metavar="NAME", help="cpu or opencl.")]
+Threads = Annotated[int, Option("--threads", min=1, metavar="N", help="Threads of one predictor.")]
+InputShape = Annotated[
+    list[str] | None,
+    Option("--input-shape", metavar="NAME=1,3,48,320", help="An input's usual shape."),
+]

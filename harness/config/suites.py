@@ -1,0 +1,27 @@
+"""Finding a suite by name: the user's own first, then the shipped ones."""
+
+from pathlib import Path
+
+from harness.core.errors import UsageError, unknown_name
+
+_PACKAGE = Path(__file__).parent.parent
+
+# A wheel carries the checkout's suites/ inside the package.
+SHIPPED = _PACKAGE / "suites" if (_PACKAGE / "suites").is_dir() else _PACKAGE.parent / "suites"
+
+
+def find(name_or_path: str | Path) -> Path:
+    path = Path(name_or_path).expanduser()
+    if path.is_file():
+        return path
+    if path.suffix in (".yaml", ".yml") or len(path.parts) > 1:
+        raise UsageError(f"there is no file {path}. Give the path of a suite, or a suite's name.")
+    suites = {
+        file.stem: file
+        for folder in (SHIPPED, Path("suites"))
+        for file in folder.glob("*.y*ml")
+        if file.stem != "catalog"
+    }
+    if path.name not in suites:
+        raise unknown_name("suite", path.name, suites)
+    return suites[path.name]

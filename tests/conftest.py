@@ -1,0 +1,41 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """Every test has its own database and leases. The cache is shared, so builds stay warm."""
+    folder = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("HARNESS_HOME", str(folder))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def require():
+    """Gives the path of a system program, or skips the test and names the program."""
+
+    def find(program):
+        return shutil.which(program) or pytest.skip(f"needs {program} on PATH")
+
+    return find
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("HARNESS_NO_SKIPS") and not hasattr(report, "wasxfail"):
+        report.outcome = "failed"
+        report.longrepr = f"{report.longrepr[2]}, and HARNESS_NO_SKIPS is set"
+    return report
