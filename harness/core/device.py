@@ -1,8 +1,14 @@
 """A device as `devices.yaml` names it, and what probing it finds."""
 
-from pathlib import Path
+import re
+import shlex
+from typing import Annotated, Self
 
-from harness.core.data import Choice, Frozen
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from harness.core.data import Choice, FilePath, Frozen, Seconds
+from harness.core.errors import suggest
+from harness.core.toolchain import TARGETS
 
 
 class Transport(Choice):
@@ -11,25 +17,73 @@ class Transport(Choice):
     LOCAL = "local"
 
 
-class Device(Frozen):
-    name: str
+def _split(value: object) -> object:
+    return shlex.split(value) if isinstance(value, str) else value
+
+
+def _variable(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
+        raise ValueError(f'"{name}" cannot be the name of an environment variable')
+    return name
+
+
+def _abi(name: str) -> str:
+    if name not in TARGETS:
+        raise ValueError(f'unknown ABI "{name}". {suggest(name, TARGETS)}')
+    return name
+
+
+Words = Annotated[tuple[str, ...], BeforeValidator(_split)]
+"""A list, or one string that is split as a shell would."""
+Variable = Annotated[str, AfterValidator(_variable)]
+
+_OWN_KEYS = {
+    Transport.ADB: ("match", "serial", "address", "adb_server"),
+    Transport.SSH: ("host", "user", "port", "key", "known_hosts", "password_env"),
+}
+
+
+class DeviceEntry(Frozen):
+    """What stands under a name in `devices.yaml`."""
+
     transport: Transport
     tags: tuple[str, ...] = ()
-    # ADB: one of these picks the phone.
+    # ADB: with none of the first three, the only phone attached.
     match: dict[str, str] = {}
     serial: str | None = None
     address: str | None = None
-    # SSH
+    adb_server: str | None = None  # spelled like ADB_SERVER_SOCKET
+    # SSH: what is left out comes from ~/.ssh/config.
     host: str | None = None
     user: str | None = None
-    port: int | None = None
-    key: Path | None = None
+    port: Annotated[int, Field(ge=1, le=65535)] | None = None
+    key: FilePath | None = None
+    known_hosts: FilePath | None = None
+    password_env: Variable | None = None  # holds the password, or the key's passphrase
     # Any transport
     workdir: str | None = None
-    env: dict[str, str] = {}
+    env: dict[Variable, str] = {}
     python: str | None = None
-    launcher: tuple[str, ...] = ()
+    launcher: Words = ()
+    abi: Annotated[str, AfterValidator(_abi)] | None = None  # where the probed one is not wanted
     emulated: bool = False
+    reconnect: Seconds = 60  # how long a dropped connection is waited for
+
+    @model_validator(mode="after")
+    def _keys_fit_the_transport(self) -> Self:
+        for transport, keys in _OWN_KEYS.items():
+            for key in keys:
+                if transport != self.transport and getattr(self, key):
+                    raise ValueError(f'"{key}" is for transport {transport}, not {self.transport}')
+        if self.transport == Transport.SSH and not self.host:
+            raise ValueError('transport ssh needs a "host"')
+        if self.serial and self.address:
+            raise ValueError('give "serial" or "address", not both')
+        return self
+
+
+class Device(DeviceEntry):
+    name: str
 
 
 class DeviceFacts(Frozen):

@@ -1,0 +1,28 @@
+"""Opening a device by its entry."""
+
+import threading
+
+from harness.core.device import Device, Transport
+from harness.devices.connection import Connection
+from harness.devices.link import Link
+from harness.devices.local import LocalLink
+
+
+def connect(device: Device, *, cancel: threading.Event | None = None) -> Connection:
+    """Reach and probe a device, or raise a LabError. `cancel` ends any wait for it to come back."""
+    return Connection(device, open_link, cancel or threading.Event())
+
+
+def open_link(device: Device) -> Link:
+    # A transport's library takes a quarter of a second to import, so only its users pay.
+    match device.transport:
+        case Transport.ADB:
+            from harness.devices.adb import AdbLink
+
+            return AdbLink(device)
+        case Transport.SSH:
+            from harness.devices.ssh import SshLink
+
+            return SshLink(device)
+        case Transport.LOCAL:
+            return LocalLink(device)

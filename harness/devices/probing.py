@@ -1,0 +1,113 @@
+"""What a device says of itself, asked in one round trip.
+
+The script uses the shell's own commands where it can: on a slow board, each program started costs
+more than the network does.
+"""
+
+import re
+import shlex
+from pathlib import PurePosixPath
+
+from harness.core.device import Device, DeviceFacts
+from harness.core.errors import LabError
+from harness.core.toolchain import TARGETS
+
+# `show NAME FILE` prints a section; a file that cannot be read gives an empty one.
+SHOW = """show() {
+  echo; echo "@@$1"
+  { while IFS= read -r line || [ -n "$line" ]; do printf '%s\\n' "$line"; done <"$2"; } 2>/dev/null
+}
+"""
+BOOT_ID = "/proc/sys/kernel/random/boot_id"
+
+_FACTS = f"""
+echo @@workdir; pwd
+echo @@uname; uname -mnr
+echo @@df; df -Pk .
+echo @@properties; command -v getprop >/dev/null && getprop
+show boot {BOOT_ID}
+show cpus /sys/devices/system/cpu/present
+show memory /proc/meminfo
+show release /etc/os-release
+show board /proc/device-tree/model
+show product /sys/class/dmi/id/product_name
+echo @@compatible; [ -r /proc/device-tree/compatible ] && cat /proc/device-tree/compatible
+echo; echo @@processor; grep -i -m 1 '^model name' /proc/cpuinfo
+true
+"""
+
+_ABIS = {
+    "aarch64": "arm64-v8a",
+    "arm64": "arm64-v8a",
+    "arm": "armeabi-v7a",
+    "armv7l": "armeabi-v7a",
+    "armv8l": "armeabi-v7a",
+}
+
+
+def script(workdir: str) -> str:
+    """The command whose output `read_facts` reads. It also makes the working folder."""
+    folder = shlex.quote(workdir.removeprefix("~/"))
+    home = "" if workdir.startswith("/") else "cd && "
+    return f"{home}mkdir -p {folder} && cd {folder} || exit\n{SHOW}{_FACTS}"
+
+
+def sections(text: str) -> dict[str, str]:
+    """Output cut at its `@@name` lines. What a login script printed before them is dropped."""
+    _, *parts = re.split(r"@@(\w+)\n", text)
+    return {name: body.strip("\0\n ") for name, body in zip(parts[::2], parts[1::2], strict=True)}
+
+
+def read_facts(device: Device, said: dict[str, str]) -> DeviceFacts:
+    properties = dict(re.findall(r"^\[(.+?)\]: \[(.*)\]$", said["properties"], re.MULTILINE))
+    hostname, kernel, machine = said["uname"].split()
+    emulator = _emulated_machine(device)
+    abi = device.abi or emulator or properties.get("ro.product.cpu.abi") or machine
+    abi = _ABIS.get(abi, abi)
+    if abi not in TARGETS:
+        raise LabError(
+            f"{device.name}: its processor is {abi}, and the harness builds for "
+            f'{", ".join(TARGETS)}. If it can run one of those, set "abi" in its entry.',
+            kind="abi-mismatch",
+        )
+    system = first(r'^PRETTY_NAME="?([^"\n]+)', said["release"]) or "Linux"
+    api = properties.get("ro.build.version.sdk", "")
+    last_core = first(r"(\d+)$", said["cpus"])
+    return DeviceFacts(
+        abi=abi,
+        emulated=device.emulated
+        or emulator is not None
+        or "1" in (properties.get("ro.kernel.qemu"), properties.get("ro.boot.qemu")),
+        android=bool(api),
+        unit=properties.get("ro.serialno") or hostname,
+        model=properties.get("ro.product.model") or said["board"] or said["product"] or None,
+        soc=properties.get("ro.soc.model")
+        or properties.get("ro.board.platform")
+        or said["compatible"].rpartition("\0")[2]
+        or first(r":\s*(.+)", said["processor"]),
+        fingerprint=properties.get("ro.build.fingerprint") or f"{system}, kernel {kernel}",
+        api=int(api) if api.isdigit() else None,
+        boot_id=said["boot"] or None,
+        cores=int(last_core) + 1 if last_core else None,
+        memory_bytes=_kibibytes(first(r"^MemTotal:\s*(\d+)", said["memory"])),
+        free_bytes=free_bytes(said["df"]),
+    )
+
+
+def free_bytes(df: str) -> int | None:
+    return _kibibytes(first(r"\s(\d+)\s+\d+%\s", df))
+
+
+def first(pattern: str, text: str) -> str | None:
+    found = re.search(pattern, text, re.MULTILINE)
+    return found[1] if found else None
+
+
+def _kibibytes(count: str | None) -> int | None:
+    return int(count) * 1024 if count else None
+
+
+def _emulated_machine(device: Device) -> str | None:
+    """The processor that a qemu-user launcher stands in for, which `uname` knows nothing of."""
+    names = (PurePosixPath(word).name for word in device.launcher)
+    return first(r"^qemu-([a-z0-9_]+)(?:-static)?$", "\n".join(names))

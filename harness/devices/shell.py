@@ -1,0 +1,109 @@
+"""A device's shell that outlives its link: after a drop it reconnects, and repeats the call."""
+
+import contextlib
+import itertools
+import logging
+import os
+import threading
+import time
+from collections.abc import Callable
+from typing import BinaryIO
+
+from harness.core.device import Device
+from harness.core.errors import LabError
+from harness.devices.link import TIMEOUT, UNAUTHORIZED, UNREACHABLE, Completed, Link, refusal
+from harness.devices.probing import BOOT_ID
+
+log = logging.getLogger(__name__)
+
+REBOOTED = "device-rebooted"
+DEADLINE = 30.0  # for a command that does next to nothing
+_SLOWEST_BYTES_PER_SECOND = 200_000
+# How often one call is repeated. A second silence means that the command itself is stuck.
+_REPEATS = {UNREACHABLE: 3, TIMEOUT: 1}
+
+
+def transfer_time(size: int) -> float:
+    return DEADLINE + size / _SLOWEST_BYTES_PER_SECOND
+
+
+class Shell:
+    """Since any call may be made twice, every command must be safe to repeat."""
+
+    def __init__(
+        self, device: Device, open_link: Callable[[Device], Link], cancel: threading.Event
+    ) -> None:
+        self.device = device
+        self.boot_id: str | None = None  # once set, a device that comes back with another is lost
+        self._open_link = open_link
+        self._cancel = cancel
+        self._lost: LabError | None = None
+        self.link = open_link(device)
+
+    def run(self, command: str, *, timeout: float = DEADLINE) -> Completed:
+        return self._persist(lambda: self.link.run(command, timeout))
+
+    def must(self, command: str, action: str, *, timeout: float = DEADLINE) -> Completed:
+        """Run a command that has to succeed; `action` completes "cannot ..."."""
+        done = self.run(command, timeout=timeout)
+        if done.status:
+            raise refusal(self.device.name, action, done)
+        return done
+
+    def attempt(self, command: str) -> None:
+        """Tidy up if the device is still there, without hiding the error that is on its way."""
+        with contextlib.suppress(LabError):
+            self.run(command)
+
+    def send(self, source: BinaryIO, remote: str) -> None:
+        timeout = transfer_time(source.seek(0, os.SEEK_END))
+
+        def from_the_start() -> Completed:
+            source.seek(0)
+            return self.link.send(source, remote, timeout)
+
+        done = self._persist(from_the_start)
+        if done.status:
+            raise refusal(self.device.name, f"write {remote}", done)
+
+    def close(self) -> None:
+        self.link.close()
+
+    def _persist(self, call: Callable[[], Completed]) -> Completed:
+        if self._lost:
+            raise self._lost  # the clean-up after a loss must not wait for the device all over
+        for repeats in itertools.count():
+            try:
+                return call()
+            except LabError as error:
+                if repeats >= _REPEATS.get(error.kind, 0):
+                    raise
+                log.info("%s: the connection dropped; reconnecting", self.device.name)
+            try:
+                self._reconnect()
+            except LabError as error:
+                self._lost = error
+                raise
+        raise AssertionError("unreachable")
+
+    def _reconnect(self) -> None:
+        deadline = time.monotonic() + self.device.reconnect
+        pause = 0.1
+        while True:
+            self.link.close()
+            try:
+                self.link = self._open_link(self.device)
+                boot_id = self.link.run(f"cat {BOOT_ID}", DEADLINE).text
+                break
+            except LabError as error:
+                # A phone is "unauthorized" for a moment each time that it is plugged in.
+                hopeless = error.kind not in (UNREACHABLE, TIMEOUT, UNAUTHORIZED)
+                if hopeless or time.monotonic() > deadline or self._cancel.wait(pause):
+                    raise
+            pause = min(2 * pause, 2)
+        if self.boot_id and self.boot_id not in boot_id:
+            raise LabError(
+                f"{self.device.name}: it rebooted (its boot id changed). "
+                "Check its power supply, its temperature and its kernel log.",
+                kind=REBOOTED,
+            )
