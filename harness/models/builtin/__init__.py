@@ -1,0 +1,1 @@
+"""The two models that need no download, and the scripts that train and export them."""
