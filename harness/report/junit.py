@@ -1,0 +1,111 @@
+"""`junit.xml`, for CI systems: a test suite for each device, a test for each case."""
+
+from collections import Counter, defaultdict
+from datetime import UTC
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+from harness.core.result import Result, Status
+from harness.core.run import Record, Verdict
+from harness.report import wording
+from harness.report.text import printable
+
+
+def junit(record: Record) -> bytes:
+    run = record.run
+    root = Element("testsuites", name=f"harness {run.kind}")
+    by_device = defaultdict(list)
+    for result in record.results:
+        by_device[result.case.device].append(result)
+    for results in by_device.values():
+        _add_suite(root, record, results)
+    if record.verdict is Verdict.ERROR and root.find(".//error") is None:
+        # A killed or empty run must not look green.
+        suite = _add(root, "testsuite", name="harness")
+        test = _add(suite, "testcase", classname="harness", name="run", time=0)
+        _add(test, "error", type="no-verdict", message=wording.reason(record))
+    for element in (root, *root):
+        _count(element)
+    ElementTree.indent(root)
+    document: bytes = ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)
+    return document
+
+
+def _add_suite(root: Element, record: Record, results: list[Result]) -> None:
+    run = record.run
+    known = max(results, key=lambda result: (result.emulated, result.facts is not None))
+    suite = _add(
+        root,
+        "testsuite",
+        name=wording.device_label(known),
+        hostname=run.host,
+        timestamp=f"{run.started.astimezone(UTC):%Y-%m-%dT%H:%M:%S}",
+    )
+    facts = known.facts.model_dump(exclude_none=True) if known.facts else {}
+    facts["emulated"] = str(known.emulated).lower()
+    properties = _add(suite, "properties")
+    for name, value in {"run": run.id, "command": run.command, "seed": run.seed, **facts}.items():
+        _add(properties, "property", name=name, value=value)
+    for result in results:
+        _add_test(suite, result)
+
+
+def _add_test(suite: Element, result: Result) -> None:
+    test = _add(
+        suite,
+        "testcase",
+        classname=f"{wording.device_label(result)}.{result.case.model.name}",
+        name=result.case.id,
+        time=f"{(result.ended - result.started).total_seconds():.3f}",
+    )
+    kind = result.findings[0].kind if result.findings else result.outcome
+    match result.status:
+        case Status.FAIL:
+            _add(test, "failure", _details(result), type=kind, message=wording.cause(result))
+        case Status.ERROR:
+            _add(test, "error", _details(result), type=kind, message=wording.cause(result))
+        case Status.XFAIL:
+            _add(test, "skipped", _details(result), message=f"expected failure: {result.reason}")
+        case Status.SKIP:
+            _add(test, "skipped", message=wording.cause(result))
+    _add(test, "system-out", _provenance(result))
+
+
+def _details(result: Result) -> str:
+    lines = []
+    for finding in result.findings:
+        lines += [f"{finding.kind}: {finding.message}", *finding.evidence, finding.advice]
+    return "\n".join(filter(None, lines))
+
+
+def _provenance(result: Result) -> str:
+    metrics = result.metrics
+    lines = {
+        "status": wording.STATUS_WORDS[result.status],
+        "build": f"{wording.build_spec(result)} {result.build.sha256 if result.build else ''}",
+        "converter": wording.converter_spec(result),
+        "artifact": result.artifact and result.artifact.sha256,
+        "golden": result.golden_source,
+        "inferences": metrics.inferences,
+        "checked": metrics.inferences and (metrics.checked or "not checked"),
+    }
+    known = [f"{name}: {value}".strip() for name, value in lines.items() if value]
+    return "\n".join([*known, *(f"warning: {warning}" for warning in result.warnings)])
+
+
+def _count(element: Element) -> None:
+    tags = Counter(each.tag for each in element.iter())
+    seconds = sum(float(test.attrib["time"]) for test in element.iter("testcase"))
+    element.set("tests", str(tags["testcase"]))
+    element.set("failures", str(tags["failure"]))
+    element.set("errors", str(tags["error"]))
+    if element.tag == "testsuite":  # the schema allows it only here
+        element.set("skipped", str(tags["skipped"]))
+    element.set("time", f"{seconds:.3f}")
+
+
+def _add(parent: Element, tag: str, text: str = "", **attributes: object) -> Element:
+    safe = {name: printable(str(value)) for name, value in attributes.items()}
+    element = ElementTree.SubElement(parent, tag, safe)
+    element.text = printable(text)
+    return element

@@ -1,0 +1,47 @@
+"""Renders a template of `templates/` as one self-contained page."""
+
+from functools import cache
+
+import jinja2
+from markupsafe import Markup
+
+from harness.report import charts, figures, wording
+from harness.report.text import printable
+
+
+def render(template: str, **context: object) -> str:
+    """A template extends `base.html`; `parts.html` has the pieces that pages share."""
+    return _environment().get_template(template).render(context)
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("harness.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=_finalize,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.globals |= {"charts": charts, "wording": wording}
+    environment.filters |= {
+        "number": figures.number,
+        "amount": figures.count,
+        "plural": figures.plural,
+        "size": figures.size,
+        "duration": figures.duration,
+        "percent": figures.percent,
+        "moment": figures.moment,
+        "listed": wording.listed,
+        "build_spec": wording.build_spec,
+        "case_title": wording.case_title,
+        "device_label": wording.device_label,
+    }
+    return environment
+
+
+def _finalize(value: object) -> object:
+    if value is None:
+        return figures.UNKNOWN
+    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value

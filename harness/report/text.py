@@ -1,0 +1,26 @@
+"""Keeps text from devices, logs and users as text, in each format that a report has."""
+
+import re
+
+_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+# What XML 1.0 forbids, what terminals obey, and what reorders the text around it.
+_CONTROL = re.compile(
+    "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+_MARKDOWN = re.compile(r"[\\`*\[\]<>|~&$!#@:]|(?<![^\W_])_|_(?![^\W_])")
+
+
+def printable(text: str) -> str:
+    """Colour codes go, and other control characters are spelt out."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], _COLOUR.sub("", text))
+
+
+def markdown(text: str) -> str:
+    """One line that Markdown shows as it is, also inside a table."""
+    return _MARKDOWN.sub(r"\\\g<0>", " ".join(printable(text).split()))
+
+
+def spreadsheet(text: str) -> str:
+    """A CSV field that a spreadsheet will not run as a formula."""
+    text = printable(text)
+    return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text

@@ -1,0 +1,118 @@
+"""The sentences that every form of report shares, so that they all say the same."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from harness.core.result import Outcome, Result, Status
+from harness.core.run import Record
+from harness.report.figures import plural
+
+STATUS_WORDS = {
+    Status.FAIL: "failed",
+    Status.ERROR: "lab fault",
+    Status.XPASS: "passed unexpectedly",
+    Status.PASS: "passed",
+    Status.XFAIL: "failed as expected",
+    Status.SKIP: "skipped",
+}  # in the order of their claim on a reader
+
+OUTCOME_WORDS = {
+    Outcome.WRONG: "answered wrongly",
+    Outcome.CRASHED: "crashed or hung",
+    Outcome.REFUSED: "refused cleanly",
+    Outcome.DEGRADED: "leaked or slowed",
+    Outcome.WARNING: "works with a warning",
+    Outcome.WORKS: "works",
+    Outcome.NOT_APPLICABLE: "not applicable",
+    Outcome.NOT_RUN: "not run",
+}  # worst first
+
+
+def build_spec(result: Result) -> str:
+    return result.build.spec if result.build else result.case.build
+
+
+def converter_spec(result: Result) -> str:
+    if result.converter:
+        return result.converter.spec
+    return result.case.converter or build_spec(result)
+
+
+def device_label(result: Result) -> str:
+    """The device's name for plain text, where no badge can mark an emulated one."""
+    return result.case.device + (" (emulated)" if result.emulated else "")
+
+
+def case_title(result: Result) -> str:
+    """The scenario, and whatever else tells the case from others on its device, model and build."""
+    case = result.case
+    title = case.id.removeprefix(f"{case.device}/{case.model.name}/{case.build}/")
+    return title.replace(",", ", ")
+
+
+def cause(result: Result) -> str:
+    """One line on why a case did not simply pass; empty if it did."""
+    if result.findings:
+        return f"{result.findings[0].kind}: {first_line(result.findings[0].message)}"
+    return first_line(result.reason)
+
+
+def first_line(text: str) -> str:
+    return text.strip().partition("\n")[0]
+
+
+def listed(names: Iterable[str], most: int = 4) -> str:
+    """`a, b and c`, each name once."""
+    unique = list(dict.fromkeys(names))
+    if len(unique) > most:
+        unique[most - 1 :] = [f"{len(unique) - most + 1} more"]
+    return " and ".join(filter(None, (", ".join(unique[:-1]), *unique[-1:])))
+
+
+def tally(counts: Counter[Status]) -> str:
+    """`2 failed, 5 passed, 1 skipped`."""
+    return ", ".join(
+        plural(counts[status], words) if status is Status.ERROR else f"{counts[status]:,} {words}"
+        for status, words in STATUS_WORDS.items()
+        if counts[status]
+    )
+
+
+def reason(record: Record) -> str:
+    """Why the run has its verdict, in a sentence or two."""
+    results = record.results
+    cases = plural(len(results), "case")
+    if failed := [result for result in results if result.status is Status.FAIL]:
+        kinds = Counter(finding.kind for result in failed for finding in result.findings)
+        named = listed(kind for kind, _ in kinds.most_common())
+        where = listed(map(device_label, failed))
+        return f"{len(failed):,} of {cases} failed on {where}{named and ': '}{named}."
+    if record.run.interrupted:
+        return f"The run was interrupted, with {cases} recorded, so there is no verdict."
+    if record.run.ended is None:
+        return f"The run was killed or is still going, with {cases} recorded: no verdict."
+    if faults := [result for result in results if result.status is Status.ERROR]:
+        return f"The lab failed in {len(faults):,} of {cases}, so there is no verdict. " + cause(
+            faults[0]
+        )
+    counts = Counter(result.status for result in results)
+    if counts[Status.SKIP] == len(results):
+        return f"Nothing could run, so there is no verdict. {listed(map(cause, results))}".strip()
+    if counts[Status.PASS] == len(results):
+        opening = f"All {cases} passed." if len(results) > 1 else "The case passed."
+    else:
+        opening = f"Nothing failed unexpectedly: {tally(counts)}."
+    return f"{opening} {_checking(results)}".strip()
+
+
+def _checking(results: Iterable[Result]) -> str:
+    passed = [result.metrics for result in results if result.status in (Status.PASS, Status.XPASS)]
+    inferences = sum(metrics.inferences for metrics in passed)
+    checked = sum(metrics.checked for metrics in passed)
+    if not inferences:
+        return ""
+    if not checked:
+        return "Outputs were not checked."
+    if checked < inferences:
+        return f"Only {checked:,} of {inferences:,} inferences were checked."
+    return f"Every output of {plural(inferences, 'inference')} was checked."
