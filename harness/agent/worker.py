@@ -6,9 +6,9 @@ from harness.core.data import Frozen
 
 
 class Worker(Frozen):
-    """Files to put side by side in one folder of the device, and the command to start there.
+    """Files to put side by side in one folder of the device, and the command to start.
 
-    In `argv` and `env`, `{dir}` stands for that folder.
+    In `argv` and `env`, `{dir}` stands for that folder. The working directory is the case's own.
     """
 
     files: dict[str, Path]
