@@ -3,7 +3,18 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import BadParameter, Option
+
+
+def seconds(text: str) -> float:
+    """The parser of a flag that takes a duration."""
+    from harness.core.data import parse_seconds
+
+    try:
+        return parse_seconds(text)
+    except ValueError as error:
+        raise BadParameter(str(error)) from None
+
 
 # Every command that runs cases
 Devices = Annotated[

@@ -10,7 +10,6 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
-    Field,
     PositiveInt,
     ValidationInfo,
 )
@@ -38,7 +37,8 @@ class Choice(StrEnum):
 
 
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
-_TERM = r"\s*(\d+\.?\d*|\.\d+)\s*(ms|min|s|m|h|d)"
+_NUMBER = r"(\d+\.?\d*|\.\d+)"
+_TERM = rf"\s*{_NUMBER}\s*(ms|min|s|m|h|d)"
 
 
 def parse_seconds(value: str | float) -> float:
@@ -46,17 +46,16 @@ def parse_seconds(value: str | float) -> float:
     text = str(value).strip().lower()
     if re.fullmatch(f"(?:{_TERM})+", text):
         return sum(float(count) * _UNITS[unit] for count, unit in re.findall(_TERM, text))
-    try:
+    if re.fullmatch(rf"{_NUMBER}(e[-+]?\d\d?)?", text):
         return float(text)
-    except ValueError:
-        raise ValueError(f"{value!r} is not a duration; write it like 30s, 5m or 1h30m") from None
+    raise ValueError(f"{value!r} is not a duration; write it like 30s, 5m or 1h30m")
 
 
 def _split_shape(value: object) -> object:
     return re.split(r"\s*[,xX]\s*", value.strip()) if isinstance(value, str) else value
 
 
-Seconds = Annotated[float, BeforeValidator(parse_seconds), Field(ge=0, allow_inf_nan=False)]
+Seconds = Annotated[float, BeforeValidator(parse_seconds)]
 Shape = Annotated[tuple[PositiveInt, ...], BeforeValidator(_split_shape)]
 
 

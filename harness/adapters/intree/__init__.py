@@ -1,0 +1,1 @@
+"""The in-tree runtime: its working tree, its releases and its commits."""

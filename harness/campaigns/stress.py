@@ -1,0 +1,59 @@
+"""Stress: a suite's scenarios on one target, sharing one duration."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from harness.campaigns.conduct import Settings, conduct
+from harness.campaigns.target import Target
+from harness.config.reader import read
+from harness.config.suites import find
+from harness.core.build import Capability
+from harness.core.errors import unknown_name
+from harness.core.run import Record
+from harness.core.scenario import Scenario, Suite
+from harness.report.write import write_report
+
+DEFAULT_SUITE = "stress"
+
+
+def stress(
+    target: Target,
+    settings: Settings,
+    *,
+    suite: str | Path = DEFAULT_SUITE,
+    scenarios: Sequence[str] = (),
+    duration: float | None = None,
+    lanes: int | None = None,
+) -> Record:
+    path = find(suite)
+    plan = read(path, Suite)
+    chosen = _choose(plan, scenarios)
+    if lanes:
+        chosen = [scenario.but(lanes=lanes) for scenario in chosen]
+    with conduct("stress", settings, suite=path.stem) as conductor:
+        capabilities = conductor.workbench.adapter(target.build).build.capabilities
+        timed = share_out(plan.duration if duration is None else duration, chosen, capabilities)
+        conductor.execute(target.cases(conductor, timed), pooled=True)
+        record = conductor.finish()
+        write_report(record)
+    return record
+
+
+def share_out(
+    duration: float, scenarios: Sequence[Scenario], capabilities: frozenset[Capability]
+) -> list[Scenario]:
+    """Give each scenario that the build can run its share of the duration."""
+    shares = [each.share if each.needs <= capabilities else 0 for each in scenarios]
+    total = sum(shares) or 1
+    return [
+        each.but(duration=duration * share / total)
+        for each, share in zip(scenarios, shares, strict=True)
+    ]
+
+
+def _choose(suite: Suite, names: Sequence[str]) -> list[Scenario]:
+    known = {scenario.name: scenario for scenario in suite.scenarios}
+    for name in names:
+        if name not in known:
+            raise unknown_name("scenario", name, known)
+    return [known[name] for name in dict.fromkeys(names or known)]

@@ -1,0 +1,63 @@
+"""What a command is pointed at: a model and a build, on some devices."""
+
+from collections.abc import Iterable
+
+from pydantic import PositiveInt, ValidationError, field_validator
+
+from harness.campaigns.conduct import Conductor
+from harness.config.reader import explain
+from harness.core.build import Place, Precision
+from harness.core.case import Case
+from harness.core.data import Frozen, Shape
+from harness.core.errors import UsageError
+from harness.core.scenario import Scenario
+
+
+class Target(Frozen):
+    device: tuple[str, ...]
+    model: str
+    build: str = "intree"
+    converter: str | None = None
+    export: str | None = None
+    precision: Precision = Precision.FP32
+    place: Place = Place.CPU
+    threads: PositiveInt = 1
+    input_shape: dict[str, Shape] = {}
+
+    @field_validator("input_shape", mode="before")
+    @classmethod
+    def _from_flags(cls, value: object) -> object:
+        if not isinstance(value, list):
+            return value
+        for flag in value:
+            if "=" not in flag:
+                raise ValueError(f'"{flag}" names no input. Write it like x=1,3,48,320')
+        return dict(flag.rsplit("=", 1) for flag in value)
+
+    @classmethod
+    def of(cls, **flags: object) -> "Target":
+        """A target from a command's flags. One that is None takes its default."""
+        try:
+            return cls.model_validate({k: v for k, v in flags.items() if v is not None})
+        except ValidationError as failure:
+            error = failure.errors()[0]
+            raise UsageError(
+                f"--{str(error['loc'][0]).replace('_', '-')}: {explain(error)}"
+            ) from None
+
+    def cases(self, conductor: Conductor, scenarios: Iterable[Scenario]) -> list[Case]:
+        """Each scenario on each device."""
+        model = conductor.catalog.model(self.model)
+        shared = self.model_dump(exclude={"device", "model", "input_shape"})
+        return [
+            Case(
+                **shared,
+                device=device,
+                model=model,
+                scenario=scenario,
+                shapes=self.input_shape,
+                seed=conductor.run.seed,
+            )
+            for scenario in scenarios
+            for device in dict.fromkeys(self.device)
+        ]

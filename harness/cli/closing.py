@@ -1,0 +1,71 @@
+"""How a command that ran cases ends: a short table, the report's path, and the exit code."""
+
+import json
+from collections import Counter
+from collections.abc import Sequence
+from typing import NoReturn
+
+import typer
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from harness.core.result import Result, Status
+from harness.core.run import Record
+from harness.report.summary import summary
+
+_ROWS = 30
+_STYLES = {"pass": "green", "fail": "bold red", "error": "bold yellow", "skip": "dim"}
+
+
+def conclude(record: Record, *, as_json: bool) -> NoReturn:
+    """With `as_json`, the summary is alone on standard output and the rest goes to stderr."""
+    screen = Console(stderr=as_json, markup=False, emoji=False, highlight=False)
+    if not screen.is_terminal:
+        screen.width = 200
+    shown: Sequence[Result] = record.results
+    if len(shown) > _ROWS:
+        shown = [r for r in shown if r.status in (Status.FAIL, Status.ERROR, Status.XPASS)][:_ROWS]
+    if shown:
+        screen.print(_table(shown))
+    for line in list(_explanations(shown))[:_ROWS]:
+        screen.print(line, soft_wrap=True)
+    counts = Counter(result.status for result in record.results)
+    tally = ", ".join(f"{counts[status]} {status}" for status in Status if counts[status])
+    interrupted = "; interrupted" if record.run.interrupted else ""
+    verdict = Text(record.verdict.upper(), _STYLES[record.verdict])
+    screen.print(verdict + f" ({tally or 'no cases'}{interrupted})")
+    screen.print(f"Report: {record.run.folder / 'index.html'}", soft_wrap=True)
+    if as_json:
+        typer.echo(json.dumps(summary(record), indent=2))
+    raise typer.Exit(record.verdict.exit_code)
+
+
+def _table(results: Sequence[Result]) -> Table:
+    figures = [Column(name, justify="right") for name in ("checked", "p50 ms", "p99 ms")]
+    table = Table(Column("case", overflow="fold"), "status", *figures, "", box=box.SIMPLE_HEAD)
+    for result in results:
+        metrics, latency = result.metrics, result.metrics.latency
+        table.add_row(
+            result.case.id + (" (emulated)" if result.emulated else ""),
+            Text(result.status, _STYLES.get(result.status, "")),
+            f"{metrics.checked:,}/{metrics.inferences:,}" if metrics.inferences else "",
+            f"{latency.p50:.2f}" if latency else "",
+            f"{latency.p99:.2f}" if latency else "",
+            ", ".join(dict.fromkeys(finding.kind for finding in result.findings)),
+        )
+    return table
+
+
+def _explanations(results: Sequence[Result]) -> list[str]:
+    """The first message of each kind on each device, and each reason for a skip, once."""
+    lines: dict[tuple[str, str], str] = {}
+    for result in results:
+        if result.status in (Status.FAIL, Status.ERROR):
+            for finding in result.findings:
+                text = f"{finding.kind}: {finding.message} {finding.advice}".rstrip()
+                lines.setdefault((result.case.device, finding.kind), text)
+        elif result.status == Status.SKIP:
+            lines.setdefault(("", result.reason), f"skipped: {result.reason}")
+    return list(lines.values())

@@ -1,0 +1,187 @@
+"""The one code path that runs a case: prepare it on the host, lease the device, try it there."""
+
+import shutil
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from threading import Event
+from typing import Any
+
+from harness.agent.job import Job
+from harness.analysis.diagnosis import diagnose
+from harness.core.case import Case
+from harness.core.digest import tree_files
+from harness.core.errors import LabError, NotApplicableError, StageError
+from harness.core.finding import Finding
+from harness.core.result import Judgement, Outcome, Result, Stage, Status
+from harness.scheduler.cancel import CancelledError
+from harness.scheduler.station import Station
+from harness.scheduler.status import FAILURES, flakiness, status_of
+from harness.scheduler.trial import Bench, Trial, try_job
+from harness.scheduler.watcher import Watcher
+from harness.scheduler.workbench import Workbench
+
+INTERRUPTED = "the run was interrupted"
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the cases of one run share."""
+
+    folder: Path
+    workbench: Workbench
+    cancel: Event
+    watcher: Watcher
+
+
+@dataclass
+class _Progress:
+    """How far a case has come, and the fields of its result that are known so far."""
+
+    stage: Stage = Stage.EXPORT
+    known: dict[str, Any] = field(default_factory=dict)
+
+
+def run_case(case: Case, station: Station, context: Context) -> Result:
+    """Whatever the runtime or the lab does, the case has a result."""
+    folder = context.folder / case.folder
+    shutil.rmtree(folder, ignore_errors=True)
+    progress = _Progress(known={"emulated": station.device.emulated})
+    status, reason = None, case.expect.reason if case.expect else ""
+    try:
+        job = _prepare(case, station, context.workbench, progress)
+        judgement: Judgement = _run(case, job, station, context, progress)
+    except NotApplicableError as error:
+        judgement, reason = Judgement(outcome=Outcome.NOT_APPLICABLE), str(error)
+    except CancelledError:
+        judgement, reason = Judgement(outcome=Outcome.NOT_RUN), INTERRUPTED
+    except StageError as error:
+        _keep_log(folder / f"{progress.stage}.log", error.log)
+        judgement = _failure_on_host(error, progress.stage)
+    except LabError as error:
+        _keep_log(folder / "lab.log", error.log)
+        station.disconnect()
+        fault = Finding(kind=error.kind, message=str(error))
+        judgement = Judgement(outcome=Outcome.NOT_RUN, findings=(fault,))
+        status, reason = Status.ERROR, str(error)
+    if context.cancel.is_set() and judgement.outcome not in FAILURES:
+        # A case that was cut short has not shown what it set out to show.
+        judgement = judgement.but(outcome=Outcome.NOT_RUN, findings=())
+        status, reason = None, INTERRUPTED
+    now = datetime.now(UTC)
+    return Result(
+        **{"started": now, "ended": now, **progress.known, **dict(judgement)},
+        case=case,
+        status=status or status_of(case, judgement),
+        reason=reason,
+        logs=tuple(path.relative_to(context.folder).as_posix() for path in tree_files(folder)),
+    )
+
+
+def not_run(case: Case, station: Station, reason: str) -> Result:
+    now = datetime.now(UTC)
+    return Result(
+        case=case,
+        status=Status.SKIP,
+        outcome=Outcome.NOT_RUN,
+        reason=reason,
+        started=now,
+        ended=now,
+        attempts=0,
+        emulated=station.device.emulated,
+    )
+
+
+def _prepare(case: Case, station: Station, workbench: Workbench, progress: _Progress) -> Job:
+    """All that needs no lease, so that no device is held while the host compiles."""
+    known = progress.known
+    adapter = workbench.adapter(case.build)
+    build = known["build"] = adapter.build
+    known["converter"] = workbench.converter(case).build
+    facts = known["facts"] = station.connection().facts
+    known["emulated"] |= facts.emulated
+    if lacking := case.scenario.needs - build.capabilities:
+        raise NotApplicableError(f"{build.spec} does not declare {', '.join(sorted(lacking))}")
+    if case.place not in adapter.places:
+        raise NotApplicableError(f"{build.spec} has no {case.place} place")
+
+    known["source"] = workbench.source(case)
+    workload = workbench.workload(case)
+    progress.stage = Stage.CONVERT
+    artifact = known["artifact"] = workbench.artifact(case, facts)
+    progress.stage = Stage.PUSH
+    return Job(
+        worker=workbench.worker(case, station.device, facts),
+        artifact=artifact.path,
+        workload=workload.but(warnings=(*artifact.warnings, *workload.warnings)),
+        scenario=case.scenario,
+        capabilities=build.capabilities,
+        threads=case.threads,
+        place=case.place,
+        seed=case.seed,
+        keep_outputs=True,
+    )
+
+
+def _run(case: Case, job: Job, station: Station, context: Context, progress: _Progress) -> Trial:
+    known = progress.known
+    with station.leased(context.cancel) as connection:
+        pushed = connection.pushed_bytes
+        known["started"] = datetime.now(UTC)
+
+        def attempt(subfolder: str) -> Trial:
+            folder = context.folder / case.folder / subfolder
+            bench = Bench(
+                connection, folder, context.cancel, lambda n: context.watcher.counted(case, n)
+            )
+            return _checked(case, try_job(case, job, bench))
+
+        try:
+            trial = attempt("")
+            for rerun in range(1, case.reruns + 1):
+                if trial.outcome not in FAILURES or context.cancel.is_set():
+                    break
+                known["attempts"] = rerun + 1
+                try:
+                    again = attempt(f"rerun-{rerun}")
+                except LabError:
+                    break  # the failure that was seen stands
+                if flaky := flakiness(trial, again):
+                    return trial.but(findings=(*trial.findings, flaky))
+            return trial
+        finally:
+            known["ended"] = datetime.now(UTC)
+            known["pushed_bytes"] = connection.pushed_bytes - pushed
+
+
+def _checked(case: Case, trial: Trial) -> Trial:
+    """The trial, held to what only the case knows: the place that it asked for."""
+    if trial.outcome == Outcome.NOT_APPLICABLE:
+        raise NotApplicableError("; ".join(trial.notes))
+    if trial.place_ran not in (None, case.place) and trial.outcome not in FAILURES:
+        message = f"asked for {case.place}, but the model ran on {trial.place_ran}"
+        fallback = Finding(kind="place-fallback", message=message)
+        return trial.but(outcome=Outcome.DEGRADED, failed_stage=Stage.LOAD, findings=(fallback,))
+    if trial.outcome == Outcome.WORKS and trial.warnings:
+        return trial.but(outcome=Outcome.WARNING)
+    return trial
+
+
+def _failure_on_host(error: StageError, stage: Stage) -> Judgement:
+    diagnosis = diagnose(error.log)
+    named = diagnosis.kind not in ("none", "unknown", "native-crash")
+    unnamed = "converter-crash" if stage == Stage.CONVERT and error.crashed else "unknown"
+    finding = Finding(
+        kind=diagnosis.kind if named else unnamed,
+        message=str(error),
+        evidence=diagnosis.evidence or tuple(error.log.splitlines()[-10:]),
+        advice=diagnosis.advice if named else "",
+    )
+    outcome = Outcome.CRASHED if error.crashed else Outcome.REFUSED
+    return Judgement(outcome=outcome, failed_stage=stage, findings=(finding,))
+
+
+def _keep_log(path: Path, text: str) -> None:
+    if text:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")

@@ -1,0 +1,126 @@
+"""A prepared job on a leased device: run it, and judge what the agent saw."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from harness.agent.execute import execute
+from harness.agent.job import Job
+from harness.analysis.judge import judge
+from harness.analysis.tasks import accuracy, readings
+from harness.core.build import Precision
+from harness.core.case import Case
+from harness.core.finding import Finding
+from harness.core.model import Accuracy, Reading, Workload
+from harness.core.result import Judgement, Outcome, Stage
+from harness.core.scenario import ONCE
+from harness.devices.connection import Connection
+
+Outputs = tuple[tuple[Path, ...], ...]
+
+QUIET_RUN = "a quiet single-threaded run"
+
+
+class Trial(Judgement):
+    golden_source: str | None = None
+    accuracy: Accuracy | None = None
+    readings: tuple[Reading, ...] = ()
+
+
+@dataclass(frozen=True)
+class Bench:
+    """A leased device, and where its case's logs and progress go."""
+
+    connection: Connection
+    folder: Path
+    cancel: threading.Event
+    on_progress: Callable[[int], None]
+
+
+def try_job(case: Case, job: Job, bench: Bench) -> Trial:
+    """Run the job. Where no golden can be held to float32's tolerance, make one first.
+
+    A quantised model never matches the float32 golden, and a bare artifact has none. Each runs
+    once, quietly. The task's own measure judges those answers, and they are the golden under load.
+    """
+    workload = job.workload
+    if workload.golden_source and case.precision == Precision.FP32:
+        return _observe(case, job, bench, bench.folder)[0]
+
+    unchecked = _with_goldens(workload, tuple(() for _ in workload.samples), None)
+    quiet_job = job.but(workload=unchecked, scenario=ONCE, threads=1)
+    quiet, outputs = _observe(case, quiet_job, bench, bench.folder / "quiet", workload)
+    if quiet.findings or not outputs:
+        return (
+            quiet
+            if quiet.findings
+            else _observe(case, job.but(workload=unchecked), bench, bench.folder)[0]
+        )
+
+    answers = _arrays(outputs)
+    measured = accuracy(case.model, workload, answers) if workload.golden_source else None
+    if fault := _fault_in(answers, measured):
+        count = quiet.metrics.inferences
+        return quiet.but(
+            outcome=Outcome.WRONG,
+            failed_stage=Stage.COMPARE,
+            findings=(Finding(kind="wrong-output", message=fault),),
+            metrics=quiet.metrics.but(checked=count, wrong=count),
+            golden_source=workload.golden_source or QUIET_RUN,
+            accuracy=measured,
+        )
+
+    source = f"{QUIET_RUN}, judged against {workload.golden_source}" if measured else QUIET_RUN
+    settled = _with_goldens(workload, outputs, source)
+    if not any(array.any() for sample in answers for array in sample):
+        settled = settled.but(
+            warnings=(*settled.warnings, "every output is zero, so these inputs prove little")
+        )
+    trial, _ = _observe(case, job.but(workload=settled), bench, bench.folder, workload)
+    return trial.but(accuracy=measured)
+
+
+def _observe(
+    case: Case, job: Job, bench: Bench, folder: Path, expected: Workload | None = None
+) -> tuple[Trial, Outputs]:
+    """Run and judge a job. Its readings are set beside the `expected` workload's."""
+    folder.mkdir(parents=True, exist_ok=True)
+    observation = execute(
+        bench.connection, job, folder, cancel=bench.cancel, on_progress=bench.on_progress
+    )
+    judgement = judge(observation, job.scenario, job.capabilities)
+    outputs = observation.outputs
+    complete = len(outputs) == len(job.workload.samples) and all(outputs)
+    trial = Trial(
+        **dict(judgement) | {"warnings": (*job.workload.warnings, *judgement.warnings)},
+        golden_source=job.workload.golden_source,
+        readings=readings(case.model, expected or job.workload, _arrays(outputs))
+        if outputs
+        else (),
+    )
+    return trial, outputs if complete else ()
+
+
+def _fault_in(answers: list[list[np.ndarray]], measured: Accuracy | None) -> str | None:
+    if any(np.isnan(array).any() for sample in answers for array in sample):
+        return "with no load on the device, the outputs hold NaN"
+    if measured and not measured.passed:
+        return (
+            f"{measured.measure} against the float32 golden is {measured.score:.3g}, and "
+            f"{measured.required:.3g} is required (largest error {measured.max_error:.3g})"
+        )
+    return None
+
+
+def _with_goldens(workload: Workload, goldens: Outputs, source: str | None) -> Workload:
+    samples = [
+        each.but(goldens=files) for each, files in zip(workload.samples, goldens, strict=True)
+    ]
+    return workload.but(samples=samples, golden_source=source)
+
+
+def _arrays(outputs: Outputs) -> list[list[np.ndarray]]:
+    return [[np.load(path) for path in sample] for sample in outputs]

@@ -1,0 +1,84 @@
+"""The host's part of a case: its builds, its model's files, its artifact and its samples."""
+
+import threading
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import Any, TypeVar
+
+from harness.adapters.base import Adapter, Conversion, artifact_at
+from harness.adapters.registry import resolve
+from harness.agent.worker import Worker
+from harness.core.build import Artifact
+from harness.core.case import Case
+from harness.core.device import Device, DeviceFacts
+from harness.core.digest import digest_of
+from harness.core.errors import LabError, NotApplicableError, StageError
+from harness.core.model import Format, Source, Workload
+from harness.models.sources import source
+from harness.models.workload import workload
+from harness.scheduler.cancel import in_background, unless_cancelled
+
+T = TypeVar("T")
+
+
+class Workbench:
+    """Makes each thing once in a run, whichever devices ask for it. A failure is shared too."""
+
+    def __init__(self, builds: Mapping[str, str], cancel: threading.Event) -> None:
+        self._builds = builds
+        self._cancel = cancel
+        self._made: dict[str, Future[Any]] = {}
+        self._lock = threading.Lock()
+
+    def check(self, case: Case) -> None:
+        """Raise the `UsageError` that the case would meet. Other errors become its result."""
+        self.adapter(case.build)
+        self.converter(case)
+        with suppress(LabError, NotApplicableError, StageError):
+            self.workload(case)
+
+    def adapter(self, spec: str) -> Adapter:
+        return self._once(("adapter", spec), lambda: resolve(self._builds.get(spec, spec)))
+
+    def converter(self, case: Case) -> Adapter:
+        return self.adapter(case.converter or case.build)
+
+    def source(self, case: Case) -> Source:
+        request = (case.model, case.export, (*self.converter(case).formats, Format.ARTIFACT))
+        return self._once(("source", request), lambda: source(*request))
+
+    def workload(self, case: Case) -> Workload:
+        files = self.source(case)
+        options: dict[str, Any] = {
+            "shapes": case.shapes,
+            "vary_shapes": case.scenario.vary_shapes,
+            "seed": case.seed,
+            "under_test": self.adapter(case.build).build.runtime,
+        }
+        key = ("workload", case.model, files, options)
+        return self._once(key, lambda: workload(case.model, files, **options))
+
+    def artifact(self, case: Case, facts: DeviceFacts) -> Artifact:
+        converter, files = self.converter(case), self.source(case)
+        if files.format == Format.ARTIFACT:
+            return artifact_at(files.path)
+        conversion = Conversion(
+            abi=facts.abi, precision=case.precision, place=case.place, flags=case.flags
+        )
+        key = ("artifact", converter.build.spec, files, conversion)
+        return self._once(key, lambda: converter.convert(files, conversion))
+
+    def worker(self, case: Case, device: Device, facts: DeviceFacts) -> Worker:
+        adapter = self.adapter(case.build)
+        return self._once(
+            ("worker", case.build, device.name), lambda: adapter.worker(device, facts)
+        )
+
+    def _once(self, key: object, make: Callable[[], T]) -> T:
+        name = digest_of(key)
+        with self._lock:
+            if name not in self._made:
+                self._made[name] = in_background(make)
+            future: Future[T] = self._made[name]
+        return unless_cancelled(future, self._cancel)
