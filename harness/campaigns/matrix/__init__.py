@@ -1,0 +1,1 @@
+"""The version matrix: which combinations of model, converter, runtime and device work."""

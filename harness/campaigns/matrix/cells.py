@@ -1,0 +1,173 @@
+"""From a matrix suite to its cells, each a case."""
+
+import logging
+import math
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
+from itertools import product
+from typing import Any
+
+from harness.config.catalog import Catalog
+from harness.config.matrix import DEFAULT, OWN, Axes, MatrixSuite
+from harness.core.build import Place, Precision
+from harness.core.case import Case, Expectation
+from harness.core.errors import UsageError, suggest, unknown_name
+from harness.core.model import Model
+from harness.core.scenario import ONCE
+
+log = logging.getLogger(__name__)
+
+MOST_CELLS = 100_000
+
+_AXES = tuple(Axes.model_fields)
+_DEFAULTS = Axes(
+    export=(DEFAULT,),
+    converter=(OWN,),
+    precision=(Precision.FP32,),
+    flags=((),),
+    runtime=("intree",),
+    place=(Place.CPU,),
+    threads=(1,),
+)
+
+_Block = dict[str, tuple[Any, ...]]  # values for every axis
+_Point = dict[str, Any]  # one value on each
+
+
+def expand(
+    suite: MatrixSuite,
+    catalog: Catalog,
+    lab: Collection[str],
+    *,
+    devices: Sequence[str] = (),
+    models: Sequence[str] = (),
+    seed: int = 0,
+) -> list[Case]:
+    """The suite's cells, with those that share a conversion side by side.
+
+    `lab` names every device, and is the device axis of a suite that has none. `devices` and
+    `models` narrow the suite to those names; a name that it lacks joins its axis.
+    """
+    main = {**dict(_DEFAULTS), "device": tuple(lab), **_given(suite.matrix)}
+    _warn_of_idle_rules(suite, main)
+    chosen = {"device": devices, "model": models}
+    for axis, names in chosen.items():
+        known = {name for block in _blocks(suite, main) for name in block[axis]}
+        main[axis] += tuple(name for name in names if name not in known)
+    blocks = [_narrowed(block, chosen) for block in _blocks(suite, main)]
+    if (size := sum(math.prod(map(len, block.values())) for block in blocks)) > MOST_CELLS:
+        raise UsageError(
+            f"the matrix has {size:,} cells, and the limit is {MOST_CELLS:,}. Split the suite, "
+            "or narrow it with --device or --model."
+        )
+    for name in {name for block in blocks for name in block["device"]} - set(lab):
+        raise unknown_name("device", name, lab)
+    found = {name: catalog.model(name) for block in blocks for name in block["model"]}
+    exports = {DEFAULT, *(export for model in found.values() for export in model.exports)}
+    if not models:
+        for name in {name for block in blocks for name in block["export"]} - exports:
+            raise unknown_name("export", name, exports)
+
+    excluded = [_given(rule) for rule in suite.exclude]
+    points = [p for p in _points(blocks[0]) if not any(_matches(rule, p) for rule in excluded)]
+    points += [point for block in blocks[1:] for point in _points(block)]
+    cases = {case.id: case for case in _cases(suite, points, found, seed)}
+    if not cases:
+        raise UsageError("the matrix has no cell. Name a model, and check the exclude rules.")
+    return list(cases.values())
+
+
+def matching(cells: Sequence[Case], patterns: Sequence[str]) -> list[Case]:
+    """The cells with these ids, which may hold `*`."""
+    ids = [cell.id for cell in cells]
+    wanted = set()
+    for pattern in patterns:
+        if not (found := [each for each in ids if _is_like(each, pattern)]):
+            raise UsageError(f'no cell is "{pattern}". --dry-run lists the cells.')
+        wanted.update(found)
+    return [cell for cell in cells if cell.id in wanted]
+
+
+def shard(cells: Sequence[Case], which: str) -> list[Case]:
+    """Part `2/4` of the cells. Parts are even slices, so few conversions are done twice."""
+    parts = re.fullmatch(r"(\d+)/(\d+)", which.strip())
+    index, total = map(int, parts.groups()) if parts else (0, 0)
+    if not 1 <= index <= total:
+        raise UsageError(f'--shard "{which}" should be like 2/4: the second of four parts.')
+    if total > len(cells):
+        raise UsageError(f"--shard {which}: the matrix has only {len(cells)} cells to share out.")
+    return list(cells[len(cells) * (index - 1) // total : len(cells) * index // total])
+
+
+def _given(axes: Axes) -> _Block:
+    return {axis: values for axis in _AXES if (values := getattr(axes, axis))}
+
+
+def _blocks(suite: MatrixSuite, main: _Block) -> list[_Block]:
+    return [main, *({**main, **_given(extra)} for extra in suite.include)]
+
+
+def _narrowed(block: _Block, chosen: Mapping[str, Sequence[str]]) -> _Block:
+    return {
+        axis: tuple(value for value in values if not chosen.get(axis) or value in chosen[axis])
+        for axis, values in block.items()
+    }
+
+
+def _points(block: _Block) -> Iterator[_Point]:
+    for values in product(*(block[axis] for axis in _AXES)):
+        point = dict(zip(_AXES, values, strict=True))
+        yield {**point, "converter": point["runtime"]} if point["converter"] == OWN else point
+
+
+def _matches(rule: _Block, point: _Point) -> bool:
+    return all(
+        any(_is_like(point[axis], pattern) for pattern in patterns)
+        for axis, patterns in rule.items()
+    )
+
+
+def _is_like(value: object, pattern: object) -> bool:
+    if isinstance(value, str) and isinstance(pattern, str):
+        return value == pattern or fnmatchcase(value, pattern)
+    return value == pattern
+
+
+def _cases(
+    suite: MatrixSuite, points: Sequence[_Point], models: Mapping[str, Model], seed: int
+) -> Iterator[Case]:
+    expected = [(_given(r), Expectation(reason=r.reason, kinds=r.kinds)) for r in suite.expect]
+    adjusted = [(_given(rule), rule) for rule in suite.adjust]
+    for point in points:
+        scenario, shapes = suite.stress or ONCE, {}
+        for axes, rule in adjusted:
+            if _matches(axes, point):
+                scenario, shapes = rule.stress or scenario, rule.shapes or shapes
+        yield Case(
+            device=point["device"],
+            model=models[point["model"]],
+            scenario=scenario,
+            build=point["runtime"],
+            converter=None if point["converter"] == point["runtime"] else point["converter"],
+            export=None if point["export"] == DEFAULT else point["export"],
+            precision=point["precision"],
+            flags=point["flags"],
+            place=point["place"],
+            threads=point["threads"],
+            shapes=shapes,
+            seed=seed,
+            reruns=suite.reruns,
+            expect=next((known for axes, known in expected if _matches(axes, point)), None),
+        )
+
+
+def _warn_of_idle_rules(suite: MatrixSuite, main: _Block) -> None:
+    """A mistyped version in a rule would otherwise just match nothing."""
+    blocks = _blocks(suite, main)
+    builds = {name for block in blocks for name in (*block["converter"], *block["runtime"])}
+    for rule in (*suite.exclude, *suite.expect, *suite.adjust):
+        for pattern in (*rule.converter, *rule.runtime):
+            if not any(_is_like(name, pattern) for name in builds):
+                hint = suggest(pattern, builds - {OWN})
+                log.warning('a rule names "%s", which is not in the matrix. %s', pattern, hint)

@@ -1,0 +1,17 @@
+# The default suite of `harness matrix`. It has no device axis, so it runs on every device.
+description: Files from each in-tree converter on each in-tree runtime.
+
+matrix:
+  model: [ocr_rec, shufflenet_v2]
+  converter: [intree@0.1, intree@0.2, intree]
+  precision: [fp32, int8-weights]
+  runtime: [intree@0.1, intree@0.2, intree]
+
+exclude:
+  - {converter: intree@0.1, precision: int8-weights}  # weight quantisation came with 0.2
+
+expect:
+  - precision: int8-weights
+    runtime: intree@0.1
+    kinds: [version-mismatch]
+    reason: Quantised weights need the file format of 0.2.
