@@ -1,0 +1,59 @@
+"""A log as people save it, taken apart into messages that rules can match."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+_COLOUR = re.compile(r"(?:\x1b|\^\[|\\033|\\x1b|␛)\[[0-9;?]*[A-Za-z]")
+_TIME = r"(?:\d{4}-)?\d\d-\d\d[ T]\d\d:\d\d:\d\d[.,\d]*Z?"
+_PREFIX = re.compile(
+    rf"""
+      {_TIME} \s+ (?:\w+\s+)? \d+ \s+ \d+ \s [VDIWEFA] \s [^:]*:         # logcat threadtime
+    | {_TIME} \s+ \d+-\d+ \s+ \S+ \s+ \S+ \s+ [VDIWEFA] (?=\s|$)         # Android Studio
+    | (?:{_TIME} \s+ (?:\d+-\d+/\S+\s)?)? [VDIWEFA]/[^:]{{1,60}}:        # logcat time and brief
+    | \[?{_TIME}\]? (?=\s|$)                                             # a CI job's time stamp
+    """,
+    re.VERBOSE,
+)
+_NEW_RECORD = re.compile(r"\[[IWEF\d] +\d+/|[IWEF]\d{4} \d\d:|(?:INFO|WARNING|ERROR|[Ee]rror):")
+_NARROWEST_WRAP = 36
+_MOST_WRAPS = 12
+
+
+def split_lines(text: str) -> list[str]:
+    """The log's lines, without colour codes."""
+    return _COLOUR.sub("", text).splitlines()
+
+
+def split_prefix(line: str) -> tuple[str, str]:
+    """What logcat or a CI job put before the message, and the message."""
+    prefix = _PREFIX.match(line)
+    return (prefix[0], line[prefix.end() + 1 :]) if prefix else ("", line)
+
+
+def passages(lines: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
+    """Runs of messages that may be one wrapped message, each with the index of its first line.
+
+    Wrapping cannot be told for certain, so the caller matches each message alone as well.
+    """
+    start, messages, last_prefix = 0, list[str](), ""
+    for index, line in enumerate(lines):
+        prefix, message = split_prefix(line)
+        continues = (
+            0 < len(messages) < _MOST_WRAPS
+            and prefix in ("", last_prefix)
+            and _had_no_room(lines[index - 1], line, message)
+            and not _NEW_RECORD.match(message)
+        )
+        if not continues:
+            if messages:
+                yield start, messages
+            start, messages, last_prefix = index, [], prefix
+        messages.append(message)
+    if messages:
+        yield start, messages
+
+
+def _had_no_room(above: str, line: str, message: str) -> bool:
+    """Whether the message's first word would have made the line above the wider of the two."""
+    words = message.split(maxsplit=1)
+    return bool(words) and len(above) + 1 + len(words[0]) > max(len(line), _NARROWEST_WRAP)

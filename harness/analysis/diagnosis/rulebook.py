@@ -1,0 +1,114 @@
+"""Diagnosis rules: their file format, and all their patterns compiled into one automaton."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Self
+
+import re2
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from harness.config.reader import read
+from harness.core.data import Choice, Frozen
+
+_SHIPPED = Path(__file__).with_name("rules")
+_PROJECT_FILES = (Path("diagnosis.yaml"), Path("suites/diagnosis.yaml"))
+
+# RE2 tries every pattern in one pass over a line, and no pattern can make that pass slow.
+_OPTIONS = re2.Options()
+_OPTIONS.case_sensitive = False
+_OPTIONS.log_errors = False
+_OPTIONS.max_mem = 128 << 20
+
+
+class Role(Choice):
+    """What a matching line proves, strongest first."""
+
+    CAUSE = "cause"  # a message that has one meaning
+    PROBABLE = "probable"  # a failure, in words that several causes share
+    HINT = "hint"  # healthy programs print it too: counts only just before a failure
+    CRASH = "crash"  # the process died, and this line does not say why
+    FALLBACK = "fallback"  # the program went on, without what it was asked to use
+    FAILURE = "failure"  # something failed
+    WARNING = "warning"  # shown, and never the cause
+    HARMLESS = "harmless"  # hides the line from the other rules
+
+
+def _checked(pattern: str) -> str:
+    try:
+        matches_nothing = re2.compile(pattern, _OPTIONS).search("")
+    except re2.error as error:
+        raise ValueError(f"not a regular expression (RE2): {error.args[0].decode()}") from None
+    if matches_nothing:
+        raise ValueError(f"{pattern!r} matches every line; give words of the message")
+    return pattern
+
+
+Patterns = Annotated[
+    tuple[Annotated[str, AfterValidator(_checked)], ...],
+    BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
+]
+
+
+class Rule(Frozen):
+    match: Patterns = Field(min_length=1)
+    kind: str = ""
+    role: Role = Role.CAUSE
+    after: Patterns = ()  # one of these must be on the line, or shortly before it
+    unless: Patterns = ()  # none of these may be on the line, or since the `after` line
+    advice: str = ""
+
+    @model_validator(mode="after")
+    def _names_its_failure(self) -> Self:
+        if not self.kind and self.role not in (Role.WARNING, Role.HARMLESS):
+            raise ValueError('a rule needs a "kind", such as model-corrupt, or a name of your own')
+        return self
+
+
+class RuleFile(Frozen):
+    advice: dict[str, str] = {}  # by kind, for rules that give none
+    rules: tuple[Rule, ...] = ()
+
+
+class Rulebook:
+    """The rules of several files. Between equals, the earlier rule wins."""
+
+    def __init__(self, files: Sequence[RuleFile]) -> None:
+        self.rules = [rule for file in files for rule in file.rules]
+        self._advice = {kind: text for file in files[::-1] for kind, text in file.advice.items()}
+        self._patterns = sorted(
+            {pattern for rule in self.rules for pattern in (*rule.match, *rule.after, *rule.unless)}
+        )
+        self._automaton = re2.Set.SearchSet(_OPTIONS)
+        for pattern in self._patterns:
+            self._automaton.Add(pattern)
+        self._automaton.Compile()
+
+    def patterns_in(self, message: str) -> set[str]:
+        """Every pattern that matches, with runs of white space counted as one space."""
+        found = self._automaton.Match(" ".join(message.split()).encode(errors="replace"))
+        return {self._patterns[index] for index in found or ()}
+
+    def advice(self, rule: Rule) -> str:
+        return rule.advice or self._advice.get(rule.kind, "")
+
+
+def own_rules(extra: Sequence[Path] = ()) -> tuple[RuleFile, ...]:
+    """The user's rules, checked: those of `extra`, then those of the current folder."""
+    return tuple(read(path, RuleFile) for path in (*extra, *filter(Path.is_file, _PROJECT_FILES)))
+
+
+def load_rulebook(extra: Sequence[Path] = ()) -> Rulebook:
+    """The user's rules, ahead of the shipped ones."""
+    own = own_rules(extra)
+    return Rulebook((*own, *_shipped_files())) if own else _shipped_rulebook()
+
+
+@cache
+def _shipped_files() -> tuple[RuleFile, ...]:
+    return tuple(read(path, RuleFile) for path in sorted(_SHIPPED.glob("*.yaml")))
+
+
+@cache
+def _shipped_rulebook() -> Rulebook:
+    return Rulebook(_shipped_files())

@@ -1,0 +1,19 @@
+# The in-tree engine and its converter.
+rules:
+  - kind: model-missing
+    match: 'model file not found'
+  - kind: model-truncated
+    match: ['model file is truncated', 'model file changed while it was being read']
+  - kind: model-corrupt
+    match: 'model file is corrupt'
+  - kind: model-corrupt
+    match: 'this is a Paddle-Lite model file'
+    advice: >-
+      The in-tree runtime reads only its own files. Use --build paddlelite@VERSION, or give the
+      source model.
+  - kind: version-mismatch
+    match: 'version mismatch: the file has format'
+  - kind: op-unsupported
+    match: 'unsupported operators?: '
+  - kind: input-mismatch
+    match: 'input mismatch: '

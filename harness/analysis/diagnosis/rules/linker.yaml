@@ -1,0 +1,50 @@
+# The dynamic linkers of Android, glibc, musl, macOS and Windows, and starting a program at all.
+rules:
+  - kind: abi-mismatch
+    match:
+      - 'cannot locate symbol'
+      - 'is (32|64)-bit instead of (32|64)-bit'
+      - 'has unexpected e_(machine|type|version)|is for EM_\w+ .*instead of|has bad ELF magic'
+      - 'has text relocations|empty/missing DT_HASH|TLS segment is underaligned'
+      - 'program alignment \(\d+\) cannot be smaller than system page size'
+      - 'only position.independent executables'
+      - 'not executable: ((32|64)-bit ELF|magic)'
+      - 'Exec format error|cannot execute binary file|Bad CPU type in executable'
+      - 'wrong ELF class|invalid ELF header|ELF load command (address/offset|alignment) not'
+      - 'version .?(GLIBC|GLIBCXX|CXXABI|GOMP|VERS|LIBC)_?[\w.]*.? not found'
+      - 'symbol lookup error|undefined symbol: |Error relocating .*symbol not found'
+      - '(INSTALL_FAILED_(NO_MATCHING_ABIS|CPU_ABI_INCOMPATIBLE))'
+      - 'incompatible architecture|is not a valid Win32 application'
+      - 'is incompatible with (aarch64|arm|elf)|incompatible target|file in wrong format'
+      - 'compiled using NumPy 1\.x cannot be run|compiled against (API|ABI) version'
+      - 'Syntax error: (word|"\(") unexpected'
+    unless: 'OpenCL library|clGet\w+'
+  - kind: abi-mismatch
+    role: probable
+    match: ['No implementation found for .*\(tried Java_', 'UnsatisfiedLinkError: No implementation found']
+  - kind: library-missing
+    match:
+      - '(UnsatisfiedLinkError|CANNOT LINK EXECUTABLE).*(not found|not accessible|couldn.t find|findLibrary returned null)'
+      - 'UnsatisfiedLinkError: no \S+ in java\.library\.path'
+      - 'error while loading shared libraries: .*No such file'
+      - 'Error loading shared library .*No such file'
+      - '(ImportError|OSError): .*(cannot open shared object|DLL load failed)'
+      - 'Library not loaded: '
+      - 'Could not open ''/lib\S*/ld-'
+  # Apps and runtimes probe for optional libraries all the time.
+  - kind: library-missing
+    role: probable
+    match: ['dlopen failed: .*(not found|not accessible)', 'cannot open shared object file']
+    unless:
+      - 'lib(OpenCL|GLES_mali|PVROCL|vulkan)'
+      - 'Could not (load|dlopen) dynamic library|dlerror: lib(cu|nv)'
+      - 'lib(magtsync|migui|qti|mbrain|perfctl|penguin|boost|EGL_|GLESv|dolphin|vendor)|/(vendor|system_ext)/'
+  - kind: library-missing
+    role: probable
+    match:
+      - 'ModuleNotFoundError: |ImportError: No module named'
+      - 'sh: .*: (inaccessible or |command )?not found$'
+      - 'cannot execute: required file not found'
+      - 'error while loading shared libraries'
+  - role: harmless
+    match: ['unused DT entry', 'unsupported flags DT_FLAGS_1', 'from LD_PRELOAD cannot be preloaded.*ignored']
