@@ -15,6 +15,7 @@ _PREFIX = re.compile(
     re.VERBOSE,
 )
 _NEW_RECORD = re.compile(r"\[[IWEF\d] +\d+/|[IWEF]\d{4} \d\d:|(?:INFO|WARNING|ERROR|[Ee]rror):")
+_FRACTION = re.compile(r"\.\d+")  # the pieces of one message are logged within a second
 _NARROWEST_WRAP = 36
 _MOST_WRAPS = 12
 
@@ -40,7 +41,7 @@ def passages(lines: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
         prefix, message = split_prefix(line)
         continues = (
             0 < len(messages) < _MOST_WRAPS
-            and prefix in ("", last_prefix)
+            and (not prefix or _FRACTION.sub("", prefix) == _FRACTION.sub("", last_prefix))
             and _had_no_room(lines[index - 1], line, message)
             and not _NEW_RECORD.match(message)
         )
