@@ -11,6 +11,8 @@ GROUP = "harness.adapters"
 
 _SHIPPED = {
     "intree": "harness.adapters.intree.adapter:InTree",
+    "paddlelite": "harness.adapters.paddlelite.adapter:PaddleLite",
+    "onnxruntime": "harness.adapters.onnxruntime.adapter:OnnxRuntime",
     "python": "harness.adapters.python:PythonBackend",
 }
 

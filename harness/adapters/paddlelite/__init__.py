@@ -1,0 +1,1 @@
+"""Paddle-Lite, from its makers' wheels."""
