@@ -59,7 +59,7 @@ class Conductor:
             started=started,
         )
         self._context = Context(self.run.folder, self.workbench, self.cancel, settings.watcher)
-        self._stations = {name: Station(device) for name, device in self.devices.items()}
+        self._stations = {name: Station(each, self.cancel) for name, each in self.devices.items()}
         self._results: list[Result] = []
 
     def execute(

@@ -125,7 +125,7 @@ def _prepare(case: Case, station: Station, workbench: Workbench, progress: _Prog
 
 def _run(case: Case, job: Job, station: Station, context: Context, progress: _Progress) -> Trial:
     known = progress.known
-    with station.leased(context.cancel) as connection:
+    with station.leased() as connection:
         pushed = connection.pushed_bytes
         known["started"] = datetime.now(UTC)
 

@@ -13,7 +13,8 @@ from harness.scheduler.lease import lease
 
 
 class Station:
-    def __init__(self, device: Device) -> None:
+    def __init__(self, device: Device, cancel: threading.Event) -> None:
+        self._cancel = cancel
         self.device = device
         self._open = ExitStack()
         self._connection: Connection | None = None
@@ -26,7 +27,9 @@ class Station:
             raise self._unreachable
         if self._connection is None:
             try:
-                self._connection = self._open.enter_context(connect(self.device))
+                self._connection = self._open.enter_context(
+                    connect(self.device, cancel=self._cancel)
+                )
             except LabError as error:
                 self._unreachable = error
                 raise
@@ -39,9 +42,9 @@ class Station:
             self._open.close()
 
     @contextmanager
-    def leased(self, cancel: threading.Event) -> Iterator[Connection]:
+    def leased(self) -> Iterator[Connection]:
         connection = self.connection()
-        with lease(self.device, connection.facts, cancel) as abandoned:
+        with lease(self.device, connection.facts, self._cancel) as abandoned:
             if abandoned or not self._swept:
                 end_leftovers(connection)
                 self._swept = True

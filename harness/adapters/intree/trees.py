@@ -42,7 +42,7 @@ def released_tree(version: str) -> Path:
 
 
 def commit_tree(ref: str) -> tuple[str, Path]:
-    """A commit's short hash and its tree, from the checkout that we are in or were installed from."""
+    """A commit's short hash and tree, from the checkout that we are in or were installed from."""
     for start in (Path.cwd(), WORKING_TREE):
         top = _git(start, "rev-parse", "--show-toplevel").decode().strip()
         find = ("rev-parse", "--verify", "--end-of-options")
@@ -53,7 +53,7 @@ def commit_tree(ref: str) -> tuple[str, Path]:
     else:
         raise UsageError(
             f'intree@{ref}: "{ref}" is neither a released version nor a commit that holds '
-            f"harness/runtime. {suggest(ref, releases())} For a commit, run in a checkout that has it."
+            f"harness/runtime. {suggest(ref, releases())} For a commit, run in its checkout."
         )
 
     def unpack(folder: Path) -> None:

@@ -1,0 +1,61 @@
+/* The in-tree engine as a worker. This one file serves every version of the engine, so it uses
+ * what later versions added only where their header says that it is there. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "engine.h"
+#include "harness_worker.h"
+
+_Static_assert(ENGINE_MAX_RANK == HARNESS_MAX_RANK, "shapes are copied whole");
+
+static int failed(harness_call *call, engine_status status, const engine_error *error) {
+    if (status != ENGINE_OK) harness_fail(call, "%s", error->message);
+    return status != ENGINE_OK;
+}
+
+void *harness_load(harness_call *call, const char *path, const harness_options *wanted) {
+    engine_options options = ENGINE_OPTIONS_INIT;
+    options.threads = wanted->threads;
+    options.isa = harness_option(call, "isa");
+    engine_predictor *predictor;
+    engine_error error;
+    failed(call, engine_load_file(path, &options, &predictor, &error), &error);
+    return predictor;
+}
+
+void *harness_clone(harness_call *call, void *source) {
+    engine_predictor *clone;
+    engine_error error;
+    failed(call, engine_clone(source, &clone, &error), &error);
+    return clone;
+}
+
+/* Samples for a bare artifact may name its inputs otherwise; then their order decides. */
+static int input_index(const engine_predictor *predictor, const char *name, int position) {
+    for (int i = 0; i < engine_input_count(predictor); i++)
+        if (strcmp(engine_input_name(predictor, i), name) == 0) return i;
+    return position;
+}
+
+void harness_run(harness_call *call, void *predictor, const harness_tensor *inputs, int count) {
+    engine_error error;
+    for (int i = 0; i < count; i++) {
+        engine_tensor input = {(engine_dtype)inputs[i].dtype, inputs[i].rank, {0}, inputs[i].data};
+        memcpy(input.shape, inputs[i].shape, sizeof input.shape);
+        int index = input_index(predictor, inputs[i].name, i);
+        if (failed(call, engine_set_input(predictor, index, &input, &error), &error)) return;
+    }
+    if (failed(call, engine_run(predictor, &error), &error)) return;
+    for (int i = 0; i < engine_output_count(predictor); i++) {
+        engine_tensor given;
+        if (failed(call, engine_get_output(predictor, i, &given, &error), &error)) return;
+        harness_tensor output = {NULL, (harness_dtype)given.dtype, given.rank, {0}, given.data};
+        memcpy(output.shape, given.shape, sizeof output.shape);
+        harness_output(call, &output);
+    }
+}
+
+void harness_unload(harness_call *call, void *predictor) {
+    (void)call;
+    engine_free(predictor);
+}
