@@ -1,0 +1,166 @@
+"""The converter's command line, which takes the flags of `paddle_lite_opt`."""
+
+from __future__ import annotations
+
+import argparse
+import difflib
+import os
+import sys
+from collections.abc import Callable, Collection, Sequence
+from pathlib import Path
+
+from . import nb
+from .errors import ConversionError
+from .passes import PASSES, optimise
+from .readers import read_model
+from .readers.program import SourceModel
+from .versions import VERSION
+
+_CPU_TARGETS = ("arm", "x86", "host")
+# Paddle-Lite's accelerators. Scripts name them before a CPU, which then does the work.
+_OTHER_TARGETS = ("opencl", "x86_opencl", "metal", "arm_metal", "x86_metal", "npu", "xpu")
+_IGNORED_SWITCHES = ("enable_fp16", "sparse_model", "record_tailoring_info")
+
+
+def main(arguments: Sequence[str]) -> int:
+    """Exits 0 when done, 1 when the model is refused, and 2 for wrong usage."""
+    parser = _parser()
+    flags = parser.parse_args(arguments)
+    if flags.print_supported_ops or flags.print_all_ops:
+        _print_supported()
+        return 0
+    if flags.print_passes:
+        print(*PASSES, sep="\n")
+        return 0
+    if not (flags.model_file or flags.model_dir):
+        parser.error("name the model, with --model_file or --model_dir")
+    if not (flags.optimize_out or flags.print_model_ops):
+        parser.error("name the file to write, with --optimize_out")
+    try:
+        weights = Path(flags.param_file) if flags.param_file else None
+        model = read_model(Path(flags.model_file or flags.model_dir), weights)
+        if flags.print_model_ops:
+            _print_operators(model)
+        else:
+            _convert(model, flags)
+    except ConversionError as error:
+        print("error:", *str(error).split(), file=sys.stderr)
+        return 1
+    return 0
+
+
+def _convert(model: SourceModel, flags: argparse.Namespace) -> None:
+    _check_targets(flags.valid_targets)
+    for switch in _IGNORED_SWITCHES:
+        if getattr(flags, switch):
+            _warn(f"--{switch} has no effect in this converter")
+    graph = optimise(model.graph(), disabled=flags.disable_passes)
+    data = nb.write(graph, VERSION)
+    path = Path(flags.optimize_out.removesuffix(".nb") + ".nb")
+    _save(path, data)
+    print(f"wrote {path}: {len(data)} bytes, {len(graph.nodes)} operations, converter {VERSION}")
+
+
+def _save(path: Path, data: bytes) -> None:
+    """By renaming, so that a runtime that is loading the old file never sees half of the new."""
+    aside = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            aside.write_bytes(data)
+            aside.replace(path)
+        finally:
+            aside.unlink(missing_ok=True)
+    except OSError as error:
+        raise ConversionError(f"cannot write {path}: {error.strerror}") from error
+
+
+def _check_targets(targets: Sequence[str]) -> None:
+    if not set(targets) & set(_CPU_TARGETS):
+        raise ConversionError(
+            f"no kernels for the targets {','.join(targets)}; add arm or x86 to --valid_targets"
+        )
+    for target in targets:
+        if target not in _CPU_TARGETS:
+            _warn(f"this runtime has no {target} kernels; falling back to the CPU")
+
+
+def _warn(message: str) -> None:
+    print(f"warning: {message}", file=sys.stderr)
+
+
+def _print_supported() -> None:
+    from .readers import onnx_rules, paddle_rules
+
+    for source, rules in {"onnx": onnx_rules.RULES, "pdmodel": paddle_rules.RULES}.items():
+        for name in sorted(rules):
+            print(f"{source:12} {name}")
+
+
+def _print_operators(model: SourceModel) -> None:
+    for name in model.operators:
+        print(f"{name:32} {'unsupported' if name in model.unsupported else 'supported'}")
+    model.graph()  # An operator may be supported, and yet not in the form that this model uses.
+
+
+def _truth(text: str) -> bool:
+    try:
+        return {"true": True, "1": True, "false": False, "0": False}[text.lower()]
+    except KeyError:
+        raise argparse.ArgumentTypeError(f"expected true or false, not '{text}'") from None
+
+
+def _among(known: Collection[str]) -> Callable[[str], list[str]]:
+    def parse(text: str) -> list[str]:
+        names = text.replace(",", " ").split()
+        for name in names:
+            if name not in known:
+                near = difflib.get_close_matches(name.lower(), known, 1)
+                hint = f"did you mean '{near[0]}'?" if near else f"choose from {', '.join(known)}"
+                raise argparse.ArgumentTypeError(f"unknown name '{name}'; {hint}")
+        return names
+
+    return parse
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="harness opt",
+        usage="%(prog)s --model_file=FILE --optimize_out=STEM [options]",
+        description="Convert a Paddle or ONNX model into a .nb file for the in-tree runtime.",
+        allow_abbrev=False,
+    )
+    flag = parser.add_argument
+
+    def switch(name: str, about: str) -> None:
+        flag(f"--{name}", type=_truth, nargs="?", const=True, metavar="BOOL", help=about)
+
+    flag("--model_file", metavar="FILE", help="a .pdmodel or .onnx file")
+    flag("--param_file", metavar="FILE", help="a Paddle model's weights (default: beside it)")
+    flag("--model_dir", metavar="DIR", help="a folder that holds one model")
+    flag("--optimize_out", metavar="STEM", help="write STEM.nb")
+    flag("--optimize_out_type", choices=["naive_buffer"], help="the only type")
+    flag(
+        "--valid_targets",
+        type=_among(_CPU_TARGETS + _OTHER_TARGETS),
+        default="arm",
+        metavar="LIST",
+        help="in order of preference; a file for arm or x86 runs on every CPU (default: arm)",
+    )
+    flag(
+        "--disable_passes",
+        type=_among(PASSES),
+        action="extend",
+        default=[],
+        metavar="LIST",
+        help="passes to leave out",
+    )
+    switch("print_passes", "list the passes in running order")
+    switch("print_supported_ops", "list the operators that can be converted")
+    switch("print_all_ops", "the same")
+    switch("print_model_ops", "list the model's operators, and exit 1 if it cannot be converted")
+    for name in _IGNORED_SWITCHES:
+        switch(name, "accepted, with no effect")
+    flag("--sparse_threshold", type=float, metavar="SHARE", help="accepted, with no effect")
+    flag("--version", action="version", version=VERSION)
+    return parser

@@ -1,0 +1,54 @@
+"""Fold what scales or shifts each output channel of a layer into its weights and bias.
+
+That covers batch normalisation, which the readers spell as a product and a sum.
+"""
+
+import numpy as np
+
+from ..graph import Array, Graph, Node
+from .rewrite import Sweep, changed, rewrite
+
+
+def fold_scales(graph: Graph) -> Graph:
+    return rewrite(graph, _rule)
+
+
+def _rule(sweep: Sweep, node: Node) -> Node | None:
+    found = sweep.with_constant(node) if node.op in ("Add", "Sub", "Mul", "Div") else None
+    layer = found and sweep.only_for_us(found[0], "Conv", "ConvTranspose", "MatMul")
+    if not found or not layer or layer.attributes["activation"]:
+        return None
+    if not all(name in sweep.constants for name in layer.inputs[1:]):
+        return None
+    values = _per_channel(sweep, layer, found[1])
+    if values is None or not np.isfinite(values).all() or (node.op == "Div" and not values.all()):
+        return None
+    x, weight = layer.inputs[:2]
+    bias = sweep.constants[layer.inputs[2]] if layer.inputs[2:] else np.zeros_like(values)
+    if node.op in ("Add", "Sub"):
+        bias = bias + values if node.op == "Add" else bias - values
+        return changed(layer, x, weight, sweep.constant(bias, layer.output))
+    factors = values if node.op == "Mul" else 1 / values
+    weight = sweep.constant(_scaled(layer, sweep.constants[weight], factors), layer.output)
+    biases = [sweep.constant(bias * factors, layer.output)] if layer.inputs[2:] else []
+    return changed(layer, x, weight, *biases)
+
+
+def _per_channel(sweep: Sweep, layer: Node, constant: Array) -> Array | None:
+    """The constant's value on each channel, if it varies along no other axis."""
+    shape = sweep.facts[layer.output].shape
+    axis = -1 if layer.op == "MatMul" else 1
+    sizes, channels = (1,) * (len(shape) - constant.ndim) + constant.shape, shape[axis] or 0
+    if len(sizes) > len(shape) or constant.size != sizes[axis] or sizes[axis] not in (1, channels):
+        return None
+    return np.broadcast_to(constant.ravel(), channels)
+
+
+def _scaled(layer: Node, weight: Array, factors: Array) -> Array:
+    if layer.op == "MatMul":
+        return np.asarray(weight * factors)
+    if layer.op == "Conv":
+        return np.asarray(weight * factors[:, None, None, None])
+    group = layer.attributes["group"]
+    grouped = weight.reshape(group, -1, *weight.shape[1:])
+    return np.asarray(grouped * factors.reshape(group, 1, -1, 1, 1)).reshape(weight.shape)

@@ -1,0 +1,16 @@
+"""Let a layer apply the activation that follows it, while its results are still in registers."""
+
+from ..graph import Graph, Node
+from ..operators import ACTIVATIONS
+from .rewrite import Sweep, changed, rewrite
+
+
+def fuse_activations(graph: Graph) -> Graph:
+    return rewrite(graph, _rule)
+
+
+def _rule(sweep: Sweep, node: Node) -> Node | None:
+    layer = sweep.only_for_us(node.inputs[0], "Conv", "ConvTranspose", "MatMul")
+    if node.op not in ACTIVATIONS or not layer or layer.attributes["activation"]:
+        return None
+    return changed(layer, activation=node.op, **node.attributes)

@@ -1,0 +1,232 @@
+"""Operations that both source formats have, spelled in the graph's few operators."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import reduce
+from itertools import accumulate, groupby, pairwise
+from typing import Any
+
+import numpy as np
+
+from ..build import GraphBuilder, Operand
+from ..errors import ConversionError
+from ..graph import Array
+from ..shapes import volume
+
+END = 2**62
+"""A slice bound beyond any size."""
+
+_LARGEST_FILLED = 2**26
+
+Size = int | str
+"""A number, or a tensor of one int64 that is worked out at run time."""
+
+
+def rank(b: GraphBuilder, x: str) -> int:
+    return len(b.shape(x))
+
+
+def positive(axis: int, count: int) -> int:
+    """An axis that may be counted from the end."""
+    if not -count <= axis < count:
+        raise ConversionError(f"axis {axis} is not among {count} axes")
+    return int(axis) % count
+
+
+def vector(b: GraphBuilder, parts: Sequence[Size]) -> str:
+    """Numbers and the elements of int64 tensors, in a row."""
+    if not any(isinstance(part, str) for part in parts):
+        return b.constant(np.array(parts, np.int64))
+    rows = [
+        (part if rank(b, part) == 1 else b.add("Reshape", part, [-1]))
+        if isinstance(part, str)
+        else b.constant([int(part)])
+        for part in parts
+    ]
+    return rows[0] if len(rows) == 1 else b.add("Concat", *rows)
+
+
+def elements(b: GraphBuilder, row: str) -> list[Size]:
+    """The opposite of `vector`."""
+    if (value := b.value(row)) is not None:
+        return list(value.tolist())
+    (length,) = b.shape(row)
+    if length is None:
+        raise ConversionError("a list of sizes must have a fixed length")
+    return [row] if length == 1 else [cut(b, row, 0, i, i + 1) for i in range(length)]
+
+
+def size_of(b: GraphBuilder, x: str, axes: Sequence[int]) -> Size:
+    """The product of the sizes of some axes."""
+    if (known := volume([b.shape(x)[axis] for axis in axes])) is not None:
+        return known
+    sizes = [cut(b, b.add("Shape", x), 0, axis, axis + 1) for axis in axes]
+    return reduce(lambda left, right: b.add("Mul", left, right), sizes)
+
+
+def filled(b: GraphBuilder, shape: str, value: Array) -> str:
+    sizes = b.value(shape)
+    if sizes is None:
+        raise ConversionError("the shape must be constant")
+    if math.prod(sizes.tolist()) > _LARGEST_FILLED:
+        raise ConversionError(f"a constant of shape {sizes.tolist()} is too large")
+    return b.constant(np.full(sizes, value))
+
+
+def cast(b: GraphBuilder, x: str, dtype: str) -> str:
+    """Sizes fit any wide integer, and float64 is taken as float32."""
+    to = {"int32": "int64", "float64": "float32"}.get(dtype, dtype)
+    if to not in ("float32", "int64"):
+        raise ConversionError(f"the type {dtype} is not supported")
+    return x if b.dtype(x) == to else b.add("Cast", x, to=to)
+
+
+def cut(b: GraphBuilder, x: str, axis: int, start: Size, end: Size, step: int = 1) -> str:
+    bounds = vector(b, [start]), vector(b, [end])
+    return b.add("Slice", x, *bounds, axis=positive(axis, rank(b, x)), step=step)
+
+
+def split(b: GraphBuilder, x: str, axis: int, sizes: Sequence[int], count: int) -> list[str]:
+    """Into parts of `sizes`, one of which may be -1; with no sizes, into `count` equal parts."""
+    bounds: list[Size]
+    if -1 in sizes:
+        at = sizes.index(-1)
+        from_end = [-sum(sizes[i:]) for i in range(at + 1, len(sizes))]
+        bounds = [0, *accumulate(sizes[:at]), *from_end, END]
+    elif sizes:
+        bounds = [0, *accumulate(sizes)]
+    elif isinstance(total := size_of(b, x, [positive(axis, rank(b, x))]), int):
+        bounds = [-(-total // count) * index for index in range(count + 1)]
+    else:
+        each = b.add("Div", b.add("Add", total, count - 1), count)
+        bounds = [b.add("Mul", each, index) for index in range(count + 1)]
+    return [cut(b, x, axis, start, end) for start, end in pairwise(bounds)]
+
+
+def regroup(b: GraphBuilder, x: str, groups: Sequence[Sequence[int]]) -> str:
+    """Reshape so that each new axis joins a group of old ones; an empty group has size 1."""
+    if [list(group) for group in groups] == [[axis] for axis in range(rank(b, x))]:
+        return x
+    sizes: list[Size] = []
+    for axis, group in enumerate(groups):
+        if list(group) == [axis]:
+            sizes.append(0)
+        elif -1 not in sizes and volume([b.shape(x)[old] for old in group]) is None:
+            sizes.append(-1)
+        else:
+            sizes.append(size_of(b, x, group))
+    return b.add("Reshape", x, vector(b, sizes))
+
+
+def squeeze(b: GraphBuilder, x: str, axes: Sequence[int]) -> str:
+    dropped = {positive(axis, rank(b, x)) for axis in axes}
+    return regroup(b, x, [[axis] for axis in range(rank(b, x)) if axis not in dropped])
+
+
+def unit_axes(b: GraphBuilder, x: str) -> list[int]:
+    if None in b.shape(x):
+        raise ConversionError("the axes must be named where sizes are dynamic")
+    return [axis for axis, size in enumerate(b.shape(x)) if size == 1]
+
+
+def unsqueeze(b: GraphBuilder, x: str, axes: Sequence[int]) -> str:
+    """`axes` are positions in the result."""
+    count = rank(b, x) + len(axes)
+    groups = [[axis] for axis in range(rank(b, x))]
+    for axis in sorted(positive(axis, count) for axis in axes):
+        groups.insert(axis, [])
+    return regroup(b, x, groups)
+
+
+def concat(b: GraphBuilder, parts: Sequence[str], axis: int) -> str:
+    return b.add("Concat", *parts, axis=positive(axis, rank(b, parts[0])))
+
+
+def gather(b: GraphBuilder, x: str, indices: str, axis: int) -> str:
+    axis = positive(axis, rank(b, x))
+    value = b.value(indices)
+    if value is None or value.size != 1 or value.ndim > 1:
+        raise ConversionError("only one constant index is supported")
+    index = int(value.item())
+    part = cut(b, x, axis, index, index + 1 or END)
+    return part if value.ndim else squeeze(b, part, [axis])
+
+
+def swap_last(b: GraphBuilder, x: str) -> str:
+    last = rank(b, x) - 1
+    return b.add("Transpose", x, perm=(*range(last - 1), last, last - 1)) if last > 0 else x
+
+
+def matmul(b: GraphBuilder, left: str, right: str) -> str:
+    """As numpy's: either side may be a vector."""
+    dropped = []
+    if rank(b, left) == 1:
+        left, dropped = unsqueeze(b, left, [0]), [-2]
+    if rank(b, right) == 1:
+        right, dropped = unsqueeze(b, right, [1]), [*dropped, -1]
+    return squeeze(b, b.add("MatMul", left, right), dropped)
+
+
+def scale(b: GraphBuilder, x: str, factor: float, offset: float = 0) -> str:
+    if factor != 1:
+        x = b.add("Mul", x, np.array(factor, b.dtype(x)))
+    return b.add("Add", x, np.array(offset, b.dtype(x))) if offset else x
+
+
+def by_channel(b: GraphBuilder, x: str, values: Array) -> Array:
+    """Shaped so as to broadcast along axis 1 of `x`."""
+    return values.reshape(-1, *[1] * (rank(b, x) - 2))
+
+
+def batch_norm(b: GraphBuilder, x: str, parameters: Sequence[Array], epsilon: float) -> str:
+    gain, bias, mean, variance = (by_channel(b, x, p).astype(np.float64) for p in parameters)
+    with np.errstate(all="ignore"):
+        factor = gain / np.sqrt(variance + epsilon)
+        return b.add("Add", b.add("Mul", x, factor), bias - mean * factor)
+
+
+def layer_norm(
+    b: GraphBuilder, x: str, axis: int, gain: Array | None, bias: Array | None, epsilon: float
+) -> str:
+    """Over all the axes from `axis` on."""
+    axis = positive(axis, rank(b, x))
+    given = next((p.size for p in (gain, bias) if p is not None), None)
+    length = volume(b.shape(x)[axis:]) or given
+    if length is None:
+        raise ConversionError("the normalised axes must have fixed sizes")
+    gain = np.ones(length) if gain is None else gain.ravel()
+    bias = np.zeros(length) if bias is None else bias.ravel()
+    return over_tail(b, "LayerNorm", x, axis, gain, bias, epsilon=epsilon)
+
+
+def over_tail(
+    b: GraphBuilder, op: str, x: str, first: int, *operands: Operand, **attributes: Any
+) -> str:
+    """Apply an operator with the axes from `first` on joined into one."""
+    rows = regroup(b, x, [*([axis] for axis in range(first)), range(first, rank(b, x))])
+    y = b.add(op, rows, *operands, **attributes)
+    if rows == x:
+        return y
+    sizes = [0] * first + [size_of(b, x, [axis]) for axis in range(first, rank(b, x))]
+    return b.add("Reshape", y, vector(b, sizes))
+
+
+def reduction(b: GraphBuilder, kind: str, x: str, axes: Sequence[int], keep: bool) -> str:
+    """The `mean` or `sum` over `axes`, or with none, over all."""
+    axes = sorted({positive(axis, rank(b, x)) for axis in axes}) or range(rank(b, x))
+    y = x
+    for _, run in groupby(enumerate(axes), lambda pair: pair[1] - pair[0]):
+        y = b.add("ReduceMean", y, axes=[axis for _, axis in run])
+    if kind == "sum":
+        count = size_of(b, x, axes)
+        y = b.add("Mul", y, float(count) if isinstance(count, int) else cast(b, count, "float32"))
+    return y if keep else squeeze(b, y, axes)
+
+
+def prelu(b: GraphBuilder, x: str, slope: Array) -> str:
+    if slope.size == 1:
+        return b.add("LeakyRelu", x, alpha=slope.item())
+    negative = b.add("Clip", x, alpha=-np.inf, beta=0)
+    return b.add("Add", b.add("Relu", x), b.add("Mul", negative, slope))
