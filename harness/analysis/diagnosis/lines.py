@@ -9,8 +9,8 @@ _PREFIX = re.compile(
     rf"""
       {_TIME} \s+ (?:\w+\s+)? \d+ \s+ \d+ \s [VDIWEFA] \s [^:]*:         # logcat threadtime
     | {_TIME} \s+ \d+-\d+ \s+ \S+ \s+ \S+ \s+ [VDIWEFA] (?=\s|$)         # Android Studio
-    | (?:{_TIME} \s+ (?:\d+-\d+/\S+\s)?)? [VDIWEFA]/[^:]{{1,60}}:        # logcat time and brief
-    | \[?{_TIME}\]? (?=\s|$)                                             # a CI job's time stamp
+    | (?:{_TIME} :? \s+ (?:\d+-\d+/\S+\s)?)? [VDIWEFA]/[^:]{{1,60}}:     # logcat time and brief
+    | (?P<job>\[?{_TIME}\]?) (?=\s|$)                                     # a CI job's time stamp
     """,
     re.VERBOSE,
 )
@@ -29,6 +29,11 @@ def split_prefix(line: str) -> tuple[str, str]:
     """What logcat or a CI job put before the message, and the message."""
     prefix = _PREFIX.match(line)
     return (prefix[0], line[prefix.end() + 1 :]) if prefix else ("", line)
+
+
+def is_logcat(line: str) -> bool:
+    prefix = _PREFIX.match(line)
+    return prefix is not None and not prefix["job"]
 
 
 def passages(lines: Sequence[str]) -> Iterator[tuple[int, list[str]]]:

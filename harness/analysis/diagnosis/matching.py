@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from harness.analysis.diagnosis.lines import passages
+from harness.analysis.diagnosis.lines import is_logcat, passages
 from harness.analysis.diagnosis.rulebook import Role, Rule, Rulebook
 
 _CONTEXT_LINES = 200  # how far back a rule's `after` looks
@@ -25,6 +25,7 @@ class Span(NamedTuple):
 class Hit(NamedTuple):
     span: Span
     rule: Rule
+    role: Role
 
 
 def find_hits(lines: Sequence[str], book: Rulebook) -> list[Hit]:
@@ -33,11 +34,19 @@ def find_hits(lines: Sequence[str], book: Rulebook) -> list[Hit]:
     for start, messages in passages(lines):
         for pattern, first, last in _matches(messages, book):
             spans[pattern].append(Span(start + first, start + last))
-    hits = [Hit(span, rule) for rule in book.rules for span in _applications(rule, spans)]
-    hidden = {i for span, rule in hits if rule.role == Role.HARMLESS for i in span.indexes}
-    return [
-        hit for hit in hits if hit.rule.role == Role.WARNING or hidden.isdisjoint(hit.span.indexes)
+    hits = [
+        Hit(span, rule, _role(rule, lines[span.first]))
+        for rule in book.rules
+        for span in _applications(rule, spans)
     ]
+    hidden = {index for hit in hits if hit.role == Role.HARMLESS for index in hit.span.indexes}
+    return [
+        hit for hit in hits if hit.role == Role.WARNING or hidden.isdisjoint(hit.span.indexes)
+    ]
+
+
+def _role(rule: Rule, line: str) -> Role:
+    return rule.role_in_logcat if rule.role_in_logcat and is_logcat(line) else rule.role
 
 
 def _matches(messages: Sequence[str], book: Rulebook) -> Iterator[tuple[str, int, int]]:

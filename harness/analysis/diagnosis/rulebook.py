@@ -54,6 +54,7 @@ class Rule(Frozen):
     match: Patterns = Field(min_length=1)
     kind: str = ""
     role: Role = Role.CAUSE
+    role_in_logcat: Role | None = None  # where every process on the phone has its say
     after: Patterns = ()  # one of these must be on the line, or shortly before it
     unless: Patterns = ()  # none of these may be on the line, or since the `after` line
     advice: str = ""

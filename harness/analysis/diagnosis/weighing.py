@@ -30,11 +30,11 @@ def diagnose(text: str, rulebook: Rulebook | None = None) -> Diagnosis:
     book = rulebook or load_rulebook()
     lines = split_lines(text)
     hits = find_hits(lines, book)
-    endings = sorted(hit.span for hit in hits if hit.rule.role in _ENDINGS)
+    endings = sorted(hit.span for hit in hits if hit.role in _ENDINGS)
     failures = [hit for hit in hits if _shows_failure(hit, endings)]
-    best = min(failures, key=lambda hit: (_STRENGTH[hit.rule.role], hit.span.first), default=None)
+    best = min(failures, key=lambda hit: (_STRENGTH[hit.role], hit.span.first), default=None)
     kind = best.rule.kind if best else "none"
-    context = [h for h in hits if h.rule.role in (Role.WARNING, Role.FALLBACK)]
+    context = [h for h in hits if h.role in (Role.WARNING, Role.FALLBACK)]
     warnings = _quote(lines, (hit.span for hit in context if hit.rule.kind != kind))
     if best is None:
         advice = next((hit.rule.advice for hit in context if hit.rule.advice), "")
@@ -51,8 +51,8 @@ def diagnose(text: str, rulebook: Rulebook | None = None) -> Diagnosis:
 
 
 def _shows_failure(hit: Hit, endings: Sequence[Span]) -> bool:
-    if hit.rule.role != Role.HINT:
-        return hit.rule.role != Role.WARNING
+    if hit.role != Role.HINT:
+        return hit.role != Role.WARNING
     position = bisect_left(endings, (hit.span.first,))
     return position < len(endings) and endings[position].first - hit.span.last <= _HINT_REACH
 

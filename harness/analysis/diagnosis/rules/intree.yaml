@@ -4,8 +4,18 @@ rules:
     match: 'model file not found'
   - kind: model-truncated
     match: ['model file is truncated', 'model file changed while it was being read']
+  - kind: model-truncated
+    match: 'cut short or damaged, in weight'
+  - kind: model-missing
+    match: ['holds no model \(looked for', 'No such file or directory; name the model.s weights']
   - kind: model-corrupt
-    match: 'model file is corrupt'
+    match:
+      - 'model file is corrupt'
+      - 'not a whole (ONNX|Paddle) model'
+      - 'not this model.s weights'
+      - 'give an ONNX or a Paddle inference model'
+  - kind: version-mismatch
+    match: 'opset \d+ is too old'
   - kind: model-corrupt
     match: 'this is a Paddle-Lite model file'
     advice: >-

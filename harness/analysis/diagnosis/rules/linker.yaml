@@ -34,11 +34,15 @@ rules:
   # Apps and runtimes probe for optional libraries all the time.
   - kind: library-missing
     role: probable
+    role_in_logcat: hint
     match: ['dlopen failed: .*(not found|not accessible)', 'cannot open shared object file']
     unless:
       - 'lib(OpenCL|GLES_mali|PVROCL|vulkan)'
       - 'Could not (load|dlopen) dynamic library|dlerror: lib(cu|nv)'
       - 'lib(magtsync|migui|qti|mbrain|perfctl|penguin|boost|EGL_|GLESv|dolphin|vendor)|/(vendor|system_ext)/'
+  - kind: library-missing
+    role: probable
+    match: 'dlopen failed: .*lib(paddle|onnx|tensorflow|litert|MNN|ncnn|executorch|pytorch|c\+\+_shared|omp|opencv).*not found'
   - kind: library-missing
     role: probable
     match:

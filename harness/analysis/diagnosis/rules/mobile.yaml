@@ -22,6 +22,8 @@ rules:
   - kind: cache-mismatch
     match:
       - 'engine plan file is (generated on an incompatible|not compatible)'
+      - 'Bad (magic number|version code), expected'  # NNAdapter
+      - 'crc32c mismatch, expected|No enough space for parsing Entry'
       - 'Version tag does not match'
       - 'Serialization assertion .*(version|magicTag|platform)'
       - '(Magic|Platform specific) tag (does not match|mismatch)'
@@ -113,6 +115,16 @@ rules:
   - kind: cache-mismatch
     role: fallback
     match: ['Cache invalid, will be reset']
+  # ExecuTorch built without its log gives only a status.
+  - kind: kernel-missing
+    role: probable
+    match: '(ExecuTorch Error|method \w+ failed with status) 0x14\b'
+  - kind: model-corrupt
+    role: probable
+    match: '(ExecuTorch Error|method \w+ failed with status) 0x23\b'
+  - kind: out-of-memory
+    role: probable
+    match: '(ExecuTorch Error|method \w+ failed with status) 0x(21|31)\b'
   - kind: unknown
     role: failure
-    match: ['Can.t run session because', 'network graph not ready', 'layer load_(model|param) \d+ .*failed', 'GGML_ASSERT']
+    match: ['ExecuTorch Error|method \w+ failed with status|^[EF] [\d:.]+ executorch:', 'Can.t run session because', 'network graph not ready', 'layer load_(model|param) \d+ .*failed', 'GGML_ASSERT']

@@ -13,8 +13,8 @@ rules:
   - kind: disk-full
     match: ['fwrite\(.*== ?size', 'io\.cc:\d+ Write\]', 'Write file error:']
   - kind: model-truncated
-    match: ['fread\(.*== ?size', 'Failed to read \d+ ?bytes', 'Read file error:', 'cur_ \+ size <= length']
-    unless: ['fwrite\(', ' Write\]']
+    match: ['fread\(.*== ?size', 'Failed to read \d+ ?bytes', 'Read file error:', 'ReachEnd\(\).*Nothing to read', 'cur_ \+ size <= length']
+    unless: ['fwrite\(', ' Write(:\d+)?\]']
   # The parser ran past the end of the file's bytes: the device has not run out of memory.
   - kind: version-mismatch
     match: 'No free memory of \d+'
@@ -45,6 +45,7 @@ rules:
       - 'Only version 0 is supported'
       - 'idx >= blocks\.size\(\)'
       - 'idx < .*BlocksSize\(\)'
+      - 'Check failed: block_size'
       - 'Program verification failed'
       - 'No block (found!|exists in current program_desc)'
       - 'File format error: The version of params'
@@ -92,7 +93,7 @@ rules:
     role: probable
     match:
       - 'Check failed: .*(dims|shape|numel\(\)|production\(\))'
-      - '(InferShape\w*|CheckShape|ValidateShape|ReInitWhenNeeded)\] Check failed'
+      - '(InferShape\w*|CheckShape|ValidateShape|ReInitWhenNeeded)(:\d+)?\] Check failed'
       - 'InvalidArgument.*(dimension|shape)'
     unless: '(_pass|_fuser|pattern_matcher)\.cc'
   - kind: kernel-missing

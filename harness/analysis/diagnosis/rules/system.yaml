@@ -49,6 +49,7 @@ rules:
     unless: '/(sys|proc)/'
   - kind: permission-denied
     role: probable
+    role_in_logcat: hint
     match: 'Permission denied|\bEACCES\b|Read-only file system|权限不够'
     unless: ['/(sys|proc|dev)/', 'warn|\[W ', 'cpufreq|affinity|property|perf|ioctl|trace']
   - kind: permission-denied
@@ -90,14 +91,19 @@ rules:
     role: failure
     match:
       - 'Check failed|\[F +\d+/|^F\d{4} \d\d:|\[F:onnxruntime|ONNXRuntimeError|Non-zero status code returned'
-      - 'Traceback \(most recent call last\)|FATAL EXCEPTION|Exception in thread|^Caused by: '
-      - '(?-i)^[\w.$]+(Error|Exception): '
-      - '^(\S+: )?(fatal|fatal error|error|panic): '
-      - '^\[(error|fatal)\]'
+      - 'Traceback \(most recent call last\)|FATAL EXCEPTION|Exception in thread'
+      - '(Ort|PaddleLite|Executorch\w*|Cpp)Exception|Exception: Internal error'
       - 'Assertion .*failed|assert failed'
-      - '(exit(ed)? (with )?(code|status)|returned non-zero exit status) -?[1-9]'
       - '(failed|unable) to (load|run|create|init\w*) (the )?(model|predictor|session|interpreter|inference)'
       - '\b(inference|prediction|load(ing)? model|model load(ing)?|conversion) failed\b'
+  - kind: unknown
+    role: failure
+    role_in_logcat: hint
+    match:
+      - '(?-i)^(Caused by: )?[\w.$]+(Error|Exception): '
+      - '^(\S+: )?(fatal|fatal error|error|panic): '
+      - '^\[(error|fatal)\]'
+      - '(exit(ed)? (with )?(code|status)|returned non-zero exit status) -?[1-9]'
     unless:
       - 'operations are not supported by'
       - '^error: (0|none|no error|success|[\d.e+-]+)$'

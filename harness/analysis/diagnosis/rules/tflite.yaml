@@ -34,6 +34,11 @@ rules:
     match:
       - 'Type .?\w+.? (\(\d+\) )?(is )?(not (currently )?supported|unsupported by op|is unsupported)'
       - 'Hybrid models are not supported'
+  - kind: op-unsupported
+    role: probable
+    match:
+      - 'TfLiteGpuDelegate (Init|Prepare): .*(not supported|unsupported|No shader implementation|cannot be reduced)'
+      - '(?-i)TfLiteGpuDelegate Init: [A-Z_2]+: '
   - kind: input-mismatch
     match:
       - 'Cannot (copy (to|from|between)|convert between) a TensorFlowLite (tensor|buffer)'
@@ -68,5 +73,5 @@ rules:
     role: failure
     match:
       - 'Node (number \d+ \(\w+\)|\w+ \(number \w+\)) failed to (prepare|invoke)'
-      - 'Failed to (apply \w* ?delegate|allocate tensors|initialize the interpreter)'
+      - 'Failed to (apply \w* ?delegate|build the interpreter|allocate tensors|initialize the interpreter)'
       - 'Benchmarking failed'

@@ -1,0 +1,55 @@
+"""`harness diagnose`."""
+
+import json
+import textwrap
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from harness.core.errors import UsageError
+
+if TYPE_CHECKING:
+    from harness.analysis.diagnosis import Diagnosis
+
+
+def command(
+    log: Annotated[str, typer.Argument(metavar="LOG", help="A log file, or - for standard input.")],
+    rules: Annotated[
+        list[Path] | None,
+        typer.Option("--rules", metavar="FILE", help="More rules, besides ./diagnosis.yaml."),
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print the diagnosis as JSON.")] = False,
+) -> None:
+    """Name the failure in a log, with the lines that show it and what to do.
+
+    It knows Paddle-Lite, ONNX Runtime, LiteRT and other mobile runtimes, the Android linker, adb
+    and ssh. It exits with 0 whatever the log shows.
+    """
+    from harness.analysis.diagnosis import diagnose
+    from harness.analysis.diagnosis.rulebook import load_rulebook
+
+    rulebook = load_rulebook(rules or ())
+    diagnosis = diagnose(_read(log), rulebook)
+    typer.echo(json.dumps(diagnosis.model_dump(), indent=2) if as_json else _in_words(diagnosis))
+
+
+def _read(log: str) -> str:
+    try:
+        with typer.open_file(log, "rb") as file:
+            content: bytes = file.read()
+    except OSError as error:
+        raise UsageError(f"cannot read {log}: {error.strerror}.") from None
+    # PowerShell redirects output as UTF-16.
+    return content.decode(json.detect_encoding(content), errors="replace")
+
+
+def _in_words(diagnosis: "Diagnosis") -> str:
+    where = f"line {diagnosis.line}" if diagnosis.line else "no failure in this log"
+    sections = {
+        "Evidence": diagnosis.evidence,
+        "Warnings (not the cause)" if diagnosis.line else "Warnings": diagnosis.warnings,
+        "Advice": textwrap.wrap(diagnosis.advice, 90),
+    }
+    parts = ["\n  ".join((f"{title}:", *lines)) for title, lines in sections.items() if lines]
+    return "\n\n".join((f"{diagnosis.kind} ({where})", *parts))
