@@ -13,6 +13,9 @@ _SHIPPED = {
     "intree": "harness.adapters.intree.adapter:InTree",
     "paddlelite": "harness.adapters.paddlelite.adapter:PaddleLite",
     "onnxruntime": "harness.adapters.onnxruntime.adapter:OnnxRuntime",
+    "native": "harness.adapters.native.adapter:Native",
+    "command": "harness.adapters.command.adapter:Command",
+    "benchmark_bin": "harness.adapters.command.benchmark_bin:BenchmarkBin",
     "python": "harness.adapters.python:PythonBackend",
 }
 

@@ -1,0 +1,1 @@
+"""A runtime that is only a program to start, such as a vendor's benchmark tool."""

@@ -1,0 +1,118 @@
+"""`command:PATH`: a program that is started once for each inference, as its manifest says."""
+
+import re
+import shlex
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from harness.adapters.prebuilt import MANIFEST, Files, Manifest, Prebuilt, locate, manifest_of
+from harness.agent.shells import native_worker
+from harness.agent.worker import Worker
+from harness.config.reader import read
+from harness.core.build import Capability
+from harness.core.data import Frozen
+from harness.core.device import Device, DeviceFacts
+from harness.core.errors import suggest
+
+_WORKER = Path(__file__).with_name("worker.c")
+_FIELD = re.compile(r"\{(\w+)\}")
+_FIELDS = ("dir", "model", "threads", "shapes", "inputs", "outputs")  # worker.c's order
+_NANOSECONDS = {"us": 10**3, "ms": 10**6, "s": 10**9}
+
+
+def _check_word(word: str) -> str:
+    for name in _FIELD.findall(word):
+        if name not in _FIELDS:
+            raise ValueError(f'unknown field "{name}". {suggest(name, _FIELDS)}')
+    return word
+
+
+def _check_pattern(pattern: str) -> str:
+    if re.search(r"(?<!\\)(\(\?|[*+?]\?)", pattern):
+        raise ValueError("the device reads POSIX patterns, which have no (?...) and no lazy repeat")
+    try:
+        groups = re.compile(re.sub(r"\[:\w+:\]", "a", pattern)).groups
+    except re.error as error:
+        raise ValueError(f"this is no regular expression: {error}") from None
+    if not groups:
+        raise ValueError("put parentheses around the part of the pattern that holds the figures")
+    return pattern
+
+
+Pattern = Annotated[str, AfterValidator(_check_pattern)]
+
+
+class PrintedLatency(Frozen):
+    pattern: Pattern
+    unit: Literal["us", "ms", "s"] = "ms"
+
+
+class WrittenOutputs(Frozen):
+    shape: Pattern  # matches once for each output
+    paths: int = Field(default=1, ge=1, le=64)  # how many {outputs} offers
+
+
+class CommandManifest(Manifest):
+    command: tuple[Annotated[str, AfterValidator(_check_word)], ...] = Field(min_length=1)
+    tensors: Literal["text", "raw"] = "text"
+    latency: PrintedLatency | None = None  # None: the whole command is timed
+    outputs: WrittenOutputs | None = None  # None: not checked
+
+    def uses(self, field: str) -> bool:
+        return any(field in _FIELD.findall(word) for word in self.command)
+
+    @model_validator(mode="after")
+    def _can_be_checked(self) -> Self:
+        if self.outputs and not (self.uses("inputs") and self.uses("outputs")):
+            raise ValueError("to check outputs, the command must take {inputs} and {outputs}")
+        return self
+
+
+class Command(Prebuilt):
+    # The process that is watched only starts the command, and each of those is short-lived.
+    blind_to = ("memory-leak", "descriptor-leak", "thread-leak")
+
+    def __init__(self, argument: str | None) -> None:
+        path = locate("command", argument, f"a build's folder or its {MANIFEST}")
+        self._command = read(manifest_of(path), CommandManifest)
+        self._describe("command", path, self._command)
+        self.gives_outputs = self._command.outputs is not None
+
+    @property
+    def capabilities(self) -> frozenset[Capability]:
+        return frozenset({Capability.THREAD_COUNT} if self._command.uses("threads") else ())
+
+    def worker(self, device: Device, facts: DeviceFacts) -> Worker:
+        return self._worker_for(self._command, self.files_for(facts), facts)
+
+    def _worker_for(self, manifest: CommandManifest, files: Files, facts: DeviceFacts) -> Worker:
+        shell = native_worker("command-worker", facts.abi, [_WORKER])
+        program, *arguments = manifest.command
+        words = [f"{{dir}}/{program}" if program in files else program, *arguments]
+        env = {
+            "HARNESS_DIR": "{dir}",
+            "HARNESS_COMMAND": " ".join(["exec", *map(_as_shell_word, words)]),
+            "HARNESS_TENSORS": manifest.tensors,
+        }
+        if manifest.uses("inputs"):
+            env["HARNESS_WRITE_INPUTS"] = "1"
+        if manifest.latency:
+            env["HARNESS_LATENCY"] = manifest.latency.pattern
+            env["HARNESS_LATENCY_NS"] = str(_NANOSECONDS[manifest.latency.unit])
+        if manifest.outputs:
+            env["HARNESS_SHAPE"] = manifest.outputs.shape
+            env["HARNESS_OUTPUT_PATHS"] = str(manifest.outputs.paths)
+        return shell.but(files=files | shell.files, env=self.env | env)
+
+
+def _as_shell_word(word: str) -> str:
+    """The word with its text quoted, and each field as the parameter that the worker passes."""
+    parts = _FIELD.split(word)
+    pieces = [
+        f'"${_FIELDS.index(part) + 1}"' if is_field % 2 else shlex.quote(part)
+        for is_field, part in enumerate(parts)
+        if part
+    ]
+    return "".join(pieces) or "''"

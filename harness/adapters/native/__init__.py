@@ -1,0 +1,1 @@
+"""Any C or C++ runtime, behind a worker that its team builds with the kit."""

@@ -1,0 +1,160 @@
+"""A build that somebody else has compiled: its `build.yaml`, and its files for each device."""
+
+import re
+import shutil
+import zipfile
+import zlib
+from abc import abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from harness.adapters.base import Adapter
+from harness.core.build import Build, Capability, Place
+from harness.core.cache import cached
+from harness.core.data import FilePath, Frozen
+from harness.core.device import DeviceFacts
+from harness.core.digest import digest_of, file_digest
+from harness.core.errors import NotApplicableError, UsageError
+from harness.core.model import Format
+from harness.core.toolchain import TARGETS
+
+MANIFEST = "build.yaml"
+UNPACKED_BYTES = 8 << 30
+
+Files = dict[str, Path]
+
+_EVERY_DEVICE = ""
+_PLATFORMS = {f"{system}{abi}" for system in ("", "android-", "linux-") for abi in TARGETS}
+_PACKED_LIBRARY = re.compile(r"(?:lib|jni)/(?P<abi>[\w-]+)/(?P<name>[^/]+\.so(?:\.\d+)*)")
+
+
+class Manifest(Frozen):
+    """The keys that every `build.yaml` may have."""
+
+    runtime: str | None = None
+    version: str | None = None
+    files: tuple[FilePath, ...] = ()  # none: the manifest's own folder
+    converter: str | None = None
+    formats: tuple[Format, ...] = tuple(Format)
+    places: tuple[Place, ...] = (Place.CPU,)
+    env: dict[str, str] = {}
+
+
+class Prebuilt(Adapter):
+    """What the adapters of such builds share."""
+
+    def _describe(self, kind: str, path: Path, manifest: Manifest) -> None:
+        """Take on the build that `manifest` describes; the spec names it as `kind:path`."""
+        self._kind, self._path, self._manifest = kind, path, manifest
+        self._origins = manifest.files or (manifest_of(path).absolute().parent,)
+        for origin in self._origins:
+            if not origin.exists():
+                raise UsageError(f"{manifest_of(path)}: files: there is no {origin}.")
+        self.converter = manifest.converter
+        self.formats = manifest.formats
+        self.places = manifest.places
+
+    @property
+    @abstractmethod
+    def capabilities(self) -> frozenset[Capability]: ...
+
+    @cached_property
+    def build(self) -> Build:
+        # Paths stay out of the identity, so that a copy of a build is the same build.
+        content = [
+            {(f"{platform}/{name}"): file_digest(path) for name, path in files.items()}
+            for layer in self._layers
+            for platform, files in sorted(layer.items())
+        ]
+        settings = self._manifest.model_dump(exclude={"files"}, exclude_defaults=True)
+        sha256 = digest_of((content, settings))
+        return Build(
+            spec=f"{self._kind}:{self._path}",
+            runtime=self._manifest.runtime or self._kind,
+            version=self._manifest.version or sha256[:12],
+            sha256=sha256,
+            capabilities=self.capabilities,
+        )
+
+    @property
+    def env(self) -> dict[str, str]:
+        return {"LD_LIBRARY_PATH": "{dir}", **self._manifest.env}
+
+    def files_for(self, facts: DeviceFacts) -> Files:
+        """What goes to a device. Of two files with one name, the later origin's goes."""
+        system = "android" if facts.android else "linux"
+        chosen: Files = {}
+        for origin, layer in zip(self._origins, self._layers, strict=True):
+            fitting = [f"{system}-{facts.abi}", facts.abi, _EVERY_DEVICE]
+            platform = next((each for each in fitting if each in layer), None)
+            if platform is None:
+                raise NotApplicableError(
+                    f"{origin} has nothing for {system}-{facts.abi}, only for "
+                    f"{', '.join(sorted(layer))}"
+                )
+            chosen |= layer[platform]
+        return chosen
+
+    @cached_property
+    def _layers(self) -> Sequence[dict[str, Files]]:
+        return [_by_platform(origin) for origin in self._origins]
+
+
+def locate(kind: str, argument: str | None, what: str) -> Path:
+    """The path in the spec `kind:argument`, which should be that of `what`."""
+    if not argument:
+        raise UsageError(f"the build {kind} needs a path. Write {kind}:PATH, with {what}.")
+    path = Path(argument).expanduser()
+    if not path.exists():
+        raise UsageError(f"{kind}:{argument}: there is no {path}. Give {what}.")
+    return path
+
+
+def manifest_of(path: Path) -> Path:
+    return path / MANIFEST if path.is_dir() else path
+
+
+def is_archive(path: Path) -> bool:
+    return path.suffix.lower() in (".apk", ".aar")
+
+
+def _by_platform(origin: Path) -> dict[str, Files]:
+    if is_archive(origin):
+        origin = cached(
+            "libraries", origin.name, file_digest(origin), lambda to: _unpack(origin, to)
+        )
+    if origin.is_file():
+        return {_EVERY_DEVICE: {origin.name: origin}}
+    folders = {each.name: each for each in origin.iterdir() if each.name in _PLATFORMS}
+    return {
+        platform: {
+            file.name: file
+            for file in sorted(folder.iterdir())
+            if file.is_file() and file.name != MANIFEST
+        }
+        for platform, folder in (folders or {_EVERY_DEVICE: origin}).items()
+    }
+
+
+def _unpack(archive: Path, folder: Path) -> None:
+    try:
+        with zipfile.ZipFile(archive) as packed:
+            libraries = {
+                folder / match["abi"] / match["name"]: member
+                for member in packed.infolist()
+                if (match := _PACKED_LIBRARY.fullmatch(member.filename)) and match["abi"] in TARGETS
+            }
+            if sum(member.file_size for member in libraries.values()) > UNPACKED_BYTES:
+                raise UsageError(f"{archive} has over {UNPACKED_BYTES >> 30} GiB of libraries.")
+            for path, member in libraries.items():
+                path.parent.mkdir(exist_ok=True)
+                with packed.open(member) as source, path.open("wb") as target:
+                    shutil.copyfileobj(source, target)
+    except (zipfile.BadZipFile, zlib.error) as error:
+        raise UsageError(f"{archive} is damaged ({error}). Build or download it again.") from None
+    if not libraries:
+        raise UsageError(
+            f"{archive} has no library under lib/ABI/ or jni/ABI/. "
+            "Of an app that is split by ABI, give the split that has them."
+        )
