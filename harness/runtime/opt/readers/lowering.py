@@ -19,6 +19,7 @@ END = 2**62
 """A slice bound beyond any size."""
 
 _LARGEST_FILLED = 2**26
+_MOST_SLICES = 64
 
 Size = int | str
 """A number, or a tensor of one int64 that is worked out at run time."""
@@ -144,14 +145,26 @@ def concat(b: GraphBuilder, parts: Sequence[str], axis: int) -> str:
     return b.add("Concat", *parts, axis=positive(axis, rank(b, parts[0])))
 
 
-def gather(b: GraphBuilder, x: str, indices: str, axis: int) -> str:
+def gather(b: GraphBuilder, x: str, indices: Array, axis: int) -> str:
+    """As slices, one for each run of adjacent indices."""
     axis = positive(axis, rank(b, x))
-    value = b.value(indices)
-    if value is None or value.size != 1 or value.ndim > 1:
-        raise ConversionError("only one constant index is supported")
-    index = int(value.item())
-    part = cut(b, x, axis, index, index + 1 or END)
-    return part if value.ndim else squeeze(b, part, [axis])
+    if (table := b.value(x)) is not None:
+        return b.constant(table.take(indices, axis))
+    runs = _runs(indices.ravel().tolist())
+    if len(runs) > _MOST_SLICES:
+        raise ConversionError(f"more than {_MOST_SLICES} runs of indices are not supported")
+    parts = [cut(b, x, axis, run[0], run[-1] + 1 or END) for run in runs]
+    y = parts[0] if len(parts) == 1 else concat(b, parts, axis)
+    if indices.ndim < 2:
+        return y if indices.ndim else squeeze(b, y, [axis])
+    tail = [size_of(b, x, [later]) for later in range(axis + 1, rank(b, x))]
+    return b.add("Reshape", y, vector(b, [*[0] * axis, *indices.shape, *tail]))
+
+
+def _runs(numbers: Sequence[int]) -> list[list[int]]:
+    """Split where a number is not one more than the last, and between -1 and 0."""
+    runs = groupby(enumerate(numbers), lambda pair: (pair[1] - pair[0], pair[1] < 0))
+    return [[number for _, number in run] for _, run in runs]
 
 
 def swap_last(b: GraphBuilder, x: str) -> str:
@@ -217,8 +230,8 @@ def reduction(b: GraphBuilder, kind: str, x: str, axes: Sequence[int], keep: boo
     """The `mean` or `sum` over `axes`, or with none, over all."""
     axes = sorted({positive(axis, rank(b, x)) for axis in axes}) or range(rank(b, x))
     y = x
-    for _, run in groupby(enumerate(axes), lambda pair: pair[1] - pair[0]):
-        y = b.add("ReduceMean", y, axes=[axis for _, axis in run])
+    for run in _runs(axes):
+        y = b.add("ReduceMean", y, axes=run)
     if kind == "sum":
         count = size_of(b, x, axes)
         y = b.add("Mul", y, float(count) if isinstance(count, int) else cast(b, count, "float32"))

@@ -64,7 +64,7 @@ def _reduce(kind: str, c: Call) -> str:
 def _gemm(c: Call) -> str:
     b = c.builder
     left, right = (low.swap_last(b, c[i]) if c.get(f"trans{'AB'[i]}") else c[i] for i in (0, 1))
-    y = low.scale(b, b.add("MatMul", left, right), c.get("alpha", 1))
+    y = low.scale(b, low.matmul(b, left, right), c.get("alpha", 1))
     return b.add("Add", y, low.scale(b, c[2], c.get("beta", 1))) if 2 in c.inputs else y
 
 
@@ -189,7 +189,7 @@ RULES: Mapping[str, Rule] = {
     "ConvTranspose": _conv_transpose,
     "Dropout": _dropout,
     "Flatten": _flatten,
-    "Gather": lambda c: low.gather(c.builder, c[0], c[1], c.get("axis", 0)),
+    "Gather": lambda c: low.gather(c.builder, c[0], c.constant(1), c.get("axis", 0)),
     "Gemm": _gemm,
     "GlobalAveragePool": partial(_global_pool, "mean"),
     "HardSigmoid": lambda c: c.builder.add(

@@ -188,7 +188,7 @@ def _fill(c: Call) -> str:
 
 
 def _assign_value(c: Call) -> str:
-    values = next((v for name, v in c.attributes.items() if name.endswith("values") and v), [])
+    values: Any = next((v for name, v in c.attributes.items() if name.endswith("values") and v), [])
     array = np.array(values, c.attributes["dtype"])
     return c.builder.constant(array.reshape(c.get("shape", -1)))
 
@@ -265,7 +265,7 @@ RULES: Mapping[str, Rule] = {
     "elementwise_sub": partial(_elementwise, "Sub"),
     "fill_constant": _fill,
     "flatten_contiguous_range": _flatten,
-    "gather": lambda c: low.gather(c.builder, c["X"], c["Index"], _axis(c, "Axis")),
+    "gather": lambda c: low.gather(c.builder, c["X"], c.constant("Index"), _axis(c, "Axis")),
     "hard_sigmoid": lambda c: c.builder.add(
         "HardSigmoid", c["X"], alpha=c.get("slope", 0.2), beta=c.get("offset", 0.5)
     ),

@@ -1,0 +1,141 @@
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import onnx
+import onnx.parser
+import pytest
+
+import harness.runtime
+from harness.runtime.opt import nb
+from harness.runtime.opt.command import main
+from tests import ppocr
+
+
+@pytest.fixture
+def opt(capsys, tmp_path, monkeypatch):
+    """Runs the command in an empty folder; gives its status, output and errors."""
+    monkeypatch.chdir(tmp_path)
+
+    def call(*arguments):
+        try:
+            status = main([str(argument) for argument in arguments])
+        except SystemExit as exit:
+            status = exit.code
+        return status, *capsys.readouterr()
+
+    return call
+
+
+def onnx_model(body="y = Relu(x)", path="model.onnx"):
+    header = '<ir_version: 8, opset_import: ["" : 17]> g (float[N,3,8,8] x) => (float[] y)'
+    onnx.save(onnx.parser.parse_model(f"{header} {{ {body} }}"), path)
+    return path
+
+
+def test_takes_a_paddle_lite_opt_command_line(opt):
+    folder = ppocr.paddle_folder("cls")
+    status, _, errors = opt(
+        f"--model_file={folder}/inference.pdmodel",
+        f"--param_file={folder}/inference.pdiparams",
+        "--optimize_out_type=naive_buffer",
+        "--valid_targets=arm",
+        "--enable_fp16=false",
+        "--optimize_out=out/cls.v2",
+    )
+    assert (status, errors) == (0, "")
+    assert opt("--model_dir", folder, "--optimize_out", "again.nb")[0] == 0
+    assert Path("again.nb").read_bytes() == Path("out/cls.v2.nb").read_bytes()
+    assert "Conv" in nb.read(Path("again.nb").read_bytes()).operators
+
+
+def test_a_refusal_is_one_line_with_all_that_is_missing_and_keeps_the_old_file(opt):
+    model = onnx_model(
+        """a = Cos(x)
+        b = MaxPool<kernel_shape=[2,2], dilations=[2,2]>(x)
+        c = Sin(a)
+        y = Add(b, c)"""
+    )
+    Path("out.nb").write_text("old")
+    status, _, errors = opt("--model_file", model, "--optimize_out=out")
+    assert status == 1
+    assert errors == (
+        "error: model.onnx: unsupported operators: Cos, Sin; "
+        "MaxPool 'b': dilations=[2, 2] is not supported\n"
+    )
+    assert Path("out.nb").read_text() == "old"
+
+
+def test_lists_a_models_operators_with_their_support(opt):
+    status, output, _ = opt("--print_model_ops", "--model_file", onnx_model("a=Cos(x) y=Relu(a)"))
+    assert (status, output.split()) == (1, ["Cos", "unsupported", "Relu", "supported"])
+
+
+def test_lists_supported_operators_and_passes(opt):
+    assert {"hard_swish", "HardSwish"} <= set(opt("--print_supported_ops=true")[1].split())
+    assert "fold_scales" in opt("--print_passes")[1].splitlines()
+
+
+def test_a_disabled_pass_does_not_run(opt):
+    opt("--model_file", onnx_model(), "--optimize_out=out", "--disable_passes=remove_identities")
+    assert "Identity" in nb.read(Path("out.nb").read_bytes()).operators
+
+
+def test_an_accelerator_falls_back_to_a_cpu_only_if_one_is_listed(opt):
+    flags = "--model_file", onnx_model(), "--optimize_out=out"
+    status, _, errors = opt(*flags, "--valid_targets=npu,arm")
+    assert status == 0 and "no npu kernels" in errors
+    status, _, errors = opt(*flags, "--valid_targets=npu")
+    assert status == 1 and "add arm or x86" in errors
+
+
+@pytest.mark.parametrize(
+    ("arguments", "hint"),
+    [
+        ([], "--model_file"),
+        (["--model_file=m"], "--optimize_out"),
+        (["--valid_targets=ARM64"], "did you mean 'arm'"),
+        (["--disable_passes=fold_scale"], "did you mean 'fold_scales'"),
+        (["--print_model_ops=maybe"], "true or false"),
+    ],
+)
+def test_wrong_usage_exits_2_with_a_hint(opt, arguments, hint):
+    status, _, errors = opt(*arguments)
+    assert status == 2 and hint in errors.splitlines()[-1]
+
+
+@pytest.mark.parametrize(
+    ("content", "reason"),
+    [
+        (b"", "empty"),
+        (b"<!DOCTYPE html>", "not a model"),
+        (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
+        (nb.MAGIC, "already converted"),
+        (b"\x08\x08\x3a\x7f cut", "not a whole ONNX model"),
+    ],
+)
+def test_says_what_a_file_is_that_is_no_model(opt, content, reason):
+    Path("model.onnx").write_bytes(content)
+    status, _, errors = opt("--model_file=model.onnx", "--optimize_out=out")
+    assert status == 1 and reason in errors
+
+
+def test_tells_missing_foreign_and_cut_weights_apart(opt):
+    flags = "--model_file=inference.pdmodel", "--optimize_out=out"
+    shutil.copy(ppocr.paddle_folder("det") / "inference.pdmodel", ".")
+    assert "--param_file" in opt(*flags)[2]
+    foreign = ppocr.paddle_folder("cls") / "inference.pdiparams"
+    assert "not this model's weights" in opt(*flags, f"--param_file={foreign}")[2]
+    whole = (ppocr.paddle_folder("det") / "inference.pdiparams").read_bytes()
+    Path("inference.pdiparams").write_bytes(whole[:-1])
+    assert "cut short" in opt(*flags)[2]
+
+
+def test_runs_as_a_copy_under_another_package_name(opt):
+    """Released versions are unpacked and run like this."""
+    shutil.copytree(Path(harness.runtime.__file__).parent, "released")
+    flags = "--model_file", onnx_model(), "--optimize_out=out"
+    script = "import runpy, sys; sys.modules['harness'] = None; runpy.run_module('released.opt')"
+    subprocess.run([sys.executable, "-c", script, *flags], check=True)
+    assert Path("out.nb").exists()
