@@ -126,14 +126,22 @@ class Source(Frozen):
     sha256: str
 
 
+class Input(Frozen):
+    """An input as a model's file declares it."""
+
+    name: str
+    dtype: str = "float32"
+    shape: tuple[int | None, ...] | None = None  # None for a dynamic axis, or for an unknown rank
+
+
 class Sample(Frozen):
     """One input and the outputs that it should give, as `.npy` files."""
 
     name: str
-    inputs: dict[str, Path]  # in the model's order
-    goldens: tuple[Path, ...] = ()  # empty where only a quiet run can give them
+    inputs: dict[str, FilePath]  # in the model's order
+    goldens: tuple[FilePath, ...] = ()  # empty where only a quiet run can give them
     label: str | None = None
-    picture: Path | None = None  # a small PNG for the report
+    picture: FilePath | None = None  # a small PNG for the report
 
 
 class Workload(Frozen):
@@ -141,7 +149,7 @@ class Workload(Frozen):
     golden_source: str | None  # "user files", "onnxruntime@1.32.0", "reference"; None: no goldens
     tolerance: Tolerance
     warnings: tuple[str, ...] = ()
-    labels: Path | None = None  # a JSON list that names each class
+    labels: FilePath | None = None  # a JSON list that names each class
 
 
 class Reading(Frozen):

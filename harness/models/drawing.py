@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from harness.models.builtin.networks import ALPHABET
+from harness.models.builtin.recogniser import ALPHABET
 
 _LINE_HEIGHT = 48  # the sizes below are for a line of this height
 

@@ -12,14 +12,14 @@ import torch
 from torch.nn import functional
 
 from harness.models import drawing
-from harness.models.builtin.networks import ALPHABET, EPSILON, ocr_rec_logits
+from harness.models.builtin.recogniser import ALPHABET, EPSILON, ocr_rec_logits
 
 Tensor = Any
 BATCH, HEIGHT = 24, 48
 
 
 class TorchLayers:
-    """`networks.Layers` in torch. Each weight is made when it is first asked for."""
+    """`recogniser.Layers` in torch. Each weight is made when it is first asked for."""
 
     def __init__(self) -> None:
         self.weights: dict[str, Tensor] = {}

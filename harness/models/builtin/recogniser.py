@@ -1,6 +1,6 @@
-"""The built-in architectures, written once for every framework that trains or exports them.
+"""The architecture of `ocr_rec`, written once for each framework that trains or exports it.
 
-Export scripts import this file from other Python environments, so it imports nothing of ours.
+The Paddle export imports this file from another environment, so it imports nothing of ours.
 """
 
 from __future__ import annotations

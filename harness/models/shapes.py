@@ -1,0 +1,119 @@
+"""The shapes to try: a model's usual ones, and others along its dynamic axes."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import zip_longest
+
+from harness.core.errors import UsageError, unknown_name
+from harness.core.model import Input
+from harness.models import pictures
+
+Shapes = dict[str, tuple[int, ...]]
+Axes = frozenset[tuple[str, int]]
+
+MOST_ELEMENTS = 1 << 28
+
+# Guesses for open axes: a picture's height and width, and any other axis but the batch.
+_GUESSES = ((224, 224, 16), (48, 320, 32), (32, 320, 64))
+_FACTORS = (0.5, 1.5, 0.3, 0.8, 1.2, 2.0)
+_MULTIPLES = (1, 8, 32)  # strided networks often take only round sizes
+_LINE_ASPECT = 3  # a picture this much wider than high is a line of text
+
+
+def spell(shapes: Mapping[str, Sequence[int | None]]) -> str:
+    """As `--input-shape` takes them."""
+    return " ".join(
+        f"{name}={','.join('?' if size is None else str(size) for size in shape)}"
+        for name, shape in shapes.items()
+    )
+
+
+def fits(declared: Input, shape: Sequence[int]) -> bool:
+    return declared.shape is None or (
+        len(shape) == len(declared.shape)
+        and all(size in (None, given) for size, given in zip(declared.shape, shape, strict=True))
+    )
+
+
+def check(model: str, inputs: Sequence[Input], shapes: Mapping[str, Sequence[int]]) -> None:
+    by_name = {each.name: each for each in inputs}
+    for name, shape in shapes.items():
+        if name not in by_name:
+            raise UsageError(f"{model}: {unknown_name('input', name, by_name)}")
+        if not fits(by_name[name], shape):
+            raise UsageError(
+                f"{model} cannot take {spell({name: shape})}: it declares "
+                f"{spell({name: by_name[name].shape or ()})}, where only a ? may be chosen."
+            )
+
+
+def guesses(model: str, inputs: Sequence[Input], given: Shapes) -> list[Shapes]:
+    """Complete sets of shapes that agree with `given`, likeliest first."""
+    found: list[Shapes] = []
+    for sizes in _GUESSES:
+        shapes = {it.name: given.get(it.name) or _guess(model, it, *sizes) for it in inputs}
+        if shapes not in found:
+            found.append(shapes)
+    return found
+
+
+def _guess(model: str, declared: Input, height: int, width: int, other: int) -> tuple[int, ...]:
+    if declared.shape is None:
+        raise UsageError(
+            f"{model} does not say what shape its input has. "
+            f"Give it, like --input-shape {declared.name}=1,3,48,320."
+        )
+    sizes = {0: 1}
+    if axes := pictures.layout(declared.shape):
+        sizes |= {axes.channels: 3, axes.height: height, axes.width: width}
+    return tuple(size or sizes.get(axis, other) for axis, size in enumerate(declared.shape))
+
+
+def variations(inputs: Sequence[Input], usual: Shapes) -> Iterator[list[Shapes]]:
+    """Shapes around `usual`. Each list is one change, as alternatives that get ever rounder."""
+    groups = _dynamic_axes(inputs, usual)
+    beyond_batch = [axes for axes in groups if all(axis for _, axis in axes)]
+    if len(beyond_batch) > 1:  # some models take only square pictures
+        groups.append(frozenset().union(*beyond_batch))
+    changes = [[(axes, factor) for factor in _factors(axes, usual)] for axes in groups]
+    for turn in zip_longest(*changes):
+        for axes, factor in filter(None, turn):
+            yield [_scaled(usual, axes, factor, multiple) for multiple in _multiples(axes, usual)]
+
+
+def _dynamic_axes(inputs: Sequence[Input], usual: Shapes) -> list[Axes]:
+    """Axes of several inputs that have the same place and size are taken to vary together."""
+    groups: dict[tuple[int, int], Axes] = {}
+    for each in inputs:
+        shape = usual[each.name]
+        picture = pictures.layout(shape)
+        # A recogniser is made for one height, whatever its file declares.
+        line = picture and shape[picture.width] >= _LINE_ASPECT * shape[picture.height]
+        for axis, size in enumerate(each.shape or ()):
+            if size is None and not (picture and line and axis == picture.height):
+                key = (axis, shape[axis])
+                groups[key] = groups.get(key, frozenset()) | {(each.name, axis)}
+    return [groups[key] for key in sorted(groups, reverse=True)]
+
+
+def _smallest(axes: Axes, usual: Shapes) -> int:
+    return min(usual[name][axis] for name, axis in axes)
+
+
+def _factors(axes: Axes, usual: Shapes) -> Sequence[float]:
+    return (2, 3) if _smallest(axes, usual) == 1 else _FACTORS
+
+
+def _multiples(axes: Axes, usual: Shapes) -> list[int]:
+    return [multiple for multiple in _MULTIPLES if multiple <= _smallest(axes, usual)]
+
+
+def _scaled(usual: Shapes, axes: Axes, factor: float, multiple: int) -> Shapes:
+    def size(old: int) -> int:
+        new = max(1, round(old * factor / multiple)) * multiple
+        # An odd size reaches the tails of vector loops, which round sizes never do.
+        return new | 1 if multiple == 1 and old > max(_MULTIPLES) else new
+
+    return {
+        name: tuple(size(old) if (name, axis) in axes else old for axis, old in enumerate(shape))
+        for name, shape in usual.items()
+    }
