@@ -17,6 +17,26 @@ class Transport(Choice):
     LOCAL = "local"
 
 
+# The short keys of `match`; any other is the full name of an Android property.
+PROPERTIES = {
+    "model": "ro.product.model",
+    "manufacturer": "ro.product.manufacturer",
+    "brand": "ro.product.brand",
+    "device": "ro.product.device",
+    "product": "ro.product.name",
+    "serial": "ro.serialno",
+    "soc": "ro.soc.model",
+    "abi": "ro.product.cpu.abi",
+    "api": "ro.build.version.sdk",
+}
+
+
+def _property(key: str) -> str:
+    if key not in PROPERTIES and "." not in key:
+        raise ValueError(f'cannot match on "{key}". {suggest(key, PROPERTIES)}')
+    return key
+
+
 def _split(value: object) -> object:
     return shlex.split(value) if isinstance(value, str) else value
 
@@ -49,7 +69,7 @@ class DeviceEntry(Frozen):
     transport: Transport
     tags: tuple[str, ...] = ()
     # ADB: with none of the first three, the only phone attached.
-    match: dict[str, str] = {}
+    match: dict[Annotated[str, AfterValidator(_property)], str] = {}
     serial: str | None = None
     address: str | None = None
     adb_server: str | None = None  # spelled like ADB_SERVER_SOCKET
@@ -68,6 +88,9 @@ class DeviceEntry(Frozen):
     abi: Annotated[str, AfterValidator(_abi)] | None = None  # where the probed one is not wanted
     emulated: bool = False
     reconnect: Seconds = 60  # how long a dropped connection is waited for
+    # What may be done to a device that does not recover by itself.
+    reboot: Annotated[bool | str, Field(union_mode="left_to_right")] = False  # or how, on it
+    power_cycle: Words = ()  # a command on this host
 
     @model_validator(mode="after")
     def _keys_fit_the_transport(self) -> Self:

@@ -59,7 +59,7 @@ def sections(text: str) -> dict[str, str]:
 
 
 def read_facts(device: Device, said: dict[str, str]) -> DeviceFacts:
-    properties = dict(re.findall(r"^\[(.+?)\]: \[(.*)\]$", said["properties"], re.MULTILINE))
+    properties = read_properties(said["properties"])
     hostname, kernel, machine = said["uname"].split()
     emulator = _emulated_machine(device)
     abi = device.abi or emulator or properties.get("ro.product.cpu.abi") or machine
@@ -92,6 +92,10 @@ def read_facts(device: Device, said: dict[str, str]) -> DeviceFacts:
         memory_bytes=_kibibytes(first(r"^MemTotal:\s*(\d+)", said["memory"])),
         free_bytes=free_bytes(said["df"]),
     )
+
+
+def read_properties(getprop: str) -> dict[str, str]:
+    return dict(re.findall(r"^\[(.+?)\]: \[(.*)\]$", getprop, re.MULTILINE))
 
 
 def free_bytes(df: str) -> int | None:

@@ -101,7 +101,7 @@ class Shell:
                 if hopeless or time.monotonic() > deadline or self._cancel.wait(pause):
                     raise
             pause = min(2 * pause, 2)
-        if self.boot_id and self.boot_id not in boot_id:
+        if self.boot_id and boot_id and self.boot_id not in boot_id:
             raise LabError(
                 f"{self.device.name}: it rebooted (its boot id changed). "
                 "Check its power supply, its temperature and its kernel log.",

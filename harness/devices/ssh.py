@@ -1,0 +1,217 @@
+"""Boards, over SSH. Files go through `cat`, which needs no SFTP and is faster than it."""
+
+import contextlib
+import os
+import socket
+import threading
+from collections.abc import Iterator
+from pathlib import PurePosixPath
+from shlex import quote
+from typing import Any, BinaryIO
+
+import paramiko
+from paramiko.hostkeys import HostKeyEntry, InvalidHostKey
+
+from harness.core.device import Device
+from harness.core.errors import LabError, UsageError
+from harness.devices.link import UNAUTHORIZED, UNREACHABLE, Completed, timed_out
+from harness.devices.ssh_config import Hop, route
+
+HOST_KEY = "host-key"
+
+_DIAL_DEADLINE = 6.0
+_LOGIN_DEADLINE = 30.0
+_WINDOW = 2**31 - 1  # so that unread standard error can never hold up standard output
+_BROKEN = (paramiko.SSHException, EOFError, OSError)
+
+
+class SshLink:
+    default_workdir = "~/.cache/harness-device"
+
+    def __init__(self, device: Device) -> None:
+        self._name = device.name
+        self._clients: list[paramiko.SSHClient] = []
+        self._socket: Any = None  # the first hop's: closing it ends every wait
+        hops = route(device)
+        try:
+            for hop in hops:
+                self._log_in(hop, _password(device) if hop is hops[-1] else None)
+        except BaseException:
+            self.close()
+            raise
+
+    def run(self, command: str, timeout: float) -> Completed:
+        return self._execute(command, None, timeout)
+
+    def send(self, source: BinaryIO, remote: str, timeout: float) -> Completed:
+        folder = quote(str(PurePosixPath(remote).parent))
+        # What cannot be written is still read, so that the sender gets to hear the reason.
+        command = (
+            f"{{ [ -d {folder} ] || mkdir -p {folder}; }} && cat >{quote(remote)} "
+            "|| { cat >/dev/null; exit 1; }"
+        )
+        return self._execute(command, source, timeout)
+
+    def close(self) -> None:
+        self._hang_up()
+        while self._clients:
+            self._clients.pop().close()
+
+    def _hang_up(self) -> None:
+        with contextlib.suppress(OSError):
+            if isinstance(self._socket, socket.socket):
+                self._socket.shutdown(socket.SHUT_RDWR)
+        with contextlib.suppress(OSError):
+            if self._socket and not self._clients:
+                self._socket.close()
+        if isinstance(self._socket, paramiko.ProxyCommand):
+            self._socket.process.kill()
+            self._socket.process.wait()
+
+    @property
+    def _transport(self) -> paramiko.Transport:
+        transport = self._clients[-1].get_transport() if self._clients else None
+        if transport is None:
+            raise EOFError
+        return transport
+
+    @contextlib.contextmanager
+    def _deadline(self, timeout: float) -> Iterator[None]:
+        """Several of paramiko's waits have no limit, and end only when the connection does."""
+        expired = threading.Event()
+
+        def expire() -> None:
+            expired.set()
+            self._hang_up()
+
+        timer = threading.Timer(timeout, expire)
+        timer.daemon = True
+        timer.start()
+        try:
+            yield
+        except _BROKEN:
+            if expired.is_set():
+                raise timed_out(self._name, timeout) from None
+            raise
+        finally:
+            timer.cancel()
+
+    def _execute(self, command: str, source: BinaryIO | None, timeout: float) -> Completed:
+        try:
+            with self._deadline(timeout), self._transport.open_session(_WINDOW) as channel:
+                channel.exec_command(command)
+                while source and (chunk := source.read(1 << 16)):
+                    channel.sendall(chunk)
+                channel.shutdown_write()
+                stdout = b"".join(iter(lambda: channel.recv(1 << 20), b""))
+                stderr = b"".join(iter(lambda: channel.recv_stderr(1 << 20), b""))
+                status = channel.recv_exit_status()
+                # No status means either a death by signal, or a connection that is gone.
+                if status < 0 and not (channel.eof_received and self._transport.is_active()):
+                    raise EOFError
+                return Completed(status % 256, stdout, stderr)
+        except _BROKEN as error:
+            raise LabError(
+                f"{self._name}: the SSH connection dropped ({str(error) or 'closed'}). "
+                "Check the board's power and network.",
+                kind=UNREACHABLE,
+            ) from None
+
+    def _dial(self, hop: Hop) -> Any:
+        if self._clients:
+            return self._transport.open_channel(
+                "direct-tcpip", (hop.host, hop.port), ("127.0.0.1", 0), timeout=_DIAL_DEADLINE
+            )
+        if hop.proxy_command:
+            self._socket = paramiko.ProxyCommand(hop.proxy_command)
+        else:
+            self._socket = socket.create_connection((hop.host, hop.port), _DIAL_DEADLINE)
+            self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        return self._socket
+
+    def _log_in(self, hop: Hop, password: str | None) -> None:
+        place = f"{hop.user}@{hop.host}:{hop.port}"
+        for key in hop.keys:
+            if not key.is_file():
+                raise UsageError(f'{self._name}: there is no key {key}. Correct "key".')
+        client = _client(self._name, hop)
+        try:
+            with self._deadline(_LOGIN_DEADLINE):
+                way = self._dial(hop)
+                self._clients.append(client)
+                client.connect(
+                    hop.known_as or hop.host,
+                    22 if hop.known_as else hop.port,
+                    hop.user,
+                    password,
+                    sock=way,
+                    key_filename=[str(key) for key in hop.keys],  # type: ignore[arg-type]
+                    look_for_keys=not hop.keys,
+                    banner_timeout=_DIAL_DEADLINE,
+                )
+        except paramiko.BadHostKeyException as error:
+            raise LabError(
+                f"{self._name}: the host key of {hop.host} has changed, to {error.key.fingerprint}. "
+                f"If the board was reinstalled, remove its line from {hop.known_hosts[0]}.",
+                kind=HOST_KEY,
+            ) from None
+        except (*_BROKEN, ValueError) as error:
+            # paramiko raises whatever its last way of logging in did, of any type.
+            transport = client.get_transport()
+            if isinstance(error, paramiko.AuthenticationException) or (
+                transport and transport.is_active() and transport.initial_kex_done
+            ):
+                raise LabError(
+                    f'{self._name}: {place} refused the login. Check "user" and "key"; a key with '
+                    'a passphrase needs ssh-agent or "password_env".',
+                    kind=UNAUTHORIZED,
+                ) from None
+            raise LabError(
+                f"{self._name}: cannot reach {place} ({str(error) or 'closed'}). "
+                "Check the board's power and network, and that its SSH server runs.",
+                kind=UNREACHABLE,
+            ) from None
+
+
+def _password(device: Device) -> str | None:
+    if device.password_env and device.password_env not in os.environ:
+        raise UsageError(f"{device.name}: set {device.password_env}, which holds its password.")
+    return os.environ[device.password_env] if device.password_env else None
+
+
+def _client(name: str, hop: Hop) -> paramiko.SSHClient:
+    client = paramiko.SSHClient()
+    client.set_missing_host_key_policy(_UnknownHost(name, hop))
+    host = hop.known_as or (hop.host if hop.port == 22 else f"[{hop.host}]:{hop.port}")
+    for file in filter(os.path.isfile, hop.known_hosts):
+        # Line by line, since paramiko gives up on a whole file for one line that it cannot read.
+        for line in file.read_text(errors="replace").splitlines():
+            with contextlib.suppress(InvalidHostKey, paramiko.SSHException, ValueError):
+                entry = HostKeyEntry.from_line(line.strip())
+                if entry and any(_is(host, written) for written in entry.hostnames):
+                    client.get_host_keys().add(host, entry.key.get_name(), entry.key)
+    return client
+
+
+def _is(host: str, written: str) -> bool:
+    hashed = written.startswith("|1|")
+    return written == (paramiko.HostKeys.hash_host(host, written) if hashed else host)
+
+
+class _UnknownHost(paramiko.MissingHostKeyPolicy):
+    def __init__(self, name: str, hop: Hop) -> None:
+        self._name = name
+        self._hop = hop
+
+    def missing_host_key(
+        self, client: paramiko.SSHClient, hostname: str, key: paramiko.PKey
+    ) -> None:
+        hop, file = self._hop, self._hop.known_hosts[0]
+        if not hop.accept_new:
+            raise LabError(
+                f"{self._name}: the host key of {hop.host} ({key.fingerprint}) is not in {file}. "
+                f"Log in once with `ssh -p {hop.port} {hop.user}@{hop.host}`, and accept it.",
+                kind=HOST_KEY,
+            )
+        with file.open("a") as known:
+            known.write(f"{hostname} {key.get_name()} {key.get_base64()}\n")

@@ -1,0 +1,198 @@
+"""Starting and stopping the emulated lab. All of its state is in one folder."""
+
+import contextlib
+import dataclasses
+import fcntl
+import json
+import logging
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import psutil
+from filelock import FileLock
+
+from harness.config.devices import lab_devices
+from harness.core.device import Device
+from harness.core.errors import LabError
+from harness.devices.connect import open_link
+from harness.lab import boards, phone
+from harness.lab.packages import Programs, fetch
+
+log = logging.getLogger(__name__)
+
+_NAMESPACES = ("unshare", "--map-root-user", "--mount", "--pid", "--kill-child", "--mount-proc")
+_MOUNT_BINFMT = ("mount", "-t", "binfmt_misc", "none", "/proc/sys/fs/binfmt_misc")
+_START_DEADLINE = 60
+
+
+def namespace_trouble() -> str | None:
+    """Why this user cannot make the namespaces that the lab needs, and the cure."""
+    for program in ("unshare", "nsenter", "mount"):
+        if not shutil.which(program):
+            return f"there is no {program}. Install util-linux and mount."
+    done = subprocess.run([*_NAMESPACES, "--net", "true"], capture_output=True, text=True)
+    if not done.returncode:
+        return None
+    return (
+        f"user namespaces are not allowed ({done.stderr.strip()}). On Ubuntu, run `sudo sysctl "
+        "kernel.apparmor_restrict_unprivileged_userns=0`; start a container with --privileged."
+    )
+
+
+def has_private_binfmt() -> bool:
+    """True from Linux 6.7 on."""
+    return not subprocess.run([*_NAMESPACES, *_MOUNT_BINFMT], capture_output=True).returncode
+
+
+class Lab:
+    def __init__(self, folder: Path, *, binfmt: bool = True) -> None:
+        self.folder = folder
+        self._binfmt = binfmt
+
+    @property
+    def devices(self) -> dict[str, Device]:
+        """None while the lab is down."""
+        return lab_devices(self.folder)
+
+    @property
+    def environment(self) -> dict[str, str]:
+        """The variables that point `harness`, and `adb`, at this lab."""
+        server = self.devices[phone.NAME].adb_server or ""
+        return {"HARNESS_LAB": str(self.folder), "ADB_SERVER_SOCKET": server}
+
+    def up(self) -> None:
+        """Start the lab if it is down, and have it stay until `down`."""
+        with self.in_use():
+            (self.folder / "stay").touch()
+
+    def down(self) -> bool:
+        """Stop the lab and all that runs on its devices. False if it was not up."""
+        with self._control():
+            return self._stop()
+
+    @contextlib.contextmanager
+    def in_use(self) -> Iterator[None]:
+        """Have the lab up. Unless `up` was called, it ends with its last user, however that ends."""
+        control = self._control()
+        with (self.folder / "users.lock").open("w") as users:
+            try:
+                with control:
+                    fcntl.flock(users, fcntl.LOCK_SH)
+                    if not self.devices:
+                        self._start()
+                yield
+            finally:
+                with control, contextlib.suppress(BlockingIOError):
+                    fcntl.flock(users, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    if not (self.folder / "stay").exists():
+                        self._stop()
+
+    def process(self) -> psutil.Process | None:
+        """The ancestor of all the lab's processes."""
+        with contextlib.suppress(FileNotFoundError, ValueError, psutil.Error):
+            found = psutil.Process(int((self.folder / "pid").read_text()))
+            if found.cmdline()[-1:] == [str(self.folder)]:  # the id may be another's by now
+                return found
+        return None
+
+    def _control(self) -> FileLock:
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return FileLock(self.folder / "control.lock")
+
+    def _stop(self) -> bool:
+        process = self.process()
+        if process:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                # The supervisor's parent ends once the kernel has emptied the namespace.
+                for supervisor in process.children() or [process]:
+                    supervisor.kill()
+                while process.status() != psutil.STATUS_ZOMBIE:
+                    time.sleep(0.02)
+        with contextlib.suppress(FileNotFoundError, ValueError):
+            plan = json.loads((self.folder / "plan.json").read_text())
+            shutil.rmtree(plan["sockets"], ignore_errors=True)
+        for name in ("devices.yaml", "plan.json", "pid", "stay"):
+            (self.folder / name).unlink(missing_ok=True)
+        return process is not None
+
+    def _start(self) -> None:
+        if trouble := namespace_trouble():
+            raise LabError(f"the emulated lab cannot start: {trouble}")
+        programs = fetch()
+        self._stop()
+        shutil.rmtree(self.folder / "logs", ignore_errors=True)
+        (self.folder / "logs").mkdir()
+        devices = self._assemble(programs)
+        entries = {
+            each.name: each.model_dump(mode="json", exclude={"name"}, exclude_defaults=True)
+            for each in devices
+        }
+        listing = self.folder / "devices.new"
+        listing.unlink(missing_ok=True)
+        listing.write_text(json.dumps({"devices": entries}, indent=2, ensure_ascii=False))
+        supervisor = Path(__file__).with_name("supervisor.py")
+        with listing.open() as held, (self.folder / "logs/lab.log").open("w") as output:
+            fcntl.flock(held, fcntl.LOCK_EX)  # inherited, so held for as long as the lab lives
+            pid = subprocess.Popen(
+                [*_NAMESPACES, sys.executable, "-I", supervisor, self.folder],
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                cwd="/",
+                pass_fds=[held.fileno()],
+                start_new_session=True,
+            ).pid
+        (self.folder / "pid").write_text(str(pid))
+        with ThreadPoolExecutor() as pool:
+            list(pool.map(self._await, devices))
+        listing.rename(self.folder / "devices.yaml")
+        log.info("the emulated lab is up: %s", ", ".join(entries))
+
+    def _assemble(self, programs: Programs) -> list[Device]:
+        """Lay out each device's files, and write the supervisor's plan."""
+        # Not in the lab's folder, whose path may be too long for a Unix socket.
+        sockets = Path(tempfile.mkdtemp(prefix="harness-lab-", dir="/tmp"))
+        network = self.folder / "network"
+        network.touch()
+        pixel, services = phone.assemble(
+            programs, self.folder / phone.NAME, sockets / "adb", network
+        )
+        devices, rules = [pixel], []
+        binfmt = self._binfmt and has_private_binfmt()
+        for board in boards.BOARDS:
+            rule = boards.binfmt_rule(programs, board) if binfmt else None
+            device, service = boards.assemble(
+                programs, board, self.folder / board.name, binfmt=bool(rule)
+            )
+            devices.append(device)
+            services.append(service)
+            rules += [rule] if rule else []
+        loopback = (str(programs.busybox()), "ip", "link", "set", "lo", "up")
+        plan = {
+            "prepare": [("unshare", f"--net={network}", *loopback), *[_MOUNT_BINFMT] * bool(rules)],
+            "binfmt": rules,
+            "services": [dataclasses.asdict(service) for service in services],
+            "sockets": str(sockets),
+        }
+        (self.folder / "plan.json").write_text(json.dumps(plan, indent=2))
+        return devices
+
+    def _await(self, device: Device) -> None:
+        deadline = time.monotonic() + _START_DEADLINE
+        while True:
+            try:
+                open_link(device).close()
+                return
+            except LabError as error:
+                if time.monotonic() > deadline or not self.process():
+                    logs = [self.folder / f"logs/{name}.log" for name in ("lab", device.name)]
+                    said = "".join(each.read_text() for each in logs if each.exists())
+                    last = "\n".join(said.splitlines()[-5:])
+                    raise LabError(f"the emulated lab did not start. {error}\n{last}") from None
+            time.sleep(0.05)
