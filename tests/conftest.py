@@ -1,5 +1,7 @@
 import os
 import shutil
+import subprocess
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -39,3 +41,16 @@ def pytest_runtest_makereport():
         report.outcome = "failed"
         report.longrepr = f"{report.longrepr[2]}, and HARNESS_NO_SKIPS is set"
     return report
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Runs the real `harness` command in an empty folder."""
+
+    def run(*arguments, cwd=tmp_path, **options):
+        command = [sys.executable, "-m", "harness", *map(str, arguments)]
+        done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, **options)
+        assert "Traceback" not in done.stderr, done.stderr
+        return done
+
+    return run

@@ -33,6 +33,15 @@ class Adapter(ABC):
 
     places: tuple[Place, ...] = (Place.CPU,)
 
+    converter: str | None = None
+    """The spec of the build whose converter serves this one, if it has none of its own."""
+
+    gives_outputs: bool = True
+    """False if the worker cannot hand its outputs back, so that nothing can be checked."""
+
+    blind_to: tuple[str, ...] = ()
+    """The kinds of finding that this worker cannot show. They are reported as inconclusive."""
+
     @abstractmethod
     def __init__(self, argument: str | None) -> None:
         """`argument` is what follows the `@` or `:` of the spec."""

@@ -12,6 +12,7 @@ from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
 
+from harness.analysis.diagnosis.rulebook import own_rules
 from harness.config.catalog import load_catalog
 from harness.config.devices import load_devices
 from harness.core.case import Case
@@ -42,6 +43,7 @@ class Conductor:
     def __init__(self, kind: str, settings: Settings, suite: str | None) -> None:
         self.devices = load_devices(settings.devices)
         self.catalog = load_catalog(settings.catalog)
+        own_rules()  # a mistake in the user's rules is better met now than at the first failure
         self.store = Store()
         self.cancel = threading.Event()
         self.workbench = Workbench(self.catalog.builds, self.cancel)

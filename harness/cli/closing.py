@@ -1,7 +1,6 @@
 """How a command that ran cases ends: a short table, the report's path, and the exit code."""
 
 import json
-from collections import Counter
 from collections.abc import Sequence
 from typing import NoReturn
 
@@ -14,6 +13,8 @@ from rich.text import Text
 from harness.core.result import Result, Status
 from harness.core.run import Record
 from harness.report.summary import summary
+from harness.report.text import printable
+from harness.report.wording import reason
 
 _ROWS = 30
 _STYLES = {"pass": "green", "fail": "bold red", "error": "bold yellow", "skip": "dim"}
@@ -30,12 +31,9 @@ def conclude(record: Record, *, as_json: bool) -> NoReturn:
     if shown:
         screen.print(_table(shown))
     for line in list(_explanations(shown))[:_ROWS]:
-        screen.print(line, soft_wrap=True)
-    counts = Counter(result.status for result in record.results)
-    tally = ", ".join(f"{counts[status]} {status}" for status in Status if counts[status])
-    interrupted = "; interrupted" if record.run.interrupted else ""
+        screen.print(printable(line), soft_wrap=True)
     verdict = Text(record.verdict.upper(), _STYLES[record.verdict])
-    screen.print(verdict + f" ({tally or 'no cases'}{interrupted})")
+    screen.print(verdict + f": {printable(reason(record))}", soft_wrap=True)
     screen.print(f"Report: {record.run.folder / 'index.html'}", soft_wrap=True)
     if as_json:
         typer.echo(json.dumps(summary(record), indent=2))

@@ -1,5 +1,6 @@
 """A run: one invocation, with its results and its verdict."""
 
+from collections.abc import Set
 from datetime import datetime
 from pathlib import Path
 
@@ -31,6 +32,15 @@ class Run(Frozen):
     ended: datetime | None = None  # None while it runs, and for good if it was killed
     interrupted: bool = False
 
+    def verdict(self, statuses: Set[Status]) -> Verdict:
+        """A failure outranks a lab fault, and a run that proved nothing is no pass."""
+        if Status.FAIL in statuses:
+            return Verdict.FAIL
+        unfinished = self.interrupted or self.ended is None
+        if unfinished or Status.ERROR in statuses or statuses <= {Status.SKIP}:
+            return Verdict.ERROR
+        return Verdict.PASS
+
 
 class Record(Frozen):
     """A run with its results: all that a report needs."""
@@ -40,11 +50,4 @@ class Record(Frozen):
 
     @property
     def verdict(self) -> Verdict:
-        """A failure outranks a lab fault, and a run that proved nothing is no pass."""
-        statuses = {result.status for result in self.results}
-        if Status.FAIL in statuses:
-            return Verdict.FAIL
-        unfinished = self.run.interrupted or self.run.ended is None
-        if unfinished or Status.ERROR in statuses or statuses <= {Status.SKIP}:
-            return Verdict.ERROR
-        return Verdict.PASS
+        return self.run.verdict({result.status for result in self.results})

@@ -7,6 +7,7 @@ from pathlib import Path
 from threading import Event
 from typing import Any
 
+from harness.adapters.base import Adapter
 from harness.agent.job import Job
 from harness.analysis.diagnosis import diagnose
 from harness.core.case import Case
@@ -124,7 +125,7 @@ def _prepare(case: Case, station: Station, workbench: Workbench, progress: _Prog
 
 
 def _run(case: Case, job: Job, station: Station, context: Context, progress: _Progress) -> Trial:
-    known = progress.known
+    known, adapter = progress.known, context.workbench.adapter(case.build)
     with station.leased() as connection:
         pushed = connection.pushed_bytes
         known["started"] = datetime.now(UTC)
@@ -134,7 +135,7 @@ def _run(case: Case, job: Job, station: Station, context: Context, progress: _Pr
             bench = Bench(
                 connection, folder, context.cancel, lambda n: context.watcher.counted(case, n)
             )
-            return _checked(case, try_job(case, job, bench))
+            return _checked(case, adapter, try_job(case, job, bench, outputs=adapter.gives_outputs))
 
         try:
             trial = attempt("")
@@ -154,8 +155,9 @@ def _run(case: Case, job: Job, station: Station, context: Context, progress: _Pr
             known["pushed_bytes"] = connection.pushed_bytes - pushed
 
 
-def _checked(case: Case, trial: Trial) -> Trial:
-    """The trial, held to what only the case knows: the place that it asked for."""
+def _checked(case: Case, adapter: Adapter, trial: Trial) -> Trial:
+    """The trial, held to the place that the case asked for and to what the build can show."""
+    trial = trial.but(inconclusive=dict.fromkeys((*trial.inconclusive, *adapter.blind_to)).keys())
     if trial.outcome == Outcome.NOT_APPLICABLE:
         raise NotApplicableError("; ".join(trial.notes))
     if trial.place_ran not in (None, case.place) and trial.outcome not in FAILURES:

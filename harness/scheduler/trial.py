@@ -40,25 +40,29 @@ class Bench:
     on_progress: Callable[[int], None]
 
 
-def try_job(case: Case, job: Job, bench: Bench) -> Trial:
-    """Run the job. Where no golden can be held to float32's tolerance, make one first.
+def try_job(case: Case, job: Job, bench: Bench, *, outputs: bool) -> Trial:
+    """Run the job, with every output checked if the worker gives `outputs` at all."""
+    if not outputs:
+        workload = _with_goldens(
+            job.workload, None, None, "outputs not checked: the build gives none"
+        )
+        return _observe(case, job.but(workload=workload), bench, bench.folder)[0]
+    if job.workload.golden_source and case.precision == Precision.FP32:
+        return _observe(case, job, bench, bench.folder)[0]
+    return _against_quiet_run(case, job, bench)
 
-    A quantised model never matches the float32 golden, and a bare artifact has none. Each runs
-    once, quietly. The task's own measure judges those answers, and they are the golden under load.
+
+def _against_quiet_run(case: Case, job: Job, bench: Bench) -> Trial:
+    """A quantised model never matches the float32 golden, and a bare artifact has none.
+
+    So each runs once, quietly. The task's own measure judges those answers where it can, and they
+    are the golden under load.
     """
     workload = job.workload
-    if workload.golden_source and case.precision == Precision.FP32:
-        return _observe(case, job, bench, bench.folder)[0]
-
-    unchecked = _with_goldens(workload, tuple(() for _ in workload.samples), None)
-    quiet_job = job.but(workload=unchecked, scenario=ONCE, threads=1)
+    quiet_job = job.but(workload=_with_goldens(workload, None, None), scenario=ONCE, threads=1)
     quiet, outputs = _observe(case, quiet_job, bench, bench.folder / "quiet", workload)
-    if quiet.findings or not outputs:
-        return (
-            quiet
-            if quiet.findings
-            else _observe(case, job.but(workload=unchecked), bench, bench.folder)[0]
-        )
+    if quiet.findings or quiet.outcome == Outcome.NOT_APPLICABLE or bench.cancel.is_set():
+        return quiet
 
     answers = _arrays(outputs)
     measured = accuracy(case.model, workload, answers) if workload.golden_source else None
@@ -74,11 +78,9 @@ def try_job(case: Case, job: Job, bench: Bench) -> Trial:
         )
 
     source = f"{QUIET_RUN}, judged against {workload.golden_source}" if measured else QUIET_RUN
-    settled = _with_goldens(workload, outputs, source)
-    if not any(array.any() for sample in answers for array in sample):
-        settled = settled.but(
-            warnings=(*settled.warnings, "every output is zero, so these inputs prove little")
-        )
+    blank = not any(array.any() for sample in answers for array in sample)
+    warnings = ["every output is zero, so these inputs prove little"] if blank else []
+    settled = _with_goldens(workload, outputs, source, *warnings)
     trial, _ = _observe(case, job.but(workload=settled), bench, bench.folder, workload)
     return trial.but(accuracy=measured)
 
@@ -93,7 +95,6 @@ def _observe(
     )
     judgement = judge(observation, job.scenario, job.capabilities)
     outputs = observation.outputs
-    complete = len(outputs) == len(job.workload.samples) and all(outputs)
     trial = Trial(
         **dict(judgement) | {"warnings": (*job.workload.warnings, *judgement.warnings)},
         golden_source=job.workload.golden_source,
@@ -101,25 +102,24 @@ def _observe(
         if outputs
         else (),
     )
-    return trial, outputs if complete else ()
+    return trial, outputs
 
 
 def _fault_in(answers: list[list[np.ndarray]], measured: Accuracy | None) -> str | None:
     if any(np.isnan(array).any() for sample in answers for array in sample):
         return "with no load on the device, the outputs hold NaN"
-    if measured and not measured.passed:
-        return (
-            f"{measured.measure} against the float32 golden is {measured.score:.3g}, and "
-            f"{measured.required:.3g} is required (largest error {measured.max_error:.3g})"
-        )
-    return None
+    return measured.reason if measured and not measured.passed else None
 
 
-def _with_goldens(workload: Workload, goldens: Outputs, source: str | None) -> Workload:
-    samples = [
-        each.but(goldens=files) for each, files in zip(workload.samples, goldens, strict=True)
-    ]
-    return workload.but(samples=samples, golden_source=source)
+def _with_goldens(
+    workload: Workload, goldens: Outputs | None, source: str | None, *warnings: str
+) -> Workload:
+    pairs = zip(workload.samples, goldens or [()] * len(workload.samples), strict=True)
+    return workload.but(
+        samples=[sample.but(goldens=files) for sample, files in pairs],
+        golden_source=source,
+        warnings=(*workload.warnings, *warnings),
+    )
 
 
 def _arrays(outputs: Outputs) -> list[list[np.ndarray]]:

@@ -42,7 +42,7 @@ class Workbench:
         return self._once(("adapter", spec), lambda: resolve(self._builds.get(spec, spec)))
 
     def converter(self, case: Case) -> Adapter:
-        return self.adapter(case.converter or case.build)
+        return self.adapter(case.converter or self.adapter(case.build).converter or case.build)
 
     def source(self, case: Case) -> Source:
         request = (case.model, case.export, (*self.converter(case).formats, Format.ARTIFACT))
