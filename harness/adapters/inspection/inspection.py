@@ -1,0 +1,82 @@
+"""What is known of a file once it has been read as far as it goes."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Self
+
+from harness.core.data import Choice, Frozen
+from harness.runtime.opt.graph import Port
+
+
+class FileFormat(Choice):
+    PADDLELITE_NB = "paddlelite-nb"
+    INTREE_NB = "intree-nb"
+    PDMODEL = "pdmodel"
+    PDIPARAMS = "pdiparams"
+    PADDLE_JSON = "paddle-json"
+    ONNX = "onnx"
+    NNC = "paddlelite-nnc"
+    HTML = "html"
+    GIT_LFS = "git-lfs-pointer"
+    UNKNOWN = "unknown"
+
+
+class State(Choice):
+    WHOLE = "whole"
+    TRUNCATED = "truncated"
+    CORRUPT = "corrupt"
+    TOO_NEW = "too-new"  # in a format version that this harness cannot check
+    NOT_A_MODEL = "not-a-model"
+
+
+class Tensor(Frozen):
+    name: str
+    dtype: str
+    shape: tuple[int | None, ...]  # None: a size that varies
+
+    def __str__(self) -> str:
+        sizes = ",".join("?" if size is None else str(size) for size in self.shape)
+        return f"{self.name} {self.dtype}[{sizes}]"
+
+
+class Inspection(Frozen):
+    """Whatever lies past the first damage, or the format does not record, is None or empty."""
+
+    format: FileFormat
+    size: int
+    state: State = State.WHOLE
+    problem: str = ""
+    missing_bytes: int = 0  # at least
+    converter_version: str | None = None
+    format_version: int | None = None
+    target: str | None = None
+    precision: str | None = None
+    inputs: tuple[Tensor, ...] = ()
+    outputs: tuple[Tensor, ...] = ()
+    operators: dict[str, int] = {}  # how often each is used
+    details: dict[str, str] = {}  # what only this format has
+
+    def truncated(self, missing: int, place: str) -> Self:
+        problem = f"the file is cut short in {place}: at least {missing} bytes are missing"
+        return self.but(state=State.TRUNCATED, problem=problem, missing_bytes=missing)
+
+    def corrupt(self, problem: str) -> Self:
+        return self.but(state=State.CORRUPT, problem=f"the file is corrupt: {problem}")
+
+
+def tensors(ports: Iterable[Port]) -> list[Tensor]:
+    return [Tensor(name=port.name, dtype=port.dtype, shape=port.shape) for port in ports]
+
+
+def counted(operators: Iterable[str]) -> dict[str, int]:
+    return dict(sorted(Counter(operators).items()))
+
+
+def precision_of(weight_types: Iterable[str], *, integer_arithmetic: bool = False) -> str:
+    """A model's precision, in the words of `--precision`."""
+    if integer_arithmetic:
+        return "int8"
+    names = {"int8": "int8-weights", "uint8": "int8-weights", "int16": "int16-weights"}
+    names |= {"float16": "fp16"}
+    present = set(weight_types)
+    return next((name for dtype, name in names.items() if dtype in present), "fp32")
