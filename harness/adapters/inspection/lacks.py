@@ -19,14 +19,15 @@ _TIME_LIMIT = 120
 
 # Each script prints one lack a line.
 _INTREE_ARTIFACT = f"""
-import pathlib, sys
+import json, pathlib, sys
 from {PACKAGE}.opt import nb
 from {PACKAGE}.opt.operators import OPERATORS
+features = json.loads(pathlib.Path(sys.argv[2]).read_bytes()).get("precisions", [])
 file = nb.describe(pathlib.Path(sys.argv[1]).read_bytes())
 if file.state == "newer-format":
     print("file format", file.header.format)
 for name in file.needs:
-    if name not in OPERATORS and name not in sys.argv[2:]:
+    if name not in OPERATORS and name not in features:
         print("operator" if name[0].isupper() else "feature", name)
 """
 _INTREE_SOURCE = f"""
@@ -54,7 +55,7 @@ def lacks(adapter: Adapter, path: Path, found: Inspection) -> list[str]:
     match adapter:
         case InTree() if found.format in (FileFormat.INTREE_NB, *sources):
             script = _INTREE_SOURCE if found.format in sources else _INTREE_ARTIFACT
-            command = [sys.executable, "-c", script, path, *adapter.precisions]
+            command = [sys.executable, "-c", script, path, adapter.tree / "manifest.json"]
             return _ask(adapter, command, {"PYTHONPATH": str(adapter.tree.parent)})
         case PaddleLite() if found.format in paddle:
             return _paddlelite_lacks(adapter, found)

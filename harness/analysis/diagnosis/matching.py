@@ -40,9 +40,7 @@ def find_hits(lines: Sequence[str], book: Rulebook) -> list[Hit]:
         for span in _applications(rule, spans)
     ]
     hidden = {index for hit in hits if hit.role == Role.HARMLESS for index in hit.span.indexes}
-    return [
-        hit for hit in hits if hit.role == Role.WARNING or hidden.isdisjoint(hit.span.indexes)
-    ]
+    return [hit for hit in hits if hit.role == Role.WARNING or hidden.isdisjoint(hit.span.indexes)]
 
 
 def _role(rule: Rule, line: str) -> Role:

@@ -46,7 +46,9 @@ FAILURES = {
         "Unsupported model IR version: 14, max supported IR version: 9",
         "Didn't find op for builtin opcode 'CONV_2D' version '9'.",
         "param is too old, please regenerate",
-        FATAL("op_desc.h:90 GetAttr", "Check failed: ok: No attributes called beta found for swish"),
+        FATAL(
+            "op_desc.h:90 GetAttr", "Check failed: ok: No attributes called beta found for swish"
+        ),
         "E 00:00:00.000100 executorch:program.cpp:90] Program identifier 'ET13' != expected 'ET12'",
     ],
     "op-unsupported": [
@@ -107,7 +109,9 @@ FAILURES = {
     ],
     "disk-full": [
         "adb: error: failed to copy 'a' to 'b': remote write failed: No space left on device",
-        FATAL("io.cc:60 Write", "Check failed: (fwrite(p, 1, n, f) == size): Failed to read 9bytes."),
+        FATAL(
+            "io.cc:60 Write", "Check failed: (fwrite(p, 1, n, f) == size): Failed to read 9bytes."
+        ),
     ],
     "descriptor-limit": ["a.nb: cannot open the model file: Too many open files"],
     "thread-limit": ["cannot start a thread: Resource temporarily unavailable"],
@@ -161,7 +165,9 @@ SAVED_AS = {
     "colour and CRLF": lambda line: f"\x1b[1;31m{line}\x1b[0m\r",
     "a CI job's log": lambda line: f"2031-02-03T04:05:06.7000000Z {line}",
     "wrapped between words": lambda line: textwrap.fill(line, 50, subsequent_indent="  "),
-    "wrapped inside words": lambda line: "\n".join(line[i : i + 47] for i in range(0, 999, 47)).strip(),
+    "wrapped inside words": lambda line: "\n".join(
+        line[i : i + 47] for i in range(0, 999, 47)
+    ).strip(),
 }
 
 
