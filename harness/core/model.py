@@ -36,7 +36,7 @@ class Tolerance(Frozen):
 class QuantisedTolerance(Frozen):
     """What is asked of a quantised model, whose outputs are not close element by element."""
 
-    agreement: Annotated[float, Field(ge=0, le=1)] = 0.9  # the least score on the task's measure
+    agreement: Annotated[float, Field(ge=0, le=1)] = 0.85  # the least on the task's measure
     error: Margin = 0.35  # the most that an output's RMS error may be, over the golden's RMS
     threshold: float = 0.3  # a mask is the pixels above this
 

@@ -16,13 +16,16 @@ _LEGACY_PARAMS = {"__model__": "__params__", "model": "params"}
 
 
 def models_at(place: Path, claimed: Format | None) -> Iterator[tuple[Format, Path, Path | None]]:
-    """The format, file and Paddle weights of each form of the model at `place`."""
+    """The format, file and Paddle weights of each form of the model at `place`.
+
+    `claimed` stands for a file that cannot be read, so that its converter gets to say why.
+    """
     for path in _one_of_each(place) if place.is_dir() else [place]:
         try:
             detected, companions = _identify(path)
         except OSError as error:
             raise UsageError(f"cannot read the model {path}: {error.strerror}.") from None
-        kind = claimed or detected
+        kind = (claimed or detected) if Format.ARTIFACT in (claimed, detected) else detected
         if kind == Format.ONNX and companions:
             path = _in_one_file(path, [path.parent / name for name in companions])
         params = _params(path)

@@ -11,9 +11,8 @@ from harness.core.errors import UsageError, unknown_name
 from harness.core.model import Input, Model, SampleFiles, Task
 from harness.models import drawing, pictures
 from harness.models.oracle import Array
-from harness.models.shapes import MOST_ELEMENTS, Shapes, fits, spell
+from harness.models.shapes import MOST_ELEMENTS, TALLEST_LINE, Shapes, fits, spell
 
-_TALLEST_LINE = 64
 _LENGTHS = (None, 12, 8, None, 5, 10)  # of successive lines; None fills the width
 
 
@@ -44,7 +43,7 @@ def seeded(model: Model, inputs: Sequence[Input], shapes: Shapes, seed: int, ind
             feed[each.name] = _noise(rng, shape, each.dtype)
             continue
         height, width = shape[axes.height], shape[axes.width]
-        if model.task == Task.TEXT or height <= min(_TALLEST_LINE, width / 2):
+        if model.task == Task.TEXT or height <= min(TALLEST_LINE, width / 2):
             length = _LENGTHS[index % len(_LENGTHS)]
             lines = [drawing.line(rng, height, width, length) for _ in range(shape[0])]
             images = [image for image, _ in lines]

@@ -11,9 +11,11 @@ Shapes = dict[str, tuple[int, ...]]
 Axes = frozenset[tuple[str, int]]
 
 MOST_ELEMENTS = 1 << 28
+TALLEST_LINE = 64
 
-# Guesses for open axes: a picture's height and width, and any other axis but the batch.
-_GUESSES = ((224, 224, 16), (48, 320, 32), (32, 320, 64))
+# Guesses for open axes: a picture's height, and any other axis but the batch.
+_GUESSES = ((224, 16), (48, 32), (32, 64))
+_LINE_WIDTH = 320
 _FACTORS = (0.5, 1.5, 0.3, 0.8, 1.2, 2.0)
 _MULTIPLES = (1, 8, 32)  # strided networks often take only round sizes
 _LINE_ASPECT = 3  # a picture this much wider than high is a line of text
@@ -56,7 +58,7 @@ def guesses(model: str, inputs: Sequence[Input], given: Shapes) -> list[Shapes]:
     return found
 
 
-def _guess(model: str, declared: Input, height: int, width: int, other: int) -> tuple[int, ...]:
+def _guess(model: str, declared: Input, height: int, other: int) -> tuple[int, ...]:
     if declared.shape is None:
         raise UsageError(
             f"{model} does not say what shape its input has. "
@@ -64,6 +66,8 @@ def _guess(model: str, declared: Input, height: int, width: int, other: int) -> 
         )
     sizes = {0: 1}
     if axes := pictures.layout(declared.shape):
+        height = declared.shape[axes.height] or height
+        width = _LINE_WIDTH if height <= TALLEST_LINE else height
         sizes |= {axes.channels: 3, axes.height: height, axes.width: width}
     return tuple(size or sizes.get(axis, other) for axis, size in enumerate(declared.shape))
 

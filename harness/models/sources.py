@@ -66,7 +66,7 @@ def _sources(model: Model, name: str) -> list[Source]:
             params=params,
             sha256=digest_of([*map(file_digest, (path, params))]) if params else file_digest(path),
         )
-        for kind, path, params in files.models_at(place, export.format)
+        for kind, path, params in files.models_at(place, _promised_format(name, export))
     ]
 
 

@@ -19,7 +19,7 @@ _STAGES = ((116, 4), (232, 8), (464, 4))  # channels and blocks
 _SEED, _PAGES = 2018, 8
 # A random network whose ReLUs are half off is chaotic: it magnifies a rounding of its weights until
 # the output is noise. With this bias they are mostly on, and it is about as calm as a trained one.
-_BIAS = 1.5
+_BIAS = 1.0
 
 
 def network(layers: OnnxLayers, x: str) -> str:
