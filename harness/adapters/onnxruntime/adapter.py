@@ -33,23 +33,23 @@ class OnnxRuntime(Adapter):
     formats = (Format.ONNX,)
 
     def __init__(self, argument: str | None) -> None:
-        self._package = _package(
+        self.package = _package(
             release_of("onnxruntime", argument) if argument else metadata.version("onnxruntime")
         )
 
     @cached_property
     def build(self) -> Build:
-        version = self._package.version
+        version = self.package.version
         return Build(
             spec=f"onnxruntime@{version}",
             runtime="onnxruntime",
             version=version,
-            sha256=self._package.sha256,
+            sha256=self.package.sha256,
             capabilities=_CAPABILITIES,
         )
 
     def worker(self, device: Device, facts: DeviceFacts) -> Worker:
-        python = self._package.python_on(device, facts)
+        python = self.package.python_on(device, facts)
         backend = Path(__file__).with_name("backend.py")
         return python_worker(backend, python, env={"ORT_DISABLE_TELEMETRY": "1"})
 

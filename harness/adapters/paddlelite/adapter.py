@@ -35,24 +35,24 @@ class PaddleLite(Adapter):
             )
         version = release_of("paddlelite", argument)
         # A version that is not listed is a slip, unless it is newer than this list.
-        if version not in RELEASES and _number(version) < _number(RELEASES[-1]):
+        if version not in RELEASES and _number(version) <= _number(RELEASES[-1]):
             raise unknown_name("version of paddlelite", argument, RELEASES)
         # Only Python 3.7 has a wheel of every release. With numpy 2, outputs are silently wrong.
-        self._package = Package("paddlelite", version, ("numpy<2",), (3, 7), (3, 7))
+        self.package = Package("paddlelite", version, ("numpy<2",), (3, 7), (3, 7))
 
     @cached_property
     def build(self) -> Build:
         # No capabilities: the binding holds the GIL, cannot clone, and aborts on any error.
-        version = self._package.version
+        version = self.package.version
         return Build(
             spec=f"paddlelite@{version}",
             runtime="paddlelite",
             version=version,
-            sha256=self._package.sha256,
+            sha256=self.package.sha256,
         )
 
     def worker(self, device: Device, facts: DeviceFacts) -> Worker:
-        python = self._package.python_on(device, facts)
+        python = self.package.python_on(device, facts)
         return python_worker(Path(__file__).with_name("backend.py"), python)
 
     def convert(self, source: Source, conversion: Conversion) -> Artifact:
@@ -74,7 +74,7 @@ class PaddleLite(Adapter):
         return run_converter(self.build, source, options, lambda: self._opt(source), target=target)
 
     def _opt(self, source: Source) -> list[str | Path]:
-        python = self._package.python
+        python = self.package.python
         model = (
             [f"--model_file={source.path}", f"--param_file={source.params}"]
             if source.params
