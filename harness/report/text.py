@@ -1,6 +1,7 @@
 """Keeps text from devices, logs and users as text, in each format that a report has."""
 
 import re
+from collections.abc import Sequence
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 # What XML 1.0 forbids, what terminals obey, and what reorders the text around it.
@@ -24,3 +25,10 @@ def spreadsheet(text: str) -> str:
     """A CSV field that a spreadsheet will not run as a formula."""
     text = printable(text)
     return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
+
+
+def columns(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Aligned lines for a terminal or a pipe, never wrapped, so that an id can be copied whole."""
+    safe = [[printable(field) for field in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*safe, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in safe]

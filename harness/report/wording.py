@@ -4,8 +4,10 @@ from collections import Counter
 from collections.abc import Iterable
 
 from harness.core.result import Outcome, Result, Status
-from harness.core.run import Record
+from harness.core.run import Record, Verdict
 from harness.report.figures import plural
+
+VERDICT_WORDS = {Verdict.PASS: "Pass", Verdict.FAIL: "Fail", Verdict.ERROR: "No verdict"}
 
 STATUS_WORDS = {
     Status.FAIL: "failed",
@@ -50,6 +52,10 @@ def case_title(result: Result) -> str:
     return title.replace(",", ", ")
 
 
+def case_label(result: Result) -> str:
+    return result.case.id + (" (emulated)" if result.emulated else "")
+
+
 def cause(result: Result) -> str:
     """One line on why a case did not simply pass; empty if it did."""
     if result.findings:
@@ -57,16 +63,21 @@ def cause(result: Result) -> str:
     return first_line(result.reason)
 
 
+def golden_error(result: Result) -> float | None:
+    """The largest error. A quantised case is held to its own quiet run, so look past that."""
+    return result.accuracy.max_error if result.accuracy else result.metrics.max_error
+
+
 def first_line(text: str) -> str:
     return text.strip().partition("\n")[0]
 
 
-def listed(names: Iterable[str], most: int = 4) -> str:
+def listed(names: Iterable[str], most: int = 4, conjunction: str = "and") -> str:
     """`a, b and c`, each name once."""
     unique = list(dict.fromkeys(names))
     if len(unique) > most:
         unique[most - 1 :] = [f"{len(unique) - most + 1} more"]
-    return " and ".join(filter(None, (", ".join(unique[:-1]), *unique[-1:])))
+    return f" {conjunction} ".join(filter(None, (", ".join(unique[:-1]), *unique[-1:])))
 
 
 def tally(counts: Counter[Status]) -> str:
@@ -81,7 +92,8 @@ def tally(counts: Counter[Status]) -> str:
 def reason(record: Record) -> str:
     """Why the run has its verdict, in a sentence or two."""
     results = record.results
-    cases = plural(len(results), "case")
+    noun = "cell" if record.run.kind == "matrix" else "case"
+    cases = plural(len(results), noun)
     if failed := [result for result in results if result.status is Status.FAIL]:
         kinds = Counter(finding.kind for result in failed for finding in result.findings)
         named = listed(kind for kind, _ in kinds.most_common())
@@ -92,16 +104,17 @@ def reason(record: Record) -> str:
     if record.run.ended is None:
         return f"The run was killed or is still going, with {cases} recorded: no verdict."
     if faults := [result for result in results if result.status is Status.ERROR]:
-        return f"The lab failed in {len(faults):,} of {cases}, so there is no verdict. " + cause(
-            faults[0]
-        )
+        where = listed(map(device_label, faults))
+        return f"The lab failed in {len(faults):,} of {cases}, on {where}, so there is no verdict."
     counts = Counter(result.status for result in results)
     if counts[Status.SKIP] == len(results):
         return f"Nothing could run, so there is no verdict. {listed(map(cause, results))}".strip()
     if counts[Status.PASS] == len(results):
-        opening = f"All {cases} passed." if len(results) > 1 else "The case passed."
+        opening = f"All {cases} passed." if len(results) > 1 else f"The {noun} passed."
     else:
         opening = f"Nothing failed unexpectedly: {tally(counts)}."
+    if unrun := [result for result in results if result.outcome is Outcome.NOT_RUN]:
+        return f"{opening} {plural(len(unrun), noun)} did not run: {cause(unrun[0])}."
     return f"{opening} {_checking(results)}".strip()
 
 

@@ -5,19 +5,21 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from harness.core.files import replace_file
-from harness.core.finding import Finding
-from harness.core.result import Result, Status
+from harness.core.result import Result
 from harness.core.run import Record
 from harness.report.junit import junit
 from harness.report.pages import render
 from harness.report.samples import sheets
 from harness.report.summary import summary
+from harness.report.troubles import troubles
 
 
 def write_report(record: Record) -> Path:
     """The report case by case, as a stress run has it. Gives the page's path."""
     record = _grouped(record)
-    page = render("cases.html", record=record, troubles=_troubles(record), sheets=sheets(record))
+    page = render(
+        "cases.html", record=record, troubles=troubles(record.results), sheets=sheets(record)
+    )
     return write_files(record, page)
 
 
@@ -38,15 +40,3 @@ def _grouped(record: Record) -> Record:
         return result.case.device, result.case.model.name, result.case.build
 
     return record.but(results=sorted(record.results, key=subject))
-
-
-def _troubles(record: Record) -> list[tuple[Finding, list[Result]]]:
-    """The first finding of each kind, with every case that has the kind. Failures come first."""
-    troubles: dict[tuple[Status, str], tuple[Finding, list[Result]]] = {}
-    for status in (Status.FAIL, Status.ERROR):
-        for result in (each for each in record.results if each.status is status):
-            for finding in result.findings:
-                _, same = troubles.setdefault((status, finding.kind), (finding, []))
-                if not same or same[-1] is not result:
-                    same.append(result)
-    return list(troubles.values())

@@ -36,6 +36,11 @@ def append(folder: Path, document: str) -> None:
         file.write(f"{document}\n".encode())
 
 
+def holder(folder: Path) -> str | None:
+    """The id of the run that has the folder now."""
+    return read(folder).run.id if (folder / RUN_FILE).is_file() else None
+
+
 def read(folder: Path) -> Record:
     """The run in a folder, wherever that has been moved."""
     try:

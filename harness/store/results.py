@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from datetime import UTC
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -88,13 +88,19 @@ class Store:
         return Record(run=found, results=self._results(results.c.run_id == found.id)[found.id])
 
     def runs(
-        self, *, kind: str | None = None, suite: str | None = None, limit: int | None = None
+        self,
+        *,
+        kind: str | None = None,
+        suite: str | None = None,
+        before: datetime | None = None,
+        limit: int | None = None,
     ) -> list[Listing]:
         """Newest first."""
         wanted = {runs.c.kind: kind, runs.c.suite: suite}
-        found = self._runs(
-            *(column == value for column, value in wanted.items() if value), limit=limit
-        )
+        where = [column == value for column, value in wanted.items() if value]
+        if before:
+            where.append(runs.c.started < before.astimezone(UTC))
+        found = self._runs(*where, limit=limit)
         columns = (results.c.run_id, results.c.status, results.c.emulated)
         query = sa.select(*columns, sa.func.count()).group_by(*columns)
         counts: defaultdict[str, Counter[Status]] = defaultdict(Counter)

@@ -1,0 +1,116 @@
+"""What changed in a matrix since its baseline, and what else changed that may explain it."""
+
+from collections.abc import Iterator
+from operator import attrgetter
+from typing import Literal
+
+from harness.core.data import Choice, Frozen
+from harness.core.result import Outcome, Result, Status
+from harness.core.run import Run
+
+WORKING = frozenset({Outcome.WORKS, Outcome.WARNING})
+UNTESTED = frozenset({Outcome.NOT_APPLICABLE, Outcome.NOT_RUN})
+
+# A cell times a few calls in one process, so only a large difference means anything.
+SLOWER_RATIO = 1.3
+_FEWEST_CALLS = 3
+_LEAST_MS = 0.5
+
+
+class ChangeKind(Choice):
+    BROKEN = "newly-broken"
+    DROPPED = "no-longer-tested"  # it worked, and is now not applicable
+    SLOWER = "slower"
+    FIXED = "fixed"
+
+
+class Change(Frozen):
+    case: str
+    kind: ChangeKind
+    cause: str  # the finding that came or went
+    was: Outcome
+    since: str  # the run in which it was so
+    ratio: float | None = None  # of median latencies, where the cell is slower
+    also: tuple[str, ...] = ()  # what else differs from then: builds, model, device
+
+
+class Past(Frozen):
+    """A matrix run set against earlier ones. Kept in the run's folder."""
+
+    format: Literal[1] = 1
+    baseline: Run | None = None
+    compared: int = 0  # cells that ran both then and now
+    changes: tuple[Change, ...] = ()
+    nights: tuple[Run, ...] = ()  # earlier runs, oldest first
+    history: dict[str, tuple[Outcome | None, ...]] = {}  # for each cell, its outcome each night
+
+
+def change(before: Result, now: Result, since: str) -> Change | None:
+    """How one cell differs from its earlier self. A cell that did not run has not changed."""
+    ratio = None
+    if before.outcome in UNTESTED or now.outcome is Outcome.NOT_RUN:
+        return None
+    if now.outcome is Outcome.NOT_APPLICABLE:
+        if before.outcome not in WORKING:
+            return None
+        kind, cause = ChangeKind.DROPPED, now.reason
+    elif now.outcome not in WORKING:
+        failed_anew = now.status is Status.FAIL and _failure(now) != _failure(before)
+        if not (before.outcome in WORKING or failed_anew):
+            return None
+        kind, cause = ChangeKind.BROKEN, _cause(now)
+    elif before.outcome not in WORKING:
+        kind, cause = ChangeKind.FIXED, _cause(before)
+    elif ratio := _slowdown(before, now):
+        kind, cause = ChangeKind.SLOWER, ""
+    else:
+        return None
+    return Change(
+        case=now.case.id,
+        kind=kind,
+        cause=cause,
+        was=before.outcome,
+        since=since,
+        ratio=ratio,
+        also=tuple(_differences(before, now)),
+    )
+
+
+def _cause(result: Result) -> str:
+    return result.findings[0].kind if result.findings else result.outcome
+
+
+def _failure(result: Result) -> tuple[Outcome, str]:
+    return result.outcome, _cause(result)
+
+
+def _slowdown(before: Result, now: Result) -> float | None:
+    """The ratio of medians, if even the fastest call is much slower: noise only adds time."""
+    old, new = before.metrics.latency, now.metrics.latency
+    if not (old and new) or before.emulated or now.emulated:
+        return None
+    if min(old.count, new.count) < _FEWEST_CALLS or old.min <= 0 or new.p50 - old.p50 < _LEAST_MS:
+        return None
+    ratio = new.p50 / old.p50
+    return ratio if min(ratio, new.min / old.min) >= SLOWER_RATIO else None
+
+
+def _differences(before: Result, now: Result) -> Iterator[str]:
+    def differs(path: str) -> bool:
+        part, value = attrgetter(path.partition(".")[0]), attrgetter(path)
+        return bool(part(before) and part(now) and value(before) != value(now))
+
+    case = now.case
+    same_file = before.artifact and now.artifact and not differs("artifact.sha256")
+    if differs("build.sha256"):
+        yield f"runtime {case.build} changed"
+    if differs("converter.sha256") and not same_file:
+        yield f"converter {case.converter or case.build} changed"
+    if differs("source.sha256"):
+        yield f"the files of {case.model.name} changed"
+    if differs("case.seed"):
+        yield "the seed changed"
+    if differs("facts.unit") or before.emulated != now.emulated:
+        yield f"{case.device} is another unit"
+    if differs("facts.fingerprint") and now.facts:
+        yield f"the OS of {case.device} changed, to {now.facts.fingerprint}"

@@ -1,0 +1,105 @@
+"""What a cell opens to. The page carries this as JSON, and lays out one cell at a time."""
+
+import shlex
+from collections.abc import Iterator
+from itertools import pairwise
+
+from harness.analysis.changes import UNTESTED, Change
+from harness.core.result import Result, Stage
+from harness.core.run import Run
+from harness.report import figures, wording
+from harness.report.matrix.story import transition
+from harness.report.text import printable
+
+_CARRIED = ("--suite", "--devices", "--catalog", "--model", "--seed")
+_EVIDENCE_LINES = 30
+
+
+def repeat_prefix(run: Run) -> str:
+    """The run's own command, without the flags that chose among its cells."""
+    words = shlex.split(run.command)
+    flags = [word for word in words if word.startswith(tuple(f"{flag}=" for flag in _CARRIED))]
+    flags += [word for pair in pairwise(words) if pair[0] in _CARRIED for word in pair]
+    if run.suite and not any(flag.startswith("--suite") for flag in flags):
+        flags = ["--suite", run.suite, *flags]
+    return shlex.join(["harness", "matrix", *flags])
+
+
+def repeat_command(prefix: str, result: Result) -> str:
+    return f"{prefix} {shlex.join(['--device', result.case.device, '--cell', result.case.id])}"
+
+
+def details(result: Result, change: Change | None, prefix: str) -> dict[str, object]:
+    return {
+        "title": printable(wording.case_label(result)),
+        "status": result.status,
+        "verdict": f"{wording.OUTCOME_WORDS[result.outcome]} \N{MIDDLE DOT} "
+        + wording.STATUS_WORDS[result.status],
+        "stages": _stages(result),
+        "findings": [list(map(printable, each)) for each in _findings(result, change)],
+        "facts": [[name, printable(value)] for name, value in _facts(result) if value],
+        "logs": result.logs,
+        "command": printable(repeat_command(prefix, result)),
+    }
+
+
+def _stages(result: Result) -> list[tuple[str, str]]:
+    """Each stage, and whether it passed, failed or was never reached."""
+    stressed = result.case.scenario.duration or result.failed_stage is Stage.STRESS
+    stages = [stage for stage in Stage if stressed or stage is not Stage.STRESS]
+    if result.failed_stage:
+        reached = stages.index(result.failed_stage)
+    elif result.outcome in UNTESTED:
+        reached = bool(result.source) + bool(result.artifact)
+    else:
+        reached = len(stages)
+    states = dict.fromkeys(stages, "quiet") | dict.fromkeys(stages[:reached], "good")
+    if not result.metrics.checked:
+        states[Stage.COMPARE] = "quiet"
+    if result.failed_stage:
+        states[result.failed_stage] = "bad"
+    return list(states.items())
+
+
+def _findings(result: Result, change: Change | None) -> Iterator[tuple[str, ...]]:
+    """A tone, a kind, a message, log lines and advice."""
+    if change:
+        then = "; ".join((f"since run {change.since}", *change.also))
+        yield "warn", change.kind, transition(change, result), "", then
+    for found in result.findings:
+        evidence = "\n".join(found.evidence[:_EVIDENCE_LINES])
+        yield result.status, found.kind, found.message, evidence, found.advice
+    if result.outcome in UNTESTED:
+        if not result.findings:
+            yield "quiet", result.outcome, result.reason
+    elif result.case.expect:
+        yield "quiet", "expected to fail", result.case.expect.reason
+    for warning in result.warnings:
+        yield "warn", "warning", warning
+
+
+def _facts(result: Result) -> Iterator[tuple[str, str | None]]:
+    metrics, artifact = result.metrics, result.artifact
+    if metrics.inferences:
+        checked = f"{metrics.checked:,} checked, {metrics.wrong:,} wrong"
+        yield (
+            "Inferences",
+            f"{metrics.inferences:,}: {checked if metrics.checked else 'not checked'}",
+        )
+    yield "Golden", result.golden_source
+    if (error := wording.golden_error(result)) is not None:
+        yield "Largest error", figures.number(error)
+    if accuracy := result.accuracy:
+        yield accuracy.measure.capitalize(), f"{accuracy.score:.1%}, needs {accuracy.required:.1%}"
+    for reading in (each for each in result.readings if each.got != each.expected):
+        yield "Misread", f'"{reading.expected}" as "{reading.got}"'
+    if metrics.latency:
+        yield "Median latency", f"{figures.number(metrics.latency.p50)} ms"
+    yield "Export", result.source and result.source.export
+    for name, build in (("Converter", result.converter), ("Runtime", result.build)):
+        yield name, build and f"{build.spec}, {build.sha256[:12]}"
+    if artifact:
+        yield "Artifact", f"{figures.size(artifact.size)}, {artifact.sha256[:12]}"
+        yield "Target", artifact.target
+    if result.attempts > 1:
+        yield "Attempts", str(result.attempts)

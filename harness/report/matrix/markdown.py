@@ -1,0 +1,84 @@
+"""`summary.md`: the matrix for a CI job's summary page."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from harness.analysis.changes import Past
+from harness.analysis.rules import Rule
+from harness.core.result import Result, Status
+from harness.core.run import Record
+from harness.report import wording
+from harness.report.figures import plural
+from harness.report.matrix import story
+from harness.report.matrix.grids import Cell, Grid, Panel
+from harness.report.text import markdown as text
+from harness.report.troubles import troubles
+
+# GitHub drops a job summary of more than 1 MiB.
+_MOST_GRID_CELLS = 3000
+_MOST_ITEMS = 50
+_MOST_NAMED = 8
+
+
+def markdown(
+    record: Record,
+    past: Past,
+    groups: Sequence[story.Group],
+    rules: Sequence[Rule],
+    panels: Sequence[Panel],
+) -> str:
+    results = record.results
+    blocks = [
+        f"# Matrix {text(record.run.suite or '')}: {wording.VERDICT_WORDS[record.verdict]}",
+        text(wording.reason(record)),
+        "## What changed",
+        text(story.headline(past)),
+    ]
+    if emulated := wording.listed((r.case.device for r in results if r.emulated), most=20):
+        blocks.insert(2, f"Emulated devices: {text(emulated)}.")
+    blocks += [
+        _item(group.title, f"{group.detail[:300]} {group.context}", [r for _, r in group.cells])
+        for group in groups[:_MOST_ITEMS]
+    ]
+    unexpected = [_item(found.kind, found.message[:300], same) for found, same in troubles(results)]
+    if passes := [result for result in results if result.status is Status.XPASS]:
+        unexpected.append(_item("passed unexpectedly", "Update the suite.", passes))
+    blocks += _section("Unexpected", unexpected)
+    blocks += _section("Rules", [_item(story.sentence(r), story.support(r)) for r in rules])
+    if len(results) > _MOST_GRID_CELLS:
+        blocks.append(f"The grids of {plural(len(results), 'cell')} are in `index.html`.")
+    else:
+        for panel in panels:
+            mark = " (emulated)" if panel.emulated else ""
+            blocks.append(f"## {text(panel.model)} on {text(panel.device)}{mark}")
+            blocks += ["\n".join(_table(grid)) for grid in panel.grids]
+    return "\n\n".join(blocks) + "\n"
+
+
+def _section(title: str, items: Sequence[str]) -> list[str]:
+    more = [f"And {len(items) - _MOST_ITEMS:,} more."] if len(items) > _MOST_ITEMS else []
+    return [f"## {title}", *items[:_MOST_ITEMS], *more] if items else []
+
+
+def _item(title: str, body: str, cells: Sequence[Result] = ()) -> str:
+    lines = [f"  - {text(wording.case_label(result))}" for result in cells[:_MOST_NAMED]]
+    if len(cells) > _MOST_NAMED:
+        lines.append(f"  - and {len(cells) - _MOST_NAMED:,} more")
+    return "\n".join([f"- **{text(title)}** {text(body)}", *lines])
+
+
+def _table(grid: Grid) -> Iterator[str]:
+    def row(values: Iterable[str]) -> str:
+        return f"| {' | '.join(values)} |"
+
+    corner = f"{grid.title}: {grid.runtime or ''} converter \N{DOWNWARDS ARROW}"
+    yield row(map(text, (f"{corner} runtime \N{RIGHTWARDS ARROW}", *grid.columns)))
+    yield row(["---"] * (len(grid.columns) + 1))
+    for converter, cells in grid.rows:
+        yield row((text(converter), *map(_cell, cells)))
+
+
+def _cell(cell: Cell | None) -> str:
+    if cell is None:
+        return ""
+    words = f"{cell.label} ({cell.tag})" if cell.tag else cell.label
+    return f"**{words}**" if Status.FAIL in cell.classes.split() else words
