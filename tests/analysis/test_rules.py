@@ -1,0 +1,77 @@
+from itertools import product
+
+from hypothesis import given
+from hypothesis import strategies as st
+
+from harness.analysis.rules import rules
+from harness.analysis.versions import ranks
+from harness.report.matrix.story import sentence
+from tests.records import result
+
+VERSIONS = ("rt@2.9", "rt@2.10rc0", "rt@2.10")
+CELLS = [
+    dict(zip(("model", "device", "precision", "converter", "build"), values, strict=True))
+    for values in product(("det", "rec"), ("a", "b"), ("fp32", "int8-weights"), VERSIONS, VERSIONS)
+]
+
+
+def told(outcome, when, **fields):
+    cells = [
+        result(outcome, **cell, **fields) if when(**cell) else result(**cell) for cell in CELLS
+    ]
+    return [sentence(rule) for rule in rules(cells)]
+
+
+def test_versions_are_ordered_as_releases_with_the_working_tree_after_them():
+    names = ["rt@1234567", "rt", "rt@2.10", "rt@9.0", "rt@2.9", "rt@2.10rc0"]
+    order = ranks([result(build=name) for name in names])
+    assert list(order) == [*VERSIONS, "rt@9.0", "rt", "rt@1234567"]
+
+
+def test_a_matrix_that_works_has_no_rule():
+    assert told("refused", lambda **_: False) == []
+
+
+def test_older_runtimes_that_fail_give_a_least_version():
+    def when(precision, converter, build, **_):
+        return precision != "fp32" and converter != VERSIONS[0] and build == VERSIONS[0]
+
+    assert told("refused", when) == [
+        "Files from converter rt@2.10rc0 or rt@2.10 with INT8 weights "
+        "need runtime rt@2.10rc0 or later."
+    ]
+
+
+def test_a_rule_names_the_model_and_the_device_only_where_it_must():
+    def when(model, device, converter, build, **_):
+        return (model, device, converter, build) == ("rec", "b", "rt@2.9", "rt@2.10")
+
+    assert told("wrong", when) == [
+        "Files of rec from converter rt@2.9 give wrong answers with runtime rt@2.10 on b."
+    ]
+
+
+def test_a_converters_failure_is_not_laid_on_the_runtimes():
+    def when(model, converter, **_):
+        return (model, converter) == ("rec", "rt@2.9")
+
+    assert told("crashed", when, failed_stage="convert") == [
+        "Files of rec cannot be made by converter rt@2.9."
+    ]
+
+
+WORKING = [result(**cell) for cell in CELLS]
+FAILING = [result("refused", **cell) for cell in CELLS]
+
+
+@given(st.sets(st.sampled_from(range(len(CELLS)))))
+def test_rules_explain_every_failure_and_no_working_cell_contradicts_one(failing):
+    found = rules([(FAILING if n in failing else WORKING)[n] for n in range(len(CELLS))])
+
+    def forbids(rule, cell):
+        older = VERSIONS[: VERSIONS.index(rule.runtimes[0])] if rule.claim == "needs" else None
+        runtimes = older or rule.runtimes or VERSIONS
+        within = all(cell[axis] in values for axis, values in rule.only.items())
+        return within and cell["converter"] in rule.converters and cell["build"] in runtimes
+
+    assert failing == {n for n, cell in enumerate(CELLS) if any(forbids(r, cell) for r in found)}
