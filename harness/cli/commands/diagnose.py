@@ -1,6 +1,7 @@
 """`harness diagnose`."""
 
 import json
+import sys
 import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -36,8 +37,7 @@ def command(
 
 def _read(log: str) -> str:
     try:
-        with typer.open_file(log, "rb") as file:
-            content: bytes = file.read()
+        content = sys.stdin.buffer.read() if log == "-" else Path(log).read_bytes()
     except OSError as error:
         raise UsageError(f"cannot read {log}: {error.strerror}.") from None
     # PowerShell redirects output as UTF-16.
