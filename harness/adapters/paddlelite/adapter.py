@@ -11,7 +11,7 @@ from harness.agent.shells import python_worker
 from harness.agent.worker import Worker
 from harness.core.build import Artifact, Build, Place, Precision
 from harness.core.device import Device, DeviceFacts
-from harness.core.errors import NotApplicableError, UsageError, unknown_name
+from harness.core.errors import NotApplicableError, StageError, UsageError, unknown_name
 from harness.core.model import Format, Source
 
 RELEASES = ("2.9", "2.9.1", "2.10", "2.11", "2.12", "2.13rc0", "2.14rc0")
@@ -71,7 +71,16 @@ class PaddleLite(Adapter):
             *_QUANTISATION[conversion.precision],
             *conversion.flags,
         ]
-        return run_converter(self.build, source, options, lambda: self._opt(source), target=target)
+        try:
+            return run_converter(
+                self.build, source, options, lambda: self._opt(source), target=target
+            )
+        except StageError as error:
+            # The converter has no way to refuse a model but to say so and abort.
+            if "This model is not supported" not in error.log:
+                raise
+            message = f"the converter of {self.build.spec} does not support this model"
+            raise StageError(message, log=error.log) from None
 
     def _opt(self, source: Source) -> list[str | Path]:
         python = self.package.python
