@@ -36,7 +36,7 @@ def _environment() -> jinja2.Environment:
         "listed": wording.listed,
         "build_spec": wording.build_spec,
         "case_title": wording.case_title,
-        "case_label": wording.case_label,
+        "cell_label": wording.cell_label,
         "device_label": wording.device_label,
     }
     return environment

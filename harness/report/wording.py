@@ -3,11 +3,19 @@
 from collections import Counter
 from collections.abc import Iterable
 
+from harness.core.case import Case
 from harness.core.result import Outcome, Result, Status
 from harness.core.run import Record, Verdict
 from harness.report.figures import plural
 
 VERDICT_WORDS = {Verdict.PASS: "Pass", Verdict.FAIL: "Fail", Verdict.ERROR: "No verdict"}
+
+PRECISION_WORDS = {
+    "fp32": "float32",
+    "int8-weights": "INT8 weights",
+    "int16-weights": "INT16 weights",
+    "int8": "full INT8",
+}
 
 STATUS_WORDS = {
     Status.FAIL: "failed",
@@ -52,8 +60,24 @@ def case_title(result: Result) -> str:
     return title.replace(",", ", ")
 
 
-def case_label(result: Result) -> str:
-    return result.case.id + (" (emulated)" if result.emulated else "")
+def variant(case: Case) -> str:
+    """How a case's model is converted and run: `INT8 weights, 2 threads`."""
+    parts = (
+        case.export,
+        PRECISION_WORDS[case.precision],
+        " ".join(case.flags),
+        case.place != "cpu" and case.place,
+        case.threads != 1 and f"{case.threads} threads",
+        *(f"{name}={'x'.join(map(str, shape))}" for name, shape in case.shapes.items()),
+        case.scenario.name != "once" and case.scenario.name,
+    )
+    return ", ".join(part for part in parts if part)
+
+
+def cell_label(result: Result) -> str:
+    case = result.case
+    builds = f"{case.converter or case.build} \N{RIGHTWARDS ARROW} {case.build}"
+    return f"{case.model.name} on {device_label(result)}, {variant(case)}: {builds}"
 
 
 def cause(result: Result) -> str:
@@ -78,6 +102,16 @@ def listed(names: Iterable[str], most: int = 4, conjunction: str = "and") -> str
     if len(unique) > most:
         unique[most - 1 :] = [f"{len(unique) - most + 1} more"]
     return f" {conjunction} ".join(filter(None, (", ".join(unique[:-1]), *unique[-1:])))
+
+
+def versions(specs: Iterable[str]) -> list[str]:
+    """`rt@1`, `rt@2` as `rt@1`, `2`: a runtime is named once in a row of its versions."""
+    short, last = [], None
+    for spec in dict.fromkeys(specs):
+        runtime, _, version = spec.partition("@")
+        short.append(version if version and runtime == last else spec)
+        last = runtime
+    return short
 
 
 def tally(counts: Counter[Status]) -> str:

@@ -37,7 +37,7 @@ def test_older_runtimes_that_fail_give_a_least_version():
         return precision != "fp32" and converter != VERSIONS[0] and build == VERSIONS[0]
 
     assert told("refused", when) == [
-        "Files from converter rt@2.10rc0 or rt@2.10 with INT8 weights "
+        "Files from converter rt@2.10rc0 or 2.10 with INT8 weights "
         "need runtime rt@2.10rc0 or later."
     ]
 
@@ -55,9 +55,7 @@ def test_a_converters_failure_is_not_laid_on_the_runtimes():
     def when(model, converter, **_):
         return (model, converter) == ("rec", "rt@2.9")
 
-    assert told("crashed", when, failed_stage="convert") == [
-        "Files of rec cannot be made by converter rt@2.9."
-    ]
+    assert told("crashed", when, failed_stage="convert") == ["Converter rt@2.9 cannot convert rec."]
 
 
 WORKING = [result(**cell) for cell in CELLS]

@@ -31,7 +31,7 @@ def repeat_command(prefix: str, result: Result) -> str:
 
 def details(result: Result, change: Change | None, prefix: str) -> dict[str, object]:
     return {
-        "title": printable(wording.case_label(result)),
+        "title": printable(wording.cell_label(result)),
         "status": result.status,
         "verdict": f"{wording.OUTCOME_WORDS[result.outcome]} \N{MIDDLE DOT} "
         + wording.STATUS_WORDS[result.status],

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from harness.analysis.changes import Change, ChangeKind
 from harness.analysis.versions import ranks
 from harness.core.result import Outcome, Result, Status
-from harness.report.matrix.story import PRECISION_WORDS
+from harness.report.wording import variant
 
 # A sign and a word, so that the grid reads the same without colour.
 LABELS = {
@@ -62,26 +62,12 @@ def panels(results: Sequence[Result], changes: Mapping[str, Change]) -> list[Pan
     found = defaultdict(lambda: defaultdict(dict))
     for number, result in enumerate(results):
         case = result.case
-        grid = found[case.model.name, case.device][_title(result)]
+        grid = found[case.model.name, case.device][variant(case)]
         grid[case.converter or case.build, case.build] = _cell(number, result, changes.get(case.id))
     return [
         Panel(model, device, device in emulated, [_grid(*each, order) for each in grids.items()])
         for (model, device), grids in sorted(found.items())
     ]
-
-
-def _title(result: Result) -> str:
-    case = result.case
-    parts = (
-        case.export,
-        PRECISION_WORDS[case.precision],
-        " ".join(case.flags),
-        case.place != "cpu" and case.place,
-        case.threads != 1 and f"{case.threads} threads",
-        *(f"{name}={'x'.join(map(str, shape))}" for name, shape in case.shapes.items()),
-        case.scenario.name != "once" and case.scenario.name,
-    )
-    return " \N{MIDDLE DOT} ".join(part for part in parts if part)
 
 
 def _cell(number: int, result: Result, change: Change | None) -> Cell:

@@ -60,7 +60,7 @@ def _section(title: str, items: Sequence[str]) -> list[str]:
 
 
 def _item(title: str, body: str, cells: Sequence[Result] = ()) -> str:
-    lines = [f"  - {text(wording.case_label(result))}" for result in cells[:_MOST_NAMED]]
+    lines = [f"  - {text(wording.cell_label(result))}" for result in cells[:_MOST_NAMED]]
     if len(cells) > _MOST_NAMED:
         lines.append(f"  - and {len(cells) - _MOST_NAMED:,} more")
     return "\n".join([f"- **{text(title)}** {text(body)}", *lines])

@@ -9,14 +9,7 @@ from harness.analysis.rules import Rule, rules
 from harness.core.result import Outcome, Result
 from harness.core.run import Record
 from harness.report.figures import moment, plural
-from harness.report.wording import OUTCOME_WORDS, listed
-
-PRECISION_WORDS = {
-    "fp32": "float32",
-    "int8-weights": "INT8 weights",
-    "int16-weights": "INT16 weights",
-    "int8": "full INT8",
-}
+from harness.report.wording import OUTCOME_WORDS, PRECISION_WORDS, listed, versions
 
 _MOST_LINES = 8
 _CHANGE_WORDS = {
@@ -103,21 +96,24 @@ def sentence(rule: Rule) -> str:
         names = (PRECISION_WORDS[v] if axis == "precision" else v or "none" for v in values)
         return f" {opening} {listed(names, len(values), 'or')}{closing}" if values else ""
 
-    converters = f"converter {listed(rule.converters, len(rule.converters), 'or')}"
-    files = phrase("of", "model") + phrase("in the export", "export")
+    converters = listed(versions(rule.converters), len(rule.converters), "or")
+    export = phrase("in the export", "export")
     options = phrase("with", "precision") + phrase("with the flags", "flags")
     where = phrase("on", "device") + phrase("in the place", "place")
     where += phrase("with", "threads", " threads")
     if rule.claim == "unconvertible":
-        return f"Files{files}{options} cannot be made by {converters}{where and ' for use'}{where}."
-    runtimes = listed(rule.runtimes, len(rule.runtimes), "or")
+        models = phrase("convert", "model") or " convert any model tested"
+        return f"Converter {converters} cannot{models}{export}{options}{where}."
+    runtimes = listed(versions(rule.runtimes), len(rule.runtimes), "or")
     verb = "give wrong answers" if rule.outcomes == (Outcome.WRONG,) else "fail"
     claim = {
         "needs": f"need runtime {runtimes} or later",
         "fails": f"{verb} with runtime {runtimes}",
         "fails-everywhere": f"{verb} with every runtime tested",
     }[rule.claim]
-    return f"Files{files} from {converters}{options} {claim}{where}."
+    return (
+        f"Files{phrase('of', 'model')}{export} from converter {converters}{options} {claim}{where}."
+    )
 
 
 def support(rule: Rule) -> str:
