@@ -4,7 +4,7 @@ import re
 import shlex
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, model_validator
 
 from harness.core.data import Choice, FilePath, Frozen, Seconds
 from harness.core.errors import suggest
@@ -87,6 +87,12 @@ class DeviceEntry(Frozen):
     launcher: Words = ()
     abi: Annotated[str, AfterValidator(_abi)] | None = None  # where the probed one is not wanted
     emulated: bool = False
+    max_staged: ByteSize = ByteSize(2_000_000_000)
+    # When it is fit for a case.
+    min_free: ByteSize = ByteSize(16_000_000)
+    min_battery: Annotated[int, Field(ge=0, le=100)] = 15
+    max_celsius: Annotated[float, Field(gt=0)] | None = None
+    rest: Seconds = 600  # how long it is given to cool or charge
     reconnect: Seconds = 60  # how long a dropped connection is waited for
     # What may be done to a device that does not recover by itself.
     reboot: Annotated[bool | str, Field(union_mode="left_to_right")] = False  # or how, on it
@@ -124,3 +130,14 @@ class DeviceFacts(Frozen):
     cores: int | None = None
     memory_bytes: int | None = None
     free_bytes: int | None = None
+
+
+class Health(Frozen):
+    """How a device is just now. What it does not let us read is None."""
+
+    boot_id: str | None = None
+    booted: bool = True
+    free_bytes: int | None = None
+    battery_percent: int | None = None
+    battery_celsius: float | None = None
+    processor_celsius: float | None = None

@@ -3,13 +3,14 @@
 import io
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from shlex import join, quote
 from typing import Self
 
-from harness.core.device import Device
-from harness.devices import android, probing
+from harness.core.device import Device, Health
+from harness.core.errors import LabError
+from harness.devices import android, health, probing
 from harness.devices.link import Completed, Link
 from harness.devices.shell import DEADLINE, Shell
 from harness.devices.staging import Shelf
@@ -50,6 +51,21 @@ class Connection:
     def pushed_bytes(self) -> int:
         """How much `stage` has had to send."""
         return self._shelf.pushed_bytes
+
+    def health(self) -> Health:
+        """How the device is. Ask between cases: it also frees the last case's files for removal."""
+        done = self._shell.must(
+            health.script(self.workdir, android=self.facts.android), f"use {self.workdir}"
+        )
+        said = probing.sections(done.text)
+        self._shelf.refresh([path.removeprefix("staged/") for path in said["staged"].split()])
+        now = health.read_health(said)
+        self._shell.confirm_boot(now.boot_id)
+        return now
+
+    def make_room(self) -> None:
+        """Remove staged files until the device has its `min_free`, or raise."""
+        self._shelf.make_room(0)
 
     def run(self, command: str, *, timeout: float = DEADLINE) -> Completed:
         """Run a shell command that is safe to repeat. Its exit status is the caller's to judge."""
@@ -94,6 +110,14 @@ class Connection:
             f"start {argv[0]}",
         )
         return int(done.text.split()[-1])
+
+    def reboot(self) -> None:
+        """Ask the device to restart, as its entry allows. The connection is of no use after it."""
+        usual = "reboot" if self.facts.android else "sudo -n reboot || reboot || /sbin/reboot"
+        command = usual if self.device.reboot is True else self.device.reboot
+        if command:
+            with suppress(LabError):  # the device may go before it answers
+                self._shell.link.run(command, DEADLINE)
 
     @contextmanager
     def awake(self) -> Iterator[None]:

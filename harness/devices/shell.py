@@ -1,7 +1,6 @@
 """A device's shell that outlives its link: after a drop it reconnects, and repeats the call."""
 
 import contextlib
-import itertools
 import logging
 import os
 import threading
@@ -66,13 +65,22 @@ class Shell:
         if done.status:
             raise refusal(self.device.name, f"write {remote}", done)
 
+    def confirm_boot(self, boot_id: str | None) -> None:
+        if self.boot_id and boot_id and self.boot_id not in boot_id:
+            raise LabError(
+                f"{self.device.name}: it rebooted (its boot id changed). "
+                "Check its power supply, its temperature and its kernel log.",
+                kind=REBOOTED,
+            )
+
     def close(self) -> None:
         self.link.close()
 
     def _persist(self, call: Callable[[], Completed]) -> Completed:
         if self._lost:
             raise self._lost  # the clean-up after a loss must not wait for the device all over
-        for repeats in itertools.count():
+        repeats = 0
+        while True:
             try:
                 return call()
             except LabError as error:
@@ -84,7 +92,7 @@ class Shell:
             except LabError as error:
                 self._lost = error
                 raise
-        raise AssertionError("unreachable")
+            repeats += 1
 
     def _reconnect(self) -> None:
         deadline = time.monotonic() + self.device.reconnect
@@ -101,9 +109,4 @@ class Shell:
                 if hopeless or time.monotonic() > deadline or self._cancel.wait(pause):
                     raise
             pause = min(2 * pause, 2)
-        if self.boot_id and boot_id and self.boot_id not in boot_id:
-            raise LabError(
-                f"{self.device.name}: it rebooted (its boot id changed). "
-                "Check its power supply, its temperature and its kernel log.",
-                kind=REBOOTED,
-            )
+        self.confirm_boot(boot_id)

@@ -3,11 +3,12 @@
 import contextlib
 import os
 import socket
+import subprocess
 import threading
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 from shlex import quote
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import paramiko
 from paramiko.hostkeys import HostKeyEntry, InvalidHostKey
@@ -31,7 +32,8 @@ class SshLink:
     def __init__(self, device: Device) -> None:
         self._name = device.name
         self._clients: list[paramiko.SSHClient] = []
-        self._socket: Any = None  # the first hop's: closing it ends every wait
+        self._socket: socket.socket | None = None  # the first hop's: closing it ends every wait
+        self._proxy: subprocess.Popen[bytes] | None = None
         hops = route(device)
         try:
             for hop in hops:
@@ -55,18 +57,18 @@ class SshLink:
     def close(self) -> None:
         self._hang_up()
         while self._clients:
-            self._clients.pop().close()
+            with contextlib.suppress(*_BROKEN):
+                self._clients.pop().close()
+        if self._socket:
+            self._socket.close()
+        if self._proxy:
+            self._proxy.kill()
+            self._proxy.wait()
 
     def _hang_up(self) -> None:
-        with contextlib.suppress(OSError):
-            if isinstance(self._socket, socket.socket):
+        if self._socket:
+            with contextlib.suppress(OSError):
                 self._socket.shutdown(socket.SHUT_RDWR)
-        with contextlib.suppress(OSError):
-            if self._socket and not self._clients:
-                self._socket.close()
-        if isinstance(self._socket, paramiko.ProxyCommand):
-            self._socket.process.kill()
-            self._socket.process.wait()
 
     @property
     def _transport(self) -> paramiko.Transport:
@@ -117,13 +119,20 @@ class SshLink:
                 kind=UNREACHABLE,
             ) from None
 
-    def _dial(self, hop: Hop) -> Any:
+    def _dial(self, hop: Hop) -> socket.socket | paramiko.Channel:
         if self._clients:
             return self._transport.open_channel(
                 "direct-tcpip", (hop.host, hop.port), ("127.0.0.1", 0), timeout=_DIAL_DEADLINE
             )
         if hop.proxy_command:
-            self._socket = paramiko.ProxyCommand(hop.proxy_command)
+            self._socket, theirs = socket.socketpair()
+            with theirs:
+                self._proxy = subprocess.Popen(
+                    ["sh", "-c", f"exec {hop.proxy_command}"],
+                    stdin=theirs.fileno(),
+                    stdout=theirs.fileno(),
+                    start_new_session=True,
+                )
         else:
             self._socket = socket.create_connection((hop.host, hop.port), _DIAL_DEADLINE)
             self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -151,7 +160,7 @@ class SshLink:
                 )
         except paramiko.BadHostKeyException as error:
             raise LabError(
-                f"{self._name}: the host key of {hop.host} has changed, to {error.key.fingerprint}. "
+                f"{self._name}: the host key of {hop.host} changed, to {error.key.fingerprint}. "
                 f"If the board was reinstalled, remove its line from {hop.known_hosts[0]}.",
                 kind=HOST_KEY,
             ) from None

@@ -38,7 +38,7 @@ _HOME = f"/home/{_USER}"
 
 
 def binfmt_rule(programs: Programs, board: Board) -> str | None:
-    """What has the kernel run the board's programs under qemu, if it can have a shell of its own."""
+    """The rule that runs the board's programs under qemu, if it has a shell of its own kind."""
     if not (board.machine and board.architecture) or board.machine == platform.machine():
         return None
     if not programs.busybox(board.architecture).exists():

@@ -89,7 +89,7 @@ def _fetch(folder: Path, codename: str) -> None:
 
 
 class _PrivateApt:
-    """apt with the machine's mirrors, keys and proxy, but lists of its own and nothing installed."""
+    """apt with the machine's mirrors, keys and proxy, but its own lists, and nothing installed."""
 
     def __init__(self, folder: Path, codename: str) -> None:
         self.folder = folder
@@ -106,7 +106,8 @@ class _PrivateApt:
             Dir::State::lists "{folder}/lists"; Dir::Cache::archives "{self.archives}";
             Dir::Cache::pkgcache "pkgcache.bin"; Dir::Cache::srcpkgcache "srcpkgcache.bin";
             Dir::Etc::sourcelist "{folder}/sources.list"; Dir::Etc::sourceparts "{folder}/none";
-            Dir::Etc::preferences "{folder}/preferences"; Dir::Etc::preferencesparts "{folder}/none";
+            Dir::Etc::preferences "{folder}/preferences";
+            Dir::Etc::preferencesparts "{folder}/none";
             APT::Architectures {{ {" ".join(f'"{each}";' for each in _FOREIGN)} }};
             APT::Sandbox::User "{getpass.getuser()}"; Debug::NoLocking "true";
             Acquire::Languages "none"; Acquire::Retries "3"; Acquire::GzipIndexes "false";

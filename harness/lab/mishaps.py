@@ -1,0 +1,59 @@
+"""What goes wrong in real labs, done on purpose to the emulated one."""
+
+import contextlib
+import signal
+from collections.abc import Iterator
+
+import psutil
+
+from harness.lab import phone
+from harness.lab.lab import Lab
+
+_SERVERS = ("adb", "adbd", "sshd", "dropbear", "sshd-session", "sshd-auth")
+
+
+def processes(lab: Lab, service: str) -> list[psutil.Process]:
+    """Everything that runs on a device, or in the sandbox of `phone.SERVER`."""
+    folder = f"{phone.NAME}/server" if service == phone.SERVER else service
+    marker = str(lab.folder / folder / "boot_id")
+    root = lab.process()
+    for supervisor in root.children() if root else ():
+        for sandbox in supervisor.children():
+            with contextlib.suppress(psutil.Error):
+                if marker in sandbox.cmdline():
+                    return sandbox.children(recursive=True)
+    return []
+
+
+def kill_server(lab: Lab, service: str) -> None:
+    """Drop every connection. The server is back within a second.
+
+    As on Android, what adbd started dies with it; what an SSH server started does not.
+    """
+    _signal(_servers(lab, service), signal.SIGKILL)
+
+
+@contextlib.contextmanager
+def frozen_server(lab: Lab, service: str) -> Iterator[None]:
+    """Connections stay open, and nothing crosses them. The device's own programs go on."""
+    servers = _servers(lab, service)
+    _signal(servers, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        _signal(servers, signal.SIGCONT)
+
+
+def _servers(lab: Lab, service: str) -> list[psutil.Process]:
+    found = []
+    for process in processes(lab, service):
+        with contextlib.suppress(psutil.Error):
+            if process.exe().rpartition("/")[2] in _SERVERS:
+                found.append(process)
+    return found
+
+
+def _signal(targets: list[psutil.Process], number: signal.Signals) -> None:
+    for process in targets:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.send_signal(number)

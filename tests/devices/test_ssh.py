@@ -1,0 +1,128 @@
+import socket
+import subprocess
+
+import paramiko
+import pytest
+from cryptography.hazmat.primitives import serialization
+
+from harness.core.device import Device
+from harness.core.errors import LabError, UsageError
+from harness.devices.connect import connect
+from harness.devices.ssh_config import route
+from harness.lab.packages import fetch
+
+
+@pytest.fixture(autouse=True)
+def dot_ssh(running_lab, tmp_path, monkeypatch):
+    programs = fetch()  # found before HOME moves
+    monkeypatch.setenv("HARNESS_CACHE", str(programs.folder.parent.parent))
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.delenv("SSH_AUTH_SOCK", raising=False)
+    (tmp_path / ".ssh").mkdir()
+    return tmp_path / ".ssh"
+
+
+@pytest.fixture
+def board(lab):
+    return lab["small-board"]
+
+
+def block(alias, device, *more):
+    lines = [f"HostName {device.host}", f"Port {device.port}", f"User {device.user}"]
+    lines += [f"IdentityFile {device.key}", f"UserKnownHostsFile {device.known_hosts}", *more]
+    return f"Host {alias}\n" + "".join(f"  {line}\n" for line in lines)
+
+
+def unit_at(host):
+    with connect(Device(name="board", transport="ssh", host=host)) as connection:
+        return connection.facts.unit
+
+
+def test_the_users_config_is_followed_through_includes_and_a_jump_host(lab, dot_ssh):
+    (dot_ssh / "config").write_text("Include lab.d/*\n" + block("door", lab["loongarch-board"]))
+    (dot_ssh / "lab.d").mkdir()
+    (dot_ssh / "lab.d/boards").write_text(block("rk", lab["small-board"], "ProxyJump door"))
+    hops = route(Device(name="board", transport="ssh", host="rk"))
+    assert [hop.port for hop in hops] == [lab["loongarch-board"].port, lab["small-board"].port]
+    assert unit_at("rk") == "small-board"
+
+
+def test_a_proxy_command_is_used(board, dot_ssh):
+    relay = f"ProxyCommand {fetch().busybox()} nc 127.0.0.1 %p"
+    (dot_ssh / "config").write_text(block("rk", board, relay))
+    assert unit_at("rk") == "small-board"
+
+
+def test_jump_hosts_in_a_circle_are_refused(dot_ssh):
+    (dot_ssh / "config").write_text("Host *\n  ProxyJump door\n")
+    with pytest.raises(UsageError, match="circle"):
+        route(Device(name="board", transport="ssh", host="rk"))
+
+
+def test_an_unknown_host_is_refused_unless_the_user_accepts_new_ones(board, dot_ssh):
+    with pytest.raises(LabError, match="Log in once"):
+        connect(board.but(known_hosts=None))
+    assert not (dot_ssh / "known_hosts").exists()
+    (dot_ssh / "config").write_text("StrictHostKeyChecking accept-new\n")
+    connect(board.but(known_hosts=None)).close()
+    assert (dot_ssh / "known_hosts").read_text() == board.known_hosts.read_text()
+
+
+def test_a_changed_host_key_is_always_refused(lab, board, dot_ssh):
+    (dot_ssh / "config").write_text("StrictHostKeyChecking no\n")
+    other = lab["arm64-board"].known_hosts.read_text().split(maxsplit=1)[1]
+    (dot_ssh / "known_hosts").write_text(f"[127.0.0.1]:{board.port} {other}")
+    with pytest.raises(LabError, match=r"host key .* changed"):
+        connect(board.but(known_hosts=None))
+
+
+def test_hashed_hosts_are_found_among_lines_of_other_kinds(board, dot_ssh):
+    host, key = board.known_hosts.read_text().split(maxsplit=1)
+    hashed = paramiko.HostKeys.hash_host(host)
+    (dot_ssh / "known_hosts").write_text(f"# a\n\n@cert-authority *.lab {key}{hashed} {key}")
+    connect(board.but(known_hosts=None)).close()
+
+
+def test_a_wrong_key_is_unauthorized_and_a_missing_one_is_a_mistake(lab, board, tmp_path):
+    with pytest.raises(LabError, match="refused the login") as error:
+        connect(board.but(key=lab["arm64-board"].key))
+    assert error.value.kind == "device-unauthorized"
+    with pytest.raises(UsageError, match="there is no key"):
+        connect(board.but(key=tmp_path / "none"))
+
+
+def test_a_passphrase_comes_from_the_variable_that_the_entry_names(board, tmp_path, monkeypatch):
+    key = serialization.load_ssh_private_key(board.key.read_bytes(), None)
+    form = serialization.PrivateFormat.OpenSSH
+    locked = form.encryption_builder().kdf_rounds(1).build(b"sesame")
+    (tmp_path / "locked").write_bytes(key.private_bytes(serialization.Encoding.PEM, form, locked))
+    device = board.but(key=tmp_path / "locked", password_env="BOARD_SECRET")
+    with pytest.raises(UsageError, match="set BOARD_SECRET"):
+        connect(device)
+    monkeypatch.setenv("BOARD_SECRET", "sesame")
+    connect(device).close()
+
+
+def test_a_key_in_the_agent_is_used(board, require, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # a socket's path must be short
+    monkeypatch.setenv("SSH_AUTH_SOCK", "agent")
+    command = [require("ssh-agent"), "-D", "-a", "agent"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as agent:
+        try:
+            agent.stdout.readline()
+            subprocess.run([require("ssh-add"), "-q", board.key], check=True)
+            connect(board.but(key=None)).close()
+        finally:
+            agent.terminate()
+
+
+@pytest.mark.parametrize("listening", [False, True])
+def test_a_closed_port_and_a_silent_one_are_unreachable(board, monkeypatch, listening):
+    monkeypatch.setattr("harness.devices.ssh._DIAL_DEADLINE", 0.2)
+    with socket.socket() as ours:
+        ours.bind(("127.0.0.1", 0))
+        if listening:
+            ours.listen()
+        with pytest.raises(LabError, match="cannot reach") as error:
+            connect(board.but(port=ours.getsockname()[1]))
+    assert error.value.kind == "device-unreachable"
