@@ -100,7 +100,7 @@ def find_python(oldest: Version, newest: Version) -> Path | None:
 
 def _candidates(version: str) -> Iterator[Path]:
     pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
-    folders = [*sorted(pyenv.glob(f"versions/{version}.*/bin")), *os.get_exec_path()]
+    folders = [*sorted(pyenv.glob(f"versions/{version}.*/bin")), *map(Path, os.get_exec_path())]
     for folder in folders:
         if found := shutil.which(f"python{version}", path=folder):
             yield Path(found)
