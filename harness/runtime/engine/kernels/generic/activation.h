@@ -1,0 +1,69 @@
+INLINE vec clip(vec x, float low, float high) {
+    return at_most(splat(high), at_least(splat(low), x));
+}
+
+INLINE vec hard_sigmoid(vec x, float alpha, float beta) {
+    return clip(multiply_add(x, splat(alpha), splat(beta)), 0, 1);
+}
+
+/* e^x = 2^n e^r, where n is the integer nearest to x / ln 2. Below -80 it gives zero, so that
+ * neither it nor a softmax makes denormals, on which many cores are very slow. */
+INLINE vec exponential(vec x) {
+    const float to_integer = 12582912 + 127; /* adding it leaves n + 127 in the lowest bits */
+    vec bounded = clip(x, -80, 80);
+    vec shifted = multiply_add(bounded, splat(1.44269504f), splat(to_integer));
+    vec n = shifted - to_integer;
+    vec r = multiply_add(n, splat(-0.693359375f), bounded); /* ln 2 in two parts; this is exact */
+    r = multiply_add(n, splat(2.12194440e-4f), r);
+    static const float series[] = {1 / 120.f, 1 / 24.f, 1 / 6.f, 1 / 2.f, 1, 1};
+    vec sum = splat(1 / 720.f);
+    UNROLLED(i, 6) sum = multiply_add(sum, r, splat(series[i]));
+    return choose(x < splat(-80), splat(0), sum * (vec)((uvec)shifted << 23));
+}
+
+INLINE vec sigmoid(vec x) {
+    return 1 / (1 + exponential(-x));
+}
+
+INLINE vec hyperbolic_tangent(vec x) {
+    /* Near zero the subtraction would cancel, so the series takes over. */
+    vec square = x * x;
+    vec series = x * (1 + square * (-1 / 3.f + square * (2 / 15.f)));
+    return choose(square < splat(0.01f), series, 2 * sigmoid(x + x) - 1);
+}
+
+INLINE vec square_root(vec x) {
+    UNROLLED(i, LANES) x[i] = sqrtf(x[i]);
+    return x;
+}
+
+/* Finishes `count` results that are still in registers. */
+INLINE void activate_fused(const activation *f, vec *results, int count) {
+    if (f->kind == ACTIVATION_CLIP) {
+        UNROLLED(i, count) results[i] = clip(results[i], f->alpha, f->beta);
+    } else if (f->kind == ACTIVATION_HARD_SWISH) {
+        UNROLLED(i, count) results[i] *= hard_sigmoid(results[i], f->alpha, f->beta);
+    }
+}
+
+static void activate(activation f, const float *from, float *to, size_t count) {
+#define EACH(expression)                                                                           \
+    for (size_t i = 0; i < count; i += LANES) {                                                    \
+        vec x = load_up_to(from + i, count - i, 0);                                                \
+        store_up_to(to + i, expression, count - i);                                                \
+    }                                                                                              \
+    break
+
+    switch (f.kind) {
+    case ACTIVATION_NONE: EACH(x);
+    case ACTIVATION_CLIP: EACH(clip(x, f.alpha, f.beta));
+    case ACTIVATION_HARD_SWISH: EACH(x * hard_sigmoid(x, f.alpha, f.beta));
+    case ACTIVATION_HARD_SIGMOID: EACH(hard_sigmoid(x, f.alpha, f.beta));
+    case ACTIVATION_LEAKY_RELU: EACH(choose(x > splat(0), x, x * f.alpha));
+    case ACTIVATION_SIGMOID: EACH(sigmoid(x));
+    case ACTIVATION_SWISH: EACH(x * sigmoid(x));
+    case ACTIVATION_TANH: EACH(hyperbolic_tangent(x));
+    case ACTIVATION_SQRT: EACH(square_root(x));
+    }
+#undef EACH
+}

@@ -1,0 +1,36 @@
+INLINE vec combine(binary_kind kind, vec a, vec b) {
+    switch (kind) {
+    case BINARY_ADD: return a + b;
+    case BINARY_SUB: return a - b;
+    case BINARY_MUL: return a * b;
+    default: return a / b;
+    }
+}
+
+INLINE vec fetch(operand x, size_t column, size_t count) {
+    return x.column_step ? load_up_to(x.data + column, count, 1) : splat(*x.data);
+}
+
+INLINE void binary_rows(binary_kind kind, operand a, operand b, float *y, size_t rows,
+                        size_t columns) {
+    for (;; a.data += a.row_step, b.data += b.row_step, y += columns) {
+        size_t i = 0;
+        if (a.column_step && b.column_step)
+            for (; i + LANES <= columns; i += LANES)
+                store(y + i, combine(kind, load(a.data + i), load(b.data + i)));
+        for (; i < columns; i += LANES) {
+            size_t left = columns - i;
+            store_up_to(y + i, combine(kind, fetch(a, i, left), fetch(b, i, left)), left);
+        }
+        if (--rows == 0) return;
+    }
+}
+
+static void binary(binary_kind kind, operand a, operand b, float *y, size_t rows, size_t columns) {
+    switch (kind) {
+    case BINARY_ADD: binary_rows(BINARY_ADD, a, b, y, rows, columns); break;
+    case BINARY_SUB: binary_rows(BINARY_SUB, a, b, y, rows, columns); break;
+    case BINARY_MUL: binary_rows(BINARY_MUL, a, b, y, rows, columns); break;
+    default: binary_rows(BINARY_DIV, a, b, y, rows, columns); break;
+    }
+}

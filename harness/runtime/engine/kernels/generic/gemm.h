@@ -1,0 +1,49 @@
+/* A tile of results stays in registers for the whole depth. Each step loads one row of the panel
+ * and broadcasts one element from each row of `a`, which therefore needs no packing. */
+INLINE void gemm_tile(const gemm_block *g, size_t first_row, const int rows, const int vectors) {
+    vec sums[ACCUMULATORS];
+    UNROLLED(i, rows * vectors) sums[i] = load(g->bias + i % vectors * LANES);
+
+    const float *b = g->b;
+    const size_t depth = g->depth, b_step = g->b_step;
+    for (size_t tap = 0; tap < g->tap_count; tap++) {
+        const float *a[ACCUMULATORS];
+        UNROLLED(r, rows) a[r] = g->a[first_row + r] + g->taps[tap];
+        for (size_t k = 0; k < depth; k++, b += b_step) {
+            vec weights[PANEL_VECTORS];
+            UNROLLED(v, vectors) weights[v] = load(b + v * LANES);
+            UNROLLED(r, rows) {
+                vec x = splat(a[r][k]);
+                UNROLLED(v, vectors)
+                    sums[r * vectors + v] = multiply_add(x, weights[v], sums[r * vectors + v]);
+            }
+        }
+    }
+
+    activate_fused(&g->activation, sums, rows * vectors);
+    const size_t c_step = g->c_step, last = g->columns - (vectors - 1) * LANES;
+    float *c = g->c + first_row * c_step;
+    UNROLLED(r, rows) {
+        UNROLLED(v, vectors)
+            store_up_to(c + r * c_step + v * LANES, sums[r * vectors + v],
+                        v == vectors - 1 ? last : LANES);
+    }
+}
+
+INLINE void gemm_panel(const gemm_block *g, const int vectors) {
+    /* More rows than eight would need more pointers than there are registers. */
+    const int tall = ACCUMULATORS / vectors < 8 ? ACCUMULATORS / vectors : 8;
+    size_t row = 0;
+    for (; row + tall <= g->rows; row += tall) gemm_tile(g, row, tall, vectors);
+    for (; row + 2 <= g->rows; row += 2) gemm_tile(g, row, 2, vectors);
+    if (row < g->rows) gemm_tile(g, row, 1, vectors);
+}
+
+static void gemm(const gemm_block *g) {
+    if (g->columns > 2 * LANES)
+        gemm_panel(g, 3);
+    else if (g->columns > LANES)
+        gemm_panel(g, 2);
+    else
+        gemm_panel(g, 1);
+}

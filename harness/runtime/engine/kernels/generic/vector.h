@@ -1,0 +1,68 @@
+/* The vector type. The including file defines ISA (its name), LANES, and ACCUMULATORS (how many
+ * registers a tile of results may take), and then the four primitives declared here. */
+#include <math.h>
+#include <string.h>
+
+typedef float vec __attribute__((vector_size(LANES * 4)));
+typedef int32_t ivec __attribute__((vector_size(LANES * 4)));
+typedef uint32_t uvec __attribute__((vector_size(LANES * 4)));
+typedef float unaligned_vec __attribute__((vector_size(LANES * 4), aligned(4), may_alias));
+
+#define INLINE static inline __attribute__((always_inline))
+/* Over a count that is constant after inlining, so that arrays of vectors become registers. */
+#ifdef __clang__
+#define UNROLLED(i, count) _Pragma("clang loop unroll(full)") for (int i = 0; i < (count); i++)
+#else
+#define UNROLLED(i, count) _Pragma("GCC unroll 32") for (int i = 0; i < (count); i++)
+#endif
+
+INLINE vec splat(float x);
+INLINE vec multiply_add(vec a, vec b, vec c);
+/* A NaN in x stays a NaN: an activation must not hide one. */
+INLINE vec at_least(vec low, vec x);
+INLINE vec at_most(vec high, vec x);
+
+INLINE vec choose(ivec mask, vec yes, vec no) {
+    return (vec)((mask & (ivec)yes) | (~mask & (ivec)no));
+}
+
+INLINE vec load(const float *x) {
+    return *(const unaligned_vec *)x;
+}
+
+INLINE void store(float *y, vec v) {
+    *(unaligned_vec *)y = v;
+}
+
+/* Fewer than LANES floats, in pieces of constant size so that no library call spills registers. */
+INLINE void copy_part(float *to, const float *from, size_t count) {
+    if (LANES > 8 && count & 8) memcpy(to, from, 32), to += 8, from += 8;
+    if (LANES > 4 && count & 4) memcpy(to, from, 16), to += 4, from += 4;
+    if (count & 2) memcpy(to, from, 8), to += 2, from += 2;
+    if (count & 1) *to = *from;
+}
+
+/* The first `count` lanes, or all if there are that many. The others are `filler`. */
+INLINE vec load_up_to(const float *x, size_t count, float filler) {
+    if (__builtin_expect(count >= LANES, 1)) return load(x);
+    float lanes[LANES];
+    store(lanes, splat(filler));
+    copy_part(lanes, x, count);
+    return load(lanes);
+}
+
+INLINE void store_up_to(float *y, vec v, size_t count) {
+    if (__builtin_expect(count >= LANES, 1)) {
+        store(y, v);
+        return;
+    }
+    float lanes[LANES];
+    store(lanes, v);
+    copy_part(y, lanes, count);
+}
+
+INLINE float sum_of_lanes(vec v) {
+    float sum = 0;
+    UNROLLED(i, LANES) sum += v[i];
+    return sum;
+}

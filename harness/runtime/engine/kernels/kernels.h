@@ -1,0 +1,97 @@
+/* The inner loops, once for each instruction set.
+ *
+ * Each is written once, under generic/, over a vector type. An instruction set is one small
+ * file that defines that type's few primitives and includes generic/table.h. Kernels touch exactly
+ * the elements that they are given, and steps are counted in elements. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef enum {
+    /* A convolution or a product applies these itself, before it stores a result. */
+    ACTIVATION_NONE,
+    ACTIVATION_CLIP,
+    ACTIVATION_HARD_SWISH,
+    LAST_FUSED_ACTIVATION = ACTIVATION_HARD_SWISH,
+
+    ACTIVATION_HARD_SIGMOID,
+    ACTIVATION_LEAKY_RELU,
+    ACTIVATION_SIGMOID,
+    ACTIVATION_SWISH,
+    ACTIVATION_TANH,
+    ACTIVATION_SQRT,
+} activation_kind;
+
+typedef struct {
+    activation_kind kind;
+    float alpha, beta;
+} activation;
+
+typedef enum { BINARY_ADD, BINARY_SUB, BINARY_MUL, BINARY_DIV, BINARY_POW } binary_kind;
+
+/* A panel of packed weights is at most this many vectors wide. */
+#define PANEL_VECTORS 3
+
+/* c = activation(a b + bias), for one panel of b. A row of `a` is `tap_count` runs of `depth`
+ * elements, which is how a convolution reads its window in place. `b` and `bias` are padded to
+ * whole vectors. */
+typedef struct {
+    size_t rows, columns, depth, tap_count;
+    const float *const *a;
+    const ptrdiff_t *taps;
+    const float *b, *bias;
+    float *c;
+    size_t b_step, c_step;
+    activation activation;
+} gemm_block;
+
+/* One output row of a depthwise convolution, channels last. Only the kernel's rows that fall
+ * inside the image are given; `x` and `weights` ([row][column][channel]) start at the first. */
+typedef struct {
+    const float *x, *weights, *bias;
+    float *y;
+    ptrdiff_t row_step, pixel_step;
+    ptrdiff_t channels, width, output_width;
+    ptrdiff_t kernel_rows, kernel_width, stride, dilation, pad;
+    activation activation;
+} depthwise_row;
+
+/* A rectangle of pixels, reduced to one for each channel. */
+typedef struct {
+    const float *x;
+    ptrdiff_t row_step, pixel_step;
+    size_t rows, columns, channels;
+} pool_window;
+
+/* An operand of an element-wise kernel. Its column step is 1, or 0 where it is broadcast. */
+typedef struct {
+    const float *data;
+    ptrdiff_t column_step, row_step;
+} operand;
+
+typedef struct {
+    const char *name;
+    bool (*available)(void);
+    size_t lanes;
+    /* zlib's CRC-32. */
+    uint32_t (*crc32)(uint32_t crc, const void *bytes, size_t size);
+
+    void (*gemm)(const gemm_block *block);
+    void (*depthwise)(const depthwise_row *row);
+    void (*pool_max)(const pool_window *window, float *y);
+    void (*pool_sum)(const pool_window *window, float scale, float *y);
+    void (*activate)(activation f, const float *x, float *y, size_t count);
+    /* Any but BINARY_POW. The rows of `y` are adjacent. */
+    void (*binary)(binary_kind kind, operand a, operand b, float *y, size_t rows, size_t columns);
+    float (*sum)(const float *x, size_t count);
+    void (*softmax)(const float *x, float *y, size_t count);
+    void (*layer_norm)(const float *x, const float *scale, const float *bias, float epsilon,
+                       float *y, size_t count);
+} kernels;
+
+/* The named set, or the best for NULL. Returns NULL if this CPU cannot run it. */
+const kernels *kernels_select(const char *name);
+
+uint32_t crc32_portable(uint32_t crc, const void *bytes, size_t size);

@@ -1,0 +1,21 @@
+#include "kernels.h"
+
+#include <string.h>
+
+extern const kernels kernels_avx2, kernels_neon, kernels_portable;
+
+static const kernels *const BEST_FIRST[] = {
+#if defined(__x86_64__)
+    &kernels_avx2,
+#elif defined(__ARM_NEON)
+    &kernels_neon,
+#endif
+    &kernels_portable,
+    NULL,
+};
+
+const kernels *kernels_select(const char *name) {
+    for (const kernels *const *k = BEST_FIRST; *k; k++)
+        if ((!name || !strcmp(name, (*k)->name)) && (*k)->available()) return *k;
+    return NULL;
+}

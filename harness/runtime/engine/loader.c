@@ -1,0 +1,186 @@
+#include "loader.h"
+#include "ops/ops.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "files are read without byte swapping");
+
+typedef struct {
+    char magic[8];
+    char converter[24];
+    uint32_t format, needs_size;
+    uint64_t length;
+    uint32_t graph_size, needs_checksum, graph_checksum, checksum;
+} header;
+
+_Static_assert(sizeof(header) == 64, "the header has no padding");
+
+static const char MAGIC[] = "\x89HNB\r\n\x1a\n";
+
+void *loader_alloc(loader *l, uint64_t count, size_t size) {
+    return region_alloc(l->scope, &l->model->memory, count, size);
+}
+
+void loader_corrupt(loader *l, const char *format, ...) {
+    char detail[256];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(detail, sizeof detail, format, arguments);
+    va_end(arguments);
+    if (l->node)
+        scope_fail(l->scope, ENGINE_MODEL_CORRUPT, "model file is corrupt: %s '%s': %s",
+                   l->node->op_name, l->node->name, detail);
+    scope_fail(l->scope, ENGINE_MODEL_CORRUPT, "model file is corrupt: %s", detail);
+}
+
+void loader_lacks(loader *l, const char *format, ...) {
+    char detail[256];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(detail, sizeof detail, format, arguments);
+    va_end(arguments);
+    scope_fail(l->scope, ENGINE_UNSUPPORTED,
+               "unsupported operator: the file (converter %s) needs what runtime %s lacks: %s",
+               l->converter, engine_version(), detail);
+}
+
+/* Paddle-Lite's files have no magic: they start with a small 16-bit number and a version. */
+static bool is_paddle_lite(const header *h) {
+    const unsigned char *bytes = (const unsigned char *)h->magic;
+    return bytes[0] <= 2 && bytes[1] == 0 && (bytes[2] == 'v' || isxdigit(bytes[2])) &&
+           isalnum(bytes[3]);
+}
+
+static header read_header(loader *l) {
+    header h = {0};
+    size_t present = MIN(l->source->size, sizeof h);
+    source_read(l->scope, l->source, 0, &h, present);
+    if (is_paddle_lite(&h))
+        scope_fail(l->scope, ENGINE_UNSUPPORTED,
+                   "this is a Paddle-Lite model file, which runtime %s cannot load: convert the "
+                   "source model with `harness opt`",
+                   engine_version());
+    if (memcmp(h.magic, MAGIC, MIN(present, sizeof h.magic)))
+        loader_corrupt(l, "not a model file of this runtime: it lacks the magic bytes");
+    source_require(l->scope, l->source, sizeof h);
+    if (l->model->kernels->crc32(0, &h, offsetof(header, checksum)) != h.checksum)
+        loader_corrupt(l, "the header fails its checksum");
+
+    memcpy(l->converter, h.converter, sizeof l->converter - 1);
+    l->source->expected_size = h.length;
+    source_require(l->scope, l->source, h.length);
+    if (l->source->size > h.length)
+        loader_corrupt(l, "it has %" PRIu64 " bytes, but its header says %" PRIu64, l->source->size,
+                       h.length);
+    return h;
+}
+
+/* The bytes are followed by a NUL, and live as long as the model. */
+static void *read_part(loader *l, uint64_t offset, uint32_t size, uint32_t checksum,
+                       const char *what) {
+    if (offset + size > l->source->size) loader_corrupt(l, "%s runs past the end", what);
+    void *bytes = loader_alloc(l, size + UINT64_C(1), 1);
+    source_read(l->scope, l->source, offset, bytes, size);
+    if (l->model->kernels->crc32(0, bytes, size) != checksum)
+        loader_corrupt(l, "%s fails its checksum", what);
+    return bytes;
+}
+
+/* The converter's version alone is never a reason to refuse: only what the file uses is. */
+static void check_needs(loader *l, const header *h) {
+    char *needs = read_part(l, sizeof *h, h->needs_size, h->needs_checksum, "the needs list");
+    char missing[240] = "", *rest;
+    for (char *need = strtok_r(needs, " ", &rest); need; need = strtok_r(NULL, " ", &rest)) {
+        size_t at = strlen(missing);
+        if (!op_find(need))
+            snprintf(missing + at, sizeof missing - at, "%s%s", at ? ", " : "", need);
+    }
+    if (h->format > NEWEST_FORMAT)
+        scope_fail(l->scope, ENGINE_UNSUPPORTED,
+                   "version mismatch: the file has format %" PRIu32
+                   " (converter %s), and runtime %s reads up to format %d%s%s",
+                   h->format, l->converter, engine_version(), NEWEST_FORMAT,
+                   *missing ? "; it lacks: " : "", missing);
+    if (*missing) loader_lacks(l, "%s", missing);
+}
+
+static void keep_constant(loader *l, uint32_t value) {
+    model *m = l->model;
+    uint32_t index = value - m->input_count;
+    if (index >= m->constant_count || m->constants[index].data) return;
+    constant *c = &m->constants[index];
+    void *data =
+        region_alloc_data(l->scope, &m->memory, shape_count(c->is.shape) * dtype_size(c->is.dtype));
+    weights_read(l, c, data);
+    c->data = data;
+}
+
+static void create_node(loader *l, node *n) {
+    l->node = n;
+    n->op = op_find(n->op_name);
+    if (!n->op) loader_lacks(l, "%s", n->op_name);
+    for (uint32_t i = 0; i < n->attribute_count; i++)
+        if (word_index(n->op->attributes, n->attributes[i].name) < 0)
+            loader_lacks(l, "%s with the attribute %s", n->op_name, n->attributes[i].name);
+    if (n->input_count < n->op->min_inputs) loader_corrupt(l, "too few inputs");
+    if (n->input_count > n->op->max_inputs)
+        loader_lacks(l, "%s with %" PRIu32 " inputs", n->op_name, n->input_count);
+
+    if (n->op->create) n->params = n->op->create(l, n);
+    for (uint32_t i = 0; i < n->input_count; i++)
+        if (!node_has_packed(n, i)) keep_constant(l, n->inputs[i]);
+    l->node = NULL;
+}
+
+static void load(scope *s, void *argument) {
+    loader *l = argument;
+    model *m = l->model;
+    l->scope = s;
+    source_open(s, l->source);
+    header h = read_header(l);
+    check_needs(l, &h);
+
+    uint64_t offset = sizeof h + (uint64_t)h.needs_size;
+    const uint8_t *graph = read_part(l, offset, h.graph_size, h.graph_checksum, "the graph");
+    if (graph_parse(l, graph, h.graph_size, offset + h.graph_size) != h.length)
+        loader_corrupt(l, "the weights do not end where the file does");
+
+    for (uint32_t i = 0; i < m->node_count; i++) create_node(l, &m->nodes[i]);
+    for (uint32_t i = 0; i < m->output_count; i++) keep_constant(l, m->output_values[i]);
+    /* Damage is reported even where nothing would have used the damaged bytes. */
+    for (uint32_t i = 0; i < m->constant_count; i++)
+        if (!m->constants[i].verified) keep_constant(l, m->input_count + i);
+}
+
+engine_status model_load(source *from, const kernels *k, model **result, engine_error *error) {
+    model *m = calloc(1, sizeof *m);
+    if (!m) return error_set(error, ENGINE_OUT_OF_MEMORY, "out of memory: cannot allocate a model");
+    atomic_init(&m->references, 1);
+    m->kernels = k;
+
+    loader l = {.source = from, .model = m};
+    engine_error cause;
+    engine_status status = scope_run(load, &l, &cause);
+    region_free(&l.scratch);
+    source_close(from);
+    if (status == ENGINE_OK) {
+        *result = m;
+        return status;
+    }
+    model_release(m);
+    /* A long path loses its start, so that it cannot crowd out the cause. */
+    const char *name = from->path ? from->path : "buffer";
+    size_t excess = strlen(name) - MIN(strlen(name), 200);
+    return error_set(error, status, "%s%s: %s", excess ? "..." : "", name + excess, cause.message);
+}
+
+void model_release(model *m) {
+    if (atomic_fetch_sub(&m->references, 1) > 1) return;
+    region_free(&m->memory);
+    free(m);
+}

@@ -1,0 +1,63 @@
+/* A loaded model. It never changes, so any number of predictors share it. */
+#pragma once
+
+#include "kernels/kernels.h"
+#include "view.h"
+
+#include <stdatomic.h>
+
+typedef enum {
+    ATTRIBUTE_INT = 1,
+    ATTRIBUTE_FLOAT,
+    ATTRIBUTE_TEXT,
+    ATTRIBUTE_INTS,
+    ATTRIBUTE_FLOATS,
+} attribute_kind;
+
+typedef struct {
+    const char *name;
+    attribute_kind kind;
+    uint32_t count;
+    const void *values; /* inside the file's graph, so not aligned */
+} attribute;
+
+/* A graph input (a size of -1 is dynamic), a graph output or a constant. */
+typedef struct {
+    const char *name;
+    engine_dtype dtype;
+    shape shape;
+} declaration;
+
+typedef struct {
+    declaration is;
+    uint64_t offset; /* in the file */
+    uint32_t checksum;
+    bool verified;
+    const void *data; /* NULL if every operator that uses it has packed its own copy */
+} constant;
+
+typedef struct {
+    const struct op *op;
+    const char *op_name, *name;
+    uint32_t input_count, attribute_count;
+    uint32_t *inputs;
+    attribute *attributes;
+    uint32_t packed;    /* bit i: input i went into `params`, and is not needed again */
+    const void *params; /* what the operator's `create` made */
+} node;
+
+/* Values are numbered in this order: inputs, constants, and then one for each node. */
+typedef struct {
+    atomic_int references;
+    region memory;
+    const kernels *kernels;
+    uint32_t input_count, constant_count, node_count, output_count;
+    declaration *inputs, *outputs;
+    constant *constants;
+    node *nodes;
+    uint32_t *output_values;
+} model;
+
+static inline bool node_has_packed(const node *n, uint32_t input) {
+    return input < 32 && (n->packed >> input & 1);
+}

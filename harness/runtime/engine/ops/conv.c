@@ -1,0 +1,88 @@
+/* A convolution is a product whose rows are windows of the padded image, read in place. */
+#include "conv.h"
+
+constant *conv_read(loader *l, conv_params *c, size_t *groups) {
+    constant *weights = weights_take(l, 1, 4);
+    const int64_t *dims = weights->is.shape.dims;
+    *groups = attribute_int(l, "group", 1, 1, dims[0]);
+    if (dims[0] % *groups) loader_corrupt(l, "group does not divide the channels");
+    c->window = window_read(l);
+    c->window.kernel[0] = dims[2];
+    c->window.kernel[1] = dims[3];
+    c->activation = activation_fused(l);
+    return weights;
+}
+
+const void *create_conv(loader *l, const node *n) {
+    (void)n;
+    conv_params *c = loader_alloc(l, 1, sizeof *c);
+    size_t groups;
+    constant *weights = conv_read(l, c, &groups);
+    const int64_t *dims = weights->is.shape.dims;
+    size_t outputs = dims[0], inputs = dims[1], taps = dims[2] * dims[3], depth = inputs * taps;
+    c->input_channels = inputs * groups;
+    c->output_channels = outputs;
+    if (groups > 1 && groups == outputs && inputs == 1) {
+        depthwise_pack(l, c, weights);
+        return c;
+    }
+
+    gemm_weights *w = &c->weights;
+    *w = gemm_weights_alloc(l, groups, depth, outputs / groups);
+    size_t *row = weights_offsets(l, outputs + depth), *column = row + outputs;
+    for (size_t o = 0; o < outputs; o++)
+        row[o] = gemm_column_offset(w, o / w->columns, o % w->columns);
+    for (size_t k = 0; k < depth; k++) column[k] = (k % taps * inputs + k / taps) * w->row_step;
+    weights_scatter(l, weights, w->data, row, column, depth);
+    gemm_read_bias(l, w, outputs);
+    return c;
+}
+
+/* Copying costs little beside the product, and leaves the kernel no borders to care about. */
+static view with_border(planner *p, view x, const int *pads) {
+    if (!(pads[0] | pads[1] | pads[2] | pads[3])) return copy_to_rows(p, x);
+    shape s = x.shape;
+    s.dims[AXIS_H] += pads[0] + pads[2];
+    s.dims[AXIS_W] += pads[1] + pads[3];
+    view y = planner_tensor(p, ENGINE_FLOAT32, s), inside = y;
+    for (int i = 0; i < 2; i++) {
+        int axis = AXIS_H + i;
+        fill_with_zeros(p, view_slice(inside, axis, 0, pads[i], 1));
+        fill_with_zeros(p, view_slice(inside, axis, pads[i] + x.shape.dims[axis], pads[i + 2], 1));
+        inside = view_slice(inside, axis, pads[i], x.shape.dims[axis], 1);
+    }
+    copy_into(p, inside, x);
+    return y;
+}
+
+view conv_dense(planner *p, const conv_params *c, window w, view x) {
+    int64_t groups = c->weights.groups, channels = x.shape.dims[AXIS_C];
+    shape s = window_fit(p, &w, x.shape, c->output_channels);
+    view y = planner_tensor(p, ENGINE_FLOAT32, s);
+    x = with_border(p, x, w.pads);
+
+    /* Where a window's pixels are adjacent in memory, each of its rows is one run. */
+    bool joined = groups == 1 && w.dilations[1] == 1 && x.strides[AXIS_W] == channels;
+    int runs = joined ? 1 : w.kernel[1];
+    gemm g = {.weights = c->weights, .tap_count = w.kernel[0] * runs, .activation = c->activation};
+    ptrdiff_t *taps = planner_alloc(p, g.tap_count, sizeof *taps);
+    for (int64_t i = 0; i < w.kernel[0]; i++)
+        for (int64_t j = 0; j < runs; j++)
+            taps[i * runs + j] =
+                i * w.dilations[0] * x.strides[AXIS_H] + j * w.dilations[1] * x.strides[AXIS_W];
+    g.taps = taps;
+
+    for (int i = 0; i < 2; i++) x = view_slice(x, AXIS_H + i, 0, s.dims[AXIS_H + i], w.strides[i]);
+    g.a = view_move_axis(view_slice(x, AXIS_C, 0, groups, channels / groups), AXIS_C, 0);
+    shape by_group = {3, {shape_count(s) / c->output_channels, groups, c->weights.columns}};
+    g.c = view_move_axis(copy_to_shape(p, y, by_group), 1, 0);
+    gemm_step(p, &g);
+    return y;
+}
+
+view lower_conv(planner *p, const void *params, const view *inputs) {
+    const conv_params *c = params;
+    view x = image_from_graph(p, inputs[0], c->input_channels);
+    return image_to_graph(c->depthwise_weights ? depthwise_step(p, c, x)
+                                               : conv_dense(p, c, c->window, x));
+}

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "gemm.h"
+#include "image.h"
+
+/* The rows of `weights` run over the kernel's rows, then its columns, then a group's channels. */
+typedef struct {
+    window window;
+    int64_t input_channels, output_channels;
+    gemm_weights weights;
+    const float *depthwise_weights, *depthwise_bias; /* instead of `weights` */
+    activation activation;
+} conv_params;
+
+/* Reads all that Conv and ConvTranspose have in common. Sets *groups and returns the weights. */
+constant *conv_read(loader *l, conv_params *c, size_t *groups);
+/* From NHWC to NHWC. */
+view conv_dense(planner *p, const conv_params *c, window w, view x);
+
+void depthwise_pack(loader *l, conv_params *c, constant *weights);
+view depthwise_step(planner *p, const conv_params *c, view x);

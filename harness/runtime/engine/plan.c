@@ -1,0 +1,196 @@
+#include "plan.h"
+#include "ops/ops.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
+
+typedef struct binding {
+    void *pointer;
+    const buffer *buffer;
+    int64_t offset;
+    struct binding *next;
+} binding;
+
+void planner_reject(planner *p, const char *format, ...) {
+    char detail[384];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(detail, sizeof detail, format, arguments);
+    va_end(arguments);
+    scope_fail(p->scope, ENGINE_INPUT_MISMATCH, "input mismatch: %s '%s': %s", p->node->op_name,
+               p->node->name, detail);
+}
+
+void *planner_alloc(planner *p, uint64_t count, size_t size) {
+    return region_alloc(p->scope, &p->plan->memory, count, size);
+}
+
+view planner_known(planner *p, engine_dtype dtype, shape s, const void *data) {
+    buffer *b = planner_alloc(p, 1, sizeof *b);
+    *b = (buffer){.data = (char *)data, .known = true};
+    return view_row_major(dtype, s, b);
+}
+
+view planner_tensor(planner *p, engine_dtype dtype, shape s) {
+    if (!shape_valid(s))
+        planner_reject(p, "it would need a tensor of shape %s", shape_format(s).text);
+    uint64_t size = shape_count(s) * dtype_size(dtype);
+    if (p->folding)
+        return planner_known(p, dtype, s, region_alloc_data(p->scope, &p->plan->memory, size));
+    buffer *b = planner_alloc(p, 1, sizeof *b);
+    *b = (buffer){.size = size, .first_step = SIZE_MAX, .next = p->plan->buffers};
+    p->plan->buffers = b;
+    return view_row_major(dtype, s, b);
+}
+
+int64_t planner_integer(planner *p, view v, int64_t index) {
+    if (v.dtype != ENGINE_INT64 || v.shape.rank != 1 || index >= v.shape.dims[0])
+        planner_reject(p, "expected a longer int64 vector, not %s %s", dtype_name(v.dtype),
+                       shape_format(v.shape).text);
+    if (!v.buffer->known)
+        scope_fail(p->scope, ENGINE_UNSUPPORTED,
+                   "unsupported operator: the shape of %s '%s' depends on the values of an input",
+                   p->node->op_name, p->node->name);
+    return ((const int64_t *)v.buffer->data)[v.offset + index * v.strides[0]];
+}
+
+static void resolve(const binding *b) {
+    char *address = b->buffer->data + b->offset;
+    memcpy(b->pointer, &address, sizeof address);
+}
+
+void planner_bind(planner *p, void *pointer, view v) {
+    int64_t offset = shape_count(v.shape) ? v.offset * (int64_t)dtype_size(v.dtype) : 0;
+    binding b = {pointer, v.buffer, offset, p->bindings};
+    if (v.buffer->data) {
+        resolve(&b);
+        return;
+    }
+    v.buffer->first_step = MIN(v.buffer->first_step, p->step_count);
+    v.buffer->last_step = p->step_count;
+    p->bindings = planner_alloc(p, 1, sizeof b);
+    *p->bindings = b;
+}
+
+void planner_step(planner *p, task *run, const void *job, size_t items, uint64_t work) {
+    if (items == 0) return;
+    if (p->folding) {
+        run(job, 0, items);
+        return;
+    }
+    step *s = planner_alloc(p, 1, sizeof *s);
+    *s = (step){.run = run, .job = job, .items = items, .work = work};
+    *p->last_step = s;
+    p->last_step = &s->next;
+    p->step_count++;
+}
+
+static view lower(planner *p, const node *n, const view *values) {
+    view *inputs = planner_alloc(p, n->input_count, sizeof *inputs);
+    p->node = n;
+    p->folding = true;
+    for (uint32_t i = 0; i < n->input_count; i++) {
+        if (node_has_packed(n, i)) continue;
+        view v = inputs[i] = values[n->inputs[i]];
+        p->folding &= v.buffer->known;
+        if (i < n->op->float_inputs && v.dtype != ENGINE_FLOAT32)
+            planner_reject(p, "input %u is %s, not float32", i, dtype_name(v.dtype));
+        if (i < n->op->float_inputs && shape_count(v.shape) == 0)
+            planner_reject(p, "input %u is empty: %s", i, shape_format(v.shape).text);
+    }
+    return n->op->lower(p, n->params, inputs);
+}
+
+static void bind_outputs(planner *p, const model *m, view *values) {
+    p->folding = false;
+    for (uint32_t i = 0; i < m->output_count; i++)
+        values[m->output_values[i]] = copy_to_row_major(p, values[m->output_values[i]]);
+    /* Bound after the last step, so they live to the end. */
+    p->plan->outputs = planner_alloc(p, m->output_count, sizeof(engine_tensor));
+    for (uint32_t i = 0; i < m->output_count; i++) {
+        view v = values[m->output_values[i]];
+        engine_tensor *output = &p->plan->outputs[i];
+        *output = (engine_tensor){.dtype = v.dtype, .rank = v.shape.rank};
+        memcpy(output->shape, v.shape.dims, v.shape.rank * sizeof(int64_t));
+        planner_bind(p, &output->data, v);
+    }
+}
+
+static void place_buffers(planner *p) {
+    plan *result = p->plan;
+    uint64_t size = arena_lay_out(p->scope, &result->memory, result->buffers);
+    if (!result->arena || size > result->arena_size) {
+        region_free(&result->arena_memory);
+        result->arena = NULL;
+        result->arena = region_alloc_data(p->scope, &result->arena_memory, size);
+        result->arena_size = size;
+    }
+    for (buffer *b = result->buffers; b; b = b->next) b->data = result->arena + b->offset;
+    for (const binding *b = p->bindings; b; b = b->next) resolve(b);
+}
+
+typedef struct {
+    plan *plan;
+    const model *model;
+    const engine_tensor *inputs;
+} request;
+
+static void build(scope *s, void *argument) {
+    const request *r = argument;
+    const model *m = r->model;
+    planner p = {.scope = s, .plan = r->plan, .kernels = m->kernels, .last_step = &r->plan->steps};
+    view *values = planner_alloc(&p, (uint64_t)m->input_count + m->constant_count + m->node_count,
+                                 sizeof *values);
+    view *next = values;
+    for (const engine_tensor *t = r->inputs; t < r->inputs + m->input_count; t++) {
+        shape given = {.rank = t->rank};
+        memcpy(given.dims, t->shape, sizeof given.dims);
+        *next = planner_known(&p, t->dtype, given, t->data);
+        next++->buffer->known = false;
+    }
+    for (const constant *c = m->constants; c < m->constants + m->constant_count; c++, next++)
+        if (c->data) *next = planner_known(&p, c->is.dtype, c->is.shape, c->data);
+    for (const node *n = m->nodes; n < m->nodes + m->node_count; n++)
+        *next++ = lower(&p, n, values);
+    bind_outputs(&p, m, values);
+    place_buffers(&p);
+}
+
+engine_status plan_build(plan *p, const model *m, const engine_tensor *inputs,
+                         engine_error *error) {
+    region_free(&p->memory);
+    p->steps = NULL;
+    p->buffers = NULL;
+    return scope_run(build, &(request){p, m, inputs}, error);
+}
+
+/* Lets AddressSanitizer see inside the arena: only the buffers alive at a step may be touched. */
+static void guard_arena(const plan *p, size_t step_index) {
+#ifdef __SANITIZE_ADDRESS__
+    __asan_poison_memory_region(p->arena, p->arena_size);
+    for (const buffer *b = p->buffers; b; b = b->next)
+        if (b->first_step <= step_index && step_index <= b->last_step)
+            __asan_unpoison_memory_region(b->data, b->size);
+#else
+    (void)p, (void)step_index;
+#endif
+}
+
+void plan_run(const plan *p, pool *threads) {
+    size_t index = 0;
+    for (const step *s = p->steps; s; s = s->next) {
+        guard_arena(p, index++);
+        pool_run(threads, s->run, s->job, s->items, s->work);
+    }
+    guard_arena(p, index);
+}
+
+void plan_free(plan *p) {
+    region_free(&p->memory);
+    region_free(&p->arena_memory);
+}

@@ -1,0 +1,72 @@
+#include "scope.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+struct block {
+    _Alignas(max_align_t) struct block *next;
+};
+
+static void describe(engine_error *error, const char *format, va_list arguments) {
+    if (error) vsnprintf(error->message, sizeof error->message, format, arguments);
+}
+
+engine_status error_set(engine_error *error, engine_status status, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    describe(error, format, arguments);
+    va_end(arguments);
+    return status;
+}
+
+void scope_fail(scope *s, engine_status status, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    describe(s->error, format, arguments);
+    va_end(arguments);
+    s->status = status;
+    longjmp(s->escape, 1);
+}
+
+/* Apart from scope_run, because a longjmp leaves the locals of setjmp's caller undefined. */
+static void enter(scope *s, void (*body)(scope *, void *), void *argument) {
+    if (!setjmp(s->escape)) body(s, argument);
+}
+
+engine_status scope_run(void (*body)(scope *, void *), void *argument, engine_error *error) {
+    scope s = {.status = ENGINE_OK, .error = error};
+    enter(&s, body, argument);
+    return s.status;
+}
+
+static char *adopt(scope *s, region *r, struct block *block, uint64_t bytes) {
+    if (!block)
+        scope_fail(s, ENGINE_OUT_OF_MEMORY, "out of memory: cannot allocate %" PRIu64 " bytes",
+                   bytes);
+    block->next = r->blocks;
+    r->blocks = block;
+    return (char *)block;
+}
+
+void *region_alloc(scope *s, region *r, uint64_t count, size_t size) {
+    uint64_t bytes = count * size;
+    struct block *block = bytes < SIZE_MAX / 2 ? calloc(1, sizeof *block + bytes) : NULL;
+    return adopt(s, r, block, bytes) + sizeof *block;
+}
+
+void *region_alloc_data(scope *s, region *r, uint64_t bytes) {
+    void *block = NULL;
+    if (bytes >= SIZE_MAX / 2 || posix_memalign(&block, CACHE_LINE, CACHE_LINE + bytes))
+        block = NULL;
+    return adopt(s, r, block, bytes) + CACHE_LINE;
+}
+
+void region_free(region *r) {
+    while (r->blocks) {
+        struct block *next = r->blocks->next;
+        free(r->blocks);
+        r->blocks = next;
+    }
+}

@@ -1,0 +1,258 @@
+"""Seeded one-operator graphs, with sizes on both sides of every vector and tile boundary."""
+
+from functools import cache
+
+import numpy as np
+
+from harness.runtime.opt import ConversionError, run
+from harness.runtime.opt.build import GraphBuilder
+from harness.runtime.opt.operators import ACTIVATIONS
+
+CHANNELS = (1, 2, 3, 4, 7, 8, 9, 16, 17, 24, 29, 32, 37, 58)
+
+
+class Draft:
+    def __init__(self, seed):
+        self.rng = np.random.default_rng(seed)
+        self.builder = GraphBuilder()
+        self.add = self.builder.add
+        self.inputs = {}
+
+    def pick(self, *choices):
+        return choices[self.rng.integers(len(choices))]
+
+    def ints(self, low, high, count):
+        return tuple(int(n) for n in self.rng.integers(low, high + 1, count))
+
+    def int(self, low, high):
+        return self.ints(low, high, 1)[0]
+
+    def floats(self, *shape):
+        return np.asarray(self.rng.standard_normal(shape), np.float32)
+
+    def shape(self, least_rank=0):
+        rank = self.int(least_rank, 4)
+        return tuple(self.rng.permutation([self.pick(*CHANNELS), *self.ints(1, 4, 3)][:rank]))
+
+    def given(self, value):
+        name = f"x{len(self.inputs)}"
+        self.inputs[name] = value
+        return self.builder.input(name, value.shape, value.dtype.name)
+
+    def tensor(self, *shape, dtype=np.float32, positive=False):
+        """An input that reaches the operator dense, channels-last, permuted or with gaps."""
+        rank = len(shape)
+        orders = [range(rank), self.rng.permutation(rank), *[(0, 2, 3, 1)] * (2 * (rank == 4))]
+        order = list(self.pick(*orders))
+        sizes = [int(shape[axis]) for axis in order]
+        gap = self.pick(None, None, self.int(0, rank - 1)) if rank else None
+        if gap is not None:
+            size, step = sizes[gap], self.pick(1, 1, 2, -1)
+            sizes[gap] = 2 * size + 1
+        value = self.floats(*sizes) * (3 if dtype == np.float32 else 50)
+        x = self.given(np.asarray(abs(value) + 0.1 if positive else value, dtype))
+        if gap is not None:
+            start = 1 if step > 0 else size
+            x = self.add("Slice", x, [start], [start + size * step], axis=gap, step=step)
+        return self.add("Transpose", x, perm=tuple(np.argsort(order))) if rank else x
+
+    def image(self, channels, widest=12):
+        return self.tensor(self.pick(1, 1, 2), channels, self.int(1, 7), self.int(1, widest))
+
+    def parameters(self, activation):
+        alpha, beta = (-1.0, 2.0) if activation == "Clip" else (0.2, 0.5)
+        return {"alpha": alpha, "beta": beta} if activation else {}
+
+    def fused(self):
+        activation = self.pick("", "Relu", "HardSwish", self.pick(*ACTIVATIONS))
+        return {"activation": activation, **self.parameters(activation)}
+
+    def bias(self, count):
+        return self.pick([], [self.floats(count)])
+
+    def window(self):
+        padding = self.pick(
+            {},
+            {"pads": self.ints(0, 2, 4)},
+            {"pads": self.ints(0, 3, 4)},
+            {"auto_pad": self.pick("same_upper", "same_lower")},
+        )
+        return {"strides": self.pick((1, 1), (2, 2), self.ints(1, 3, 2)), **padding}
+
+
+def conv(d):
+    group = d.pick(1, 1, 1, 2, 3)
+    inputs, outputs = d.pick(*CHANNELS[:9]), d.pick(*CHANNELS)
+    kernel = d.pick((1, 1), (3, 3), d.ints(1, 4, 2))
+    weight = d.floats(outputs * group, inputs, *kernel) / 4
+    window = {**d.window(), "dilations": d.pick((1, 1), (1, 1), d.ints(1, 3, 2))}
+    x = d.image(inputs * group, d.pick(12, 12, 50))
+    return d.add("Conv", x, weight, *d.bias(len(weight)), group=group, **window, **d.fused())
+
+
+def depthwise(d):
+    channels = d.pick(*CHANNELS[1:])
+    weight = d.floats(channels, 1, *d.pick((3, 3), (5, 5), (3, 3), (5, 5), d.ints(1, 7, 2)))
+    window = {**d.window(), "dilations": d.pick((1, 1), (1, 1), (1, 1), d.ints(1, 2, 2))}
+    x = d.image(channels, 44)
+    return d.add("Conv", x, weight, *d.bias(channels), group=channels, **window, **d.fused())
+
+
+def conv_transpose(d):
+    kernel, inputs, outputs = d.ints(1, 3, 2), d.pick(*CHANNELS[:7]), d.pick(*CHANNELS[:9])
+    general = {
+        "group": d.pick(1, 2),
+        "strides": d.ints(1, 3, 2),
+        "pads": d.ints(0, 2, 4),
+        "dilations": d.ints(1, 2, 2),
+        "output_padding": d.ints(0, 1, 2),
+    }
+    options = d.pick(general, general, {"group": 1, "strides": kernel})
+    group = options["group"]
+    operands = [d.floats(inputs * group, outputs, *kernel), *d.bias(outputs * group)]
+    return d.add("ConvTranspose", d.image(inputs * group, 6), *operands, **options, **d.fused())
+
+
+def matmul(d):
+    rows, depth, columns = d.pick(1, 2, 5, 13, 31), d.pick(*CHANNELS), d.pick(*CHANNELS, 80)
+    a_batch, b_batch = d.pick(((), ()), ((3,), ()), ((2, 3), (2, 3)), ((2, 1), (3,)), ((), (2,)))
+    b = d.pick(d.floats, d.tensor)(*b_batch, depth, columns)
+    return d.add("MatMul", d.tensor(*a_batch, rows, depth), b, *d.bias(columns), **d.fused())
+
+
+def pool(d):
+    op, options = d.pick(("MaxPool", {}), ("AveragePool", {"count_include_pad": d.int(0, 1)}))
+    window = {**d.window(), "kernel": d.ints(1, 4, 2)}
+    ceil_mode = 0 if "auto_pad" in window else d.int(0, 1)
+    return d.add(op, d.image(d.pick(*CHANNELS)), ceil_mode=ceil_mode, **window, **options)
+
+
+def reduce_mean(d):
+    shape = d.shape(1)
+    first = d.int(0, len(shape) - 1)
+    if d.int(0, 1):
+        return d.add("ReduceMean", d.image(d.pick(*CHANNELS)), axes=(2, 3))
+    axes = tuple(range(first, d.int(first + 1, len(shape))))
+    return d.add("ReduceMean", d.tensor(*shape), axes=axes)
+
+
+def resize(d):
+    return d.add(
+        "Resize",
+        d.tensor(d.int(1, 2), d.pick(1, 3, 9), d.int(2, 7), d.int(2, 7)),
+        *d.pick([], [d.ints(1, 12, 2)]),
+        scales=(d.pick(0.6, 1.0, 2.0, 2.5), d.pick(0.5, 1.7, 2.0, 3.0)),
+        mode=d.pick("nearest", "linear"),
+        coordinates=d.pick("asymmetric", "half_pixel", "pytorch_half_pixel", "align_corners"),
+        rounding=d.pick("floor", "ceil", "round_prefer_floor", "round_prefer_ceil"),
+    )
+
+
+def softmax(d):
+    shape = d.shape(1)
+    x = d.add("Mul", d.tensor(*shape), d.pick(1.0, 40.0))
+    return d.add("Softmax", x, axis=d.int(0, len(shape) - 1))
+
+
+def layer_norm(d):
+    shape = d.shape(1)
+    return d.add("LayerNorm", d.tensor(*shape), d.floats(shape[-1]), d.floats(shape[-1]))
+
+
+def binary(d):
+    op, shape = d.pick("Add", "Sub", "Mul", "Div", "Pow"), d.shape()
+    dtype = np.float32 if op == "Pow" else d.pick(np.float32, np.float32, np.int64)
+
+    def operand(**options):
+        sizes = [d.pick(size, size, 1) for size in shape][d.pick(0, 0, 1, 4) :]
+        return d.tensor(*d.pick(shape, sizes), dtype=dtype, **options)
+
+    return d.add(op, operand(positive=op == "Pow"), operand())
+
+
+def activation(d):
+    op = d.pick(*ACTIVATIONS, "Sqrt")
+    if op == "Sqrt":
+        return d.add(op, d.tensor(*d.shape(), positive=True))
+    x = d.add("Mul", d.tensor(*d.shape()), d.pick(0.01, 1.0, 50.0))
+    return d.add(op, x, **d.parameters(op))
+
+
+def reshape(d):
+    factors = d.ints(1, 3, 6)
+
+    def grouped():
+        cuts = sorted(d.ints(0, 6, d.int(0, 4)))
+        return [int(np.prod(part)) for part in np.split(factors, cuts)]
+
+    shape = grouped()
+    shape[d.int(0, len(shape) - 1)] = -1
+    return d.add("Reshape", d.tensor(*grouped(), dtype=d.pick(np.float32, np.int64)), shape)
+
+
+def channel_shuffle(d):
+    x = d.add("Reshape", d.tensor(2, 12, 3, 5), [0, d.pick(2, 3), -1, 3, 5])
+    return d.add("Reshape", d.add("Transpose", x, perm=(0, 2, 1, 3, 4)), [0, 12, 3, 5])
+
+
+def concat(d):
+    shape, dtype = d.shape(1), d.pick(np.float32, np.int64)
+    axis = d.int(0, len(shape) - 1)
+    sizes = d.ints(1, 9, d.int(1, 4))
+    parts = [d.tensor(*shape[:axis], size, *shape[axis + 1 :], dtype=dtype) for size in sizes]
+    return d.add("Concat", *parts, axis=axis)
+
+
+def slice_(d):
+    shape = d.shape(1)
+    start, end = (d.pick(*d.ints(-6, 6, 4), 2**63 - 1, -(2**63)) for _ in range(2))
+    options = {"axis": d.int(0, len(shape) - 1), "step": d.pick(1, 1, 2, -1, -3)}
+    return d.add("Slice", d.tensor(*shape), [start], [end], **options)
+
+
+def cast(d):
+    x = d.tensor(*d.shape(), dtype=d.pick(np.float32, np.int64))
+    return d.add("Cast", x, to=d.pick("float32", "int64"))
+
+
+def shape_arithmetic(d):
+    x = d.tensor(*d.ints(1, 4, 3))
+    sizes = [d.add("Slice", d.add("Shape", x), [axis], [axis + 1]) for axis in range(3)]
+    return d.add("Reshape", x, d.add("Concat", sizes[2], d.add("Mul", sizes[0], sizes[1])))
+
+
+FAMILIES = {
+    conv: 60,
+    depthwise: 60,
+    conv_transpose: 20,
+    matmul: 40,
+    pool: 30,
+    reduce_mean: 20,
+    resize: 30,
+    softmax: 10,
+    layer_norm: 10,
+    binary: 60,
+    activation: 40,
+    reshape: 30,
+    channel_shuffle: 6,
+    concat: 15,
+    slice_: 25,
+    cast: 8,
+    shape_arithmetic: 3,
+}
+"""How many cases to make of each."""
+
+
+@cache
+def cases(family):
+    """(graph, inputs, expected output) for each."""
+    found, seed = [], 0
+    while len(found) < FAMILIES[family]:
+        draft, seed = Draft(seed), seed + 1
+        try:
+            graph = draft.builder.finish(family(draft))
+            inputs = [draft.inputs[port.name] for port in graph.inputs]
+            found.append((graph, inputs, run(graph, draft.inputs)[0]))
+        except ConversionError:  # such as a window that is larger than its image
+            assert seed < 4 * FAMILIES[family]
+    return found
