@@ -40,6 +40,8 @@ class Metrics(Frozen):
     latency: Latency | None = None
     load: Latency | None = None
     first_inference: Latency | None = None
+    response: Latency | None = None  # at a set rate: from each request's intended start
+    sustained_rate: float | None = None  # a ramp's highest rate, a second, within its bound
     overlap: float | None = None  # mean number of calls in flight while any was
     peak_rss_bytes: int | None = None
     max_error: float | None = None

@@ -70,6 +70,9 @@ void harness_output(harness_call *call, const harness_tensor *tensor);
 void harness_fail(harness_call *call, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
+/* In harness_run: the time to report for this call, where the runtime measures its own. */
+void harness_took(harness_call *call, int64_t nanoseconds);
+
 /* In harness_load: the place that the runtime really chose. If unsaid, it is taken to be "cpu". */
 void harness_ran_on(harness_call *call, const char *place);
 

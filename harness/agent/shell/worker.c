@@ -37,7 +37,7 @@ struct harness_call {
     char *outputs;
     size_t capacity, used;
     int output_count;
-    int64_t copying_ns;
+    int64_t copying_ns, claimed_ns;
     char *fields[MAX_FIELDS];
     int field_count, failed;
     char message[2048], notes[512];
@@ -82,6 +82,8 @@ static void note(harness_call *call, const char *name, const char *value) {
     size_t used = strlen(call->notes);
     snprintf(call->notes + used, sizeof call->notes - used, "\t%s=%s", name, value);
 }
+
+void harness_took(harness_call *call, int64_t nanoseconds) { call->claimed_ns = nanoseconds; }
 
 void harness_ran_on(harness_call *call, const char *place) { note(call, "place", place); }
 
@@ -199,7 +201,7 @@ static void answer(harness_call *call) {
     harness_tensor inputs[MAX_INPUTS];
     int running = !strcmp(verb, "run"), count = running ? read_inputs(call, inputs) : 0;
     call->failed = call->output_count = call->notes[0] = 0;
-    call->used = 0, call->copying_ns = 0;
+    call->used = 0, call->copying_ns = call->claimed_ns = 0;
 
     int64_t started = now();
     if (running) {
@@ -216,7 +218,7 @@ static void answer(harness_call *call) {
         }
         if (!*slot) harness_fail(call, "%s gave no predictor, and no reason", verb);
     }
-    int64_t took = now() - started - call->copying_ns;
+    int64_t took = call->claimed_ns > 0 ? call->claimed_ns : now() - started - call->copying_ns;
 
     char reply[sizeof call->message + 64];
     int length = call->failed ? sprintf(reply, "error\t%s\n", call->message)

@@ -1,0 +1,108 @@
+"""The agent's events, gathered as they come into an observation."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from harness.agent.job import Job
+from harness.agent.tensors import decode, difference
+from harness.core.build import Capability
+from harness.core.observation import Answer, Mismatch, Observation
+
+
+class Journal:
+    """Writes the raw logs into `folder`, and holds only events whose number is bounded."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.offset = 0  # in the agent's file, of the first line not yet taken
+        self.inferences = 0
+        self.ended = False
+        self._events: dict[str, list[dict[str, Any]]] = defaultdict(list)
+
+    def take(self, content: bytes) -> Iterator[str]:
+        """Take the whole lines of what was read at `offset`. Gives the orders that are awaited."""
+        for line in content.split(b"\n")[:-1]:
+            self.offset += len(line) + 1
+            event = json.loads(line.decode(errors="replace"))
+            name = event.pop("event")
+            if name == "pulse":
+                self.inferences = event["inferences"]
+            elif name == "log":
+                self._append(f"worker-{event['worker']}.log", event["text"].encode())
+            else:
+                self._append("events.jsonl", line + b"\n")
+                self._events[name].append(event)
+                self.ended |= name == "end"
+                if name == "consult":
+                    yield event["file"]
+
+    def _append(self, name: str, content: bytes) -> None:
+        with (self.folder / name).open("ab") as file:
+            file.write(content)
+
+    @property
+    def has_tensors(self) -> bool:
+        return bool(self._events["wrong"] or self._events["kept"])
+
+    def so_far(self) -> Observation:
+        events = self._events
+        notes = [
+            note.partition("=")[::2]
+            for each in events["notes"]
+            for note in each["text"].split("\t")
+        ]
+        places = [value for name, value in notes if name == "place"]
+        end = events["end"][0] if self.ended else {}
+        return Observation.model_validate(
+            {
+                "ending": end.get("reason"),
+                "agent_resident": end.get("agent_resident"),
+                "ticks": events["tick"],
+                "usage": events["usage"],
+                "failures": events["failure"],
+                "controls": events["control"],
+                "strikes": {each["fault"]: each["strikes"] for each in events["fault"]},
+                "declared": {name: has != "0" for name, has in notes if name in set(Capability)},
+                "places": dict.fromkeys(places or (["cpu"] if notes else [])).keys(),
+            }
+        )
+
+    def observation(self, job: Job, tensors: bytes) -> Observation:
+        """With the answers that the agent saved in `tensors`, which become `.npy` files."""
+        wrong = [Answer(**event) for event in self._events["wrong"]]
+        kept = {event["sample"]: Answer(**event) for event in self._events["kept"]}
+        samples = range(len(job.workload.samples))
+        return self.so_far().but(
+            mismatches=[self._mismatch(job, n, each, tensors) for n, each in enumerate(wrong, 1)],
+            outputs=[self._save(f"outputs/sample-{i}", kept[i], tensors) for i in samples]
+            if kept.keys() >= set(samples)
+            else (),
+        )
+
+    def _save(self, stem: str, answer: Answer, tensors: bytes) -> list[Path]:
+        files = []
+        for number, array in enumerate(decode(tensors, answer.offset, answer.count)):
+            files.append(self.folder / f"{stem}-output-{number}.npy")
+            files[-1].parent.mkdir(exist_ok=True)
+            np.save(files[-1], array)
+        return files
+
+    def _mismatch(self, job: Job, number: int, answer: Answer, tensors: bytes) -> Mismatch:
+        workloads = [subject.workload for subject in job.subjects]
+        workload, sample = [(w, each) for w in workloads for each in w.samples][answer.sample]
+        outputs = decode(tensors, answer.offset, answer.count)
+
+        def against(goldens: tuple[Path, ...]) -> str | None:
+            return difference(outputs, [np.load(path) for path in goldens], workload.tolerance)
+
+        words = against(sample.goldens) or "it is just outside the tolerance"
+        others = (each for each in workload.samples if each != sample)
+        if twin := next((each for each in others if not against(each.goldens)), None):
+            words += f". It is the right answer to another input, {twin.name}"
+        files = self._save(f"wrong-{number}", answer, tensors)
+        return Mismatch(answer=answer, sample=sample.name, difference=words, files=tuple(files))

@@ -1,0 +1,111 @@
+"""A job as the agent reads it (program/plan.h), with the files that it names on the device."""
+
+from dataclasses import dataclass
+from shlex import quote
+
+from harness.agent.job import Job, Subject
+from harness.agent.tensors import pack
+from harness.core.build import Capability
+from harness.core.scenario import FILE_FAULTS, Predictor
+from harness.devices.connection import Connection
+
+SECOND = 1_000_000_000
+_TICKS = 100  # however long the case, so that its events take the same room
+_SHORTEST_TICK = 0.05
+_FIRST_CALL_PATIENCE = {False: 6, True: 60}  # times the scenario's, by whether it is emulated
+
+
+@dataclass(frozen=True)
+class Plan:
+    content: bytes
+    preparation: str  # shell commands that make the case's own copies of the model, if any
+
+
+def stage_plan(connection: Connection, job: Job, remote: str) -> Plan:
+    """Put the job's files on the device, and plan a case in the folder `remote`."""
+    scenario, facts = job.scenario, connection.facts
+    tensor_files, index = pack([subject.workload for subject in job.subjects])
+    tensors = connection.stage(tensor_files)
+    program = connection.stage(job.worker.files)
+    shelves = [_stage_model(connection, subject) for subject in job.subjects]
+
+    lanes = max(scenario.lanes, len(job.subjects))
+    threaded = Capability.THREAD_LANES in job.capabilities or scenario.predictor != Predictor.OWN
+    processes = min(scenario.processes, lanes) if threaded else lanes
+
+    entries: list[tuple[str, object]] = []
+    copies: dict[str, str] = {}  # a folder of the case's, and the staged one that it copies
+    if faulted := bool(FILE_FAULTS.intersection(scenario.faults)):
+        copies[f"{remote}/model"] = shelves[0]
+        entries.append(("faulted_model", f"{remote}/model/{job.artifact.name}"))
+    counts = [len(subject.workload.samples) for subject in job.subjects]
+    for lane in range(lanes):
+        which = lane % len(job.subjects)
+        folder = f"{remote}/model" if faulted and not which else shelves[which]
+        if scenario.private_copy:
+            folder = f"{remote}/model-{lane}"
+            copies[folder] = shelves[which]
+        model = f"{folder}/{job.subjects[which].artifact.name}"
+        entries.append(
+            ("lane", f"{lane % processes} {sum(counts[:which])} {counts[which]} {model}")
+        )
+    commands = [
+        f"mkdir -p {quote(copy)} && cp -rf {quote(shelf)}/. {quote(copy)} && chmod -R u+w {quote(copy)}"
+        for copy, shelf in copies.items()
+    ]
+    if faulted:
+        sound = f"{shelves[0]}/{job.artifact.name}"
+        commands.append(f"cp -f {quote(sound)} {quote(remote)}/sound-model")
+
+    for entry in index.entries:
+        place = (entry.input_offset, entry.input_count, entry.golden_offset, len(entry.tolerances))
+        entries.append(("sample", " ".join(map(repr, (*place, *entry.tolerances)))))
+    command = [*connection.device.launcher, *job.worker.argv]
+    environment = [f"{name}={value}" for name, value in job.worker.env.items()]
+    for key, words in {
+        "command": [word.replace("{dir}", program) for word in command],
+        "environment": [word.replace("{dir}", program) for word in environment],
+        "faults": scenario.faults,
+        "needs": sorted(scenario.needs),
+        "thread_counts": scenario.thread_counts or [job.threads],
+    }.items():
+        entries += [(key, word) for word in words]
+    options = {"place": job.place, **scenario.options}
+    entries += {
+        "inputs": f"{tensors}/inputs",
+        "goldens": f"{tensors}/goldens",
+        "options": "\t".join(f"{name}={value}" for name, value in options.items()),
+        "processes": processes,
+        "expendable": int(facts.android),
+        **_numbers(job, emulated=facts.emulated or connection.device.emulated),
+    }.items()
+    content = "".join(f"{key}={value}\0" for key, value in entries)
+    return Plan(content.encode(errors="surrogateescape"), " && ".join(commands))
+
+
+def _stage_model(connection: Connection, subject: Subject) -> str:
+    return connection.stage({path.name: path for path in (subject.artifact, *subject.companions)})
+
+
+def _numbers(job: Job, *, emulated: bool) -> dict[str, int]:
+    scenario = job.scenario
+    tick = max(scenario.duration / _TICKS, _SHORTEST_TICK) if scenario.duration else 1
+    numbers = {
+        "predictor": list(Predictor).index(scenario.predictor),
+        "seed": job.seed % 2**32,
+        "duration": scenario.duration * SECOND,
+        "tick": tick * SECOND,
+        "patience": scenario.patience * SECOND,
+        "first_patience": scenario.patience * _FIRST_CALL_PATIENCE[emulated] * SECOND,
+        "reload_every": scenario.reload_every,
+        "restart_every": scenario.restart_every,
+        "resident_lanes": scenario.resident_lanes,
+        "every_sample": scenario.every_sample or not scenario.duration,
+        "arrival_gap": max(SECOND / scenario.rate, 1) if scenario.rate else 0,
+        "ramp_steps": scenario.ramp,
+        "memory_cap": scenario.memory_cap_mb << 20,
+        "keep_outputs": job.keep_outputs,
+        "report_usage": bool(scenario.trend_checks),
+        "consult": bool(scenario.trend_checks),
+    }
+    return {name: min(int(value), 2**61) for name, value in numbers.items()}

@@ -1,0 +1,163 @@
+#include "lanes.h"
+
+#include "faults.h"
+
+static int64_t moment; /* one reading of the clock for all the decisions of a round */
+
+static bool is_keeper(const Lane *lane) { return lane == lane->worker->keeper; }
+
+Lane *lane_holder(Lane *lane) {
+    return plan.predictor >= PREDICTOR_HANDOFF ? lane->worker->keeper : lane;
+}
+
+/* Whether the phase wants more of this lane. */
+static bool is_wanted(Lane *lane) {
+    if (is_keeper(lane)) {
+        EACH_LANE(other, lane->worker) if (other != lane && is_wanted(other)) return true;
+        return false;
+    }
+    if (phase.kind == PHASE_START) return !lane_holder(lane)->loaded;
+    if (phase.kind == PHASE_CONTROL) return lane == phase.control_turn;
+    if (moment < phase.until) return true;
+    int64_t quota = phase.quota == UNKNOWN ? lane->plan->sample_count : phase.quota;
+    return lane->attempts_in_phase < quota;
+}
+
+static bool awaits_restart(const Lane *lane) {
+    return plan.restart_every && lane->runs_in_process >= plan.restart_every;
+}
+
+static bool others_are_idle(const Lane *lane) {
+    EACH_LANE(other, lane->worker) if (other != lane && other->call) return false;
+    return true;
+}
+
+static bool has_the_turn(Lane *lane) {
+    Worker *worker = lane->worker;
+    if (!others_are_idle(lane)) return false;
+    for (int step = 1; step <= worker->lane_count; step++) {
+        Lane *next = &worker->lanes[(worker->turn + step) % worker->lane_count];
+        if (!is_keeper(next) && is_wanted(next) && !awaits_restart(next)) return next == lane;
+    }
+    return false;
+}
+
+static bool is_in_flight(int sample) {
+    EACH_WORKER(worker) EACH_LANE(lane, worker) {
+        if (lane->call == CALL_RUN && lane->sample == sample) return true;
+    }
+    return false;
+}
+
+/* A stale or a crossed answer only shows if its input differs from the one before, and from those
+ * of the other lanes. The order is random, so that each sample comes to follow each other one. */
+static int choose_sample(Lane *lane) {
+    int first = lane->plan->first_sample, count = lane->plan->sample_count;
+    if (phase.kind == PHASE_CONTROL) return first + (int)(lane->attempts_in_phase % count);
+    if (phase.quota == UNKNOWN && lane->attempts_in_phase < count)
+        return first + (int)((lane->number + lane->attempts_in_phase) % count);
+    int start = (int)random_below(&lane->random, count), choice = first;
+    for (int step = count - 1, best = 0; step >= 0; step--) {
+        int sample = first + (start + step) % count;
+        int merit = 2 * (sample != lane_holder(lane)->last_sample) + !is_in_flight(sample);
+        if (merit >= best) choice = sample, best = merit;
+        if (best == 3) break;
+    }
+    return choice;
+}
+
+static void send_run(Lane *lane) {
+    if (plan.predictor == PREDICTOR_HANDOFF && !has_the_turn(lane)) return;
+    lane->intended = 0;
+    if (phase.arrival_gap && moment < phase.until) {
+        if (moment < phase.next_arrival) return;
+        lane->intended = phase.next_arrival;
+        phase.next_arrival += phase.arrival_gap;
+    }
+    Lane *holder = lane_holder(lane);
+    holder->last_sample = lane->sample = choose_sample(lane);
+    holder->runs_left--;
+    lane->worker->turn = lane->slot;
+    const Sample *sample = &plan.samples[lane->sample];
+    lane_send(lane, CALL_RUN, "run\t%d\t%" PRId64 "\t%d\n", holder->slot, sample->input_offset,
+              sample->input_count);
+}
+
+static void send_load(Lane *lane) {
+    Lane *keeper = lane->worker->keeper;
+    bool cloning = keeper && lane != keeper;
+    if (cloning && !keeper->loaded) return;
+    bool resident = is_keeper(lane) ? plan.predictor == PREDICTOR_CLONE
+                                    : lane->number < plan.resident_lanes;
+    lane->runs_left = plan.reload_every && !resident ? plan.reload_every : NEVER;
+    lane->runs = 0;
+    faults_before_load(lane->worker);
+    if (cloning) {
+        lane->threads = keeper->threads;
+        lane_send(lane, CALL_CLONE, "clone\t%d\t%d\n", lane->slot, keeper->slot);
+        return;
+    }
+    int64_t position = (is_keeper(lane) ? lane->plan->process : lane->number) + lane->loads++;
+    lane->threads = atoi(plan.thread_counts.at[position % plan.thread_counts.count]);
+    lane_send(lane, CALL_LOAD, "load\t%d\t%s\tthreads=%d\t%s\n", lane->slot, lane->plan->model,
+              lane->threads, plan.options.at[0]);
+}
+
+static void send_unload(Lane *lane) {
+    if (is_keeper(lane))
+        EACH_LANE(other, lane->worker) if (other != lane && (other->call || other->loaded)) return;
+    lane->loaded = false;
+    lane_send(lane, CALL_UNLOAD, "unload\t%d\n", lane->slot);
+}
+
+static void advance_lane(Lane *lane) {
+    if (lane->call || moment < lane->rest_until) return;
+    Lane *holder = lane_holder(lane);
+    if (lane->worker->retiring) {
+        if (lane->loaded) send_unload(lane);
+    } else if (!is_wanted(lane) || awaits_restart(lane)) {
+        return;
+    } else if (!holder->loaded) {
+        if (holder == lane) send_load(lane);
+    } else if (holder->runs_left <= 0) {
+        if (holder == lane) send_unload(lane);
+    } else if (!is_keeper(lane) && phase.kind != PHASE_START) {
+        send_run(lane);
+    }
+}
+
+/* Whether the phase still has work for this worker. */
+static bool advance_worker(Worker *worker) {
+    bool wanted = false, served = true, greeted = true, holding = false;
+    EACH_LANE(lane, worker) {
+        wanted |= is_wanted(lane);
+        served &= is_keeper(lane) || awaits_restart(lane) || !is_wanted(lane);
+        greeted &= lane->call != CALL_START;
+    }
+    if (!worker->child) {
+        if (wanted) worker_start(worker);
+        return wanted;
+    }
+    if (!greeted) return true; /* so that the first loads start together */
+    worker->retiring |= phase.kind == PHASE_END || (wanted && served);
+    bool busy = false;
+    EACH_LANE(lane, worker) {
+        advance_lane(lane);
+        busy |= lane->call != CALL_NONE;
+        holding |= lane->loaded;
+    }
+    if (worker->retiring && !busy && !holding) worker_ask_to_exit(worker);
+    return wanted || busy || worker->retiring;
+}
+
+int64_t lanes_advance(void) {
+    moment = now();
+    bool working = false;
+    int64_t wake = phase.until > moment ? phase.until : NEVER;
+    EACH_WORKER(worker) {
+        working |= advance_worker(worker);
+        EACH_LANE(lane, worker) if (lane->rest_until > moment) wake = least(wake, lane->rest_until);
+    }
+    if (phase.arrival_gap && phase.next_arrival > moment) wake = least(wake, phase.next_arrival);
+    return working ? wake : 0;
+}

@@ -1,0 +1,89 @@
+#include "plan.h"
+
+Plan plan;
+
+#define FIELD(name) {#name, &plan.name}
+
+static const struct {
+    const char *key;
+    int64_t *value;
+} NUMBERS[] = {
+    FIELD(processes),      FIELD(predictor),    FIELD(seed),           FIELD(duration),
+    FIELD(tick),           FIELD(patience),     FIELD(first_patience), FIELD(reload_every),
+    FIELD(restart_every),  FIELD(every_sample), FIELD(resident_lanes), FIELD(arrival_gap),
+    FIELD(ramp_steps),     FIELD(memory_cap),   FIELD(expendable),     FIELD(keep_outputs),
+    FIELD(report_usage),   FIELD(consult),
+};
+
+static const struct {
+    const char *key;
+    char **value;
+} PATHS[] = {FIELD(inputs), FIELD(goldens), FIELD(faulted_model)};
+
+/* These keys repeat, once for each word. */
+static const struct {
+    const char *key;
+    Words *value;
+} LISTS[] = {
+    FIELD(command), FIELD(environment), FIELD(options),
+    FIELD(faults),  FIELD(needs),       FIELD(thread_counts),
+};
+
+static void *with_room(void *array, int count, size_t size) {
+    if (!(array = realloc(array, (size_t)count * size))) die("hold the plan");
+    return array;
+}
+
+static int64_t next_number(char **text) { return strtoll(*text, text, 10); }
+
+static void add_sample(char *text) {
+    plan.samples = with_room(plan.samples, ++plan.sample_count, sizeof(Sample));
+    Sample *sample = &plan.samples[plan.sample_count - 1];
+    sample->input_offset = next_number(&text);
+    sample->input_count = (int)next_number(&text);
+    sample->golden_offset = next_number(&text);
+    sample->golden_count = (int)next_number(&text);
+    sample->tolerances = allocate((size_t)sample->golden_count, sizeof(double));
+    for (int i = 0; i < sample->golden_count; i++) sample->tolerances[i] = strtod(text, &text);
+}
+
+static void add_lane(char *text) {
+    LanePlan *lane = &plan.lanes[plan.lane_count++];
+    lane->process = (int)next_number(&text);
+    lane->first_sample = (int)next_number(&text);
+    lane->sample_count = (int)next_number(&text);
+    lane->model = strdup(text + 1);
+}
+
+static bool set(const char *key, char *value) {
+    if (!strcmp(key, "sample")) return add_sample(value), true;
+    if (!strcmp(key, "lane") && plan.lane_count < MAX_LANES) return add_lane(value), true;
+    for (int i = 0; i < COUNT(NUMBERS); i++)
+        if (!strcmp(key, NUMBERS[i].key)) return *NUMBERS[i].value = next_number(&value), true;
+    for (int i = 0; i < COUNT(PATHS); i++)
+        if (!strcmp(key, PATHS[i].key)) return *PATHS[i].value = strdup(value), true;
+    for (int i = 0; i < COUNT(LISTS); i++) {
+        if (strcmp(key, LISTS[i].key)) continue;
+        Words *list = LISTS[i].value;
+        list->at = with_room(list->at, list->count + 2, sizeof(char *));
+        list->at[list->count++] = strdup(value);
+        list->at[list->count] = NULL;
+        return true;
+    }
+    return false;
+}
+
+/* Entries are KEY=VALUE and end with a zero byte, so that a value needs no quoting. */
+void plan_read(const char *path) {
+    FILE *file = fopen(path, "r");
+    if (!file) die("open its plan");
+    char *entry = NULL;
+    size_t size = 0;
+    while (getdelim(&entry, &size, 0, file) > 0) {
+        char *value = entry, *key = strsep(&value, "=");
+        if (!value || !set(key, value)) errno = EINVAL, die("understand its plan");
+    }
+    if (!plan.lane_count) errno = EINVAL, die("understand its plan");
+    free(entry);
+    fclose(file);
+}

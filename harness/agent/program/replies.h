@@ -1,0 +1,17 @@
+/* What the workers answer, or fail to. */
+#ifndef AGENT_REPLIES_H
+#define AGENT_REPLIES_H
+
+#include "phase.h"
+
+void take_reply(Lane *lane, char *reply);
+void take_exit(Worker *worker);
+
+/* Reports a request that has gone unanswered for too long. `away` is time that does not count,
+ * because the agent itself was not running. */
+void look_for_hangs(int64_t away);
+
+/* Begins a "failure" event, which the caller ends. Outside a fault, that also ends the case. */
+void failure_begin(const char *kind, Worker *worker, const Lane *lane, Call call);
+
+#endif

@@ -1,0 +1,1 @@
+"""The programs that wrap a runtime on the device."""

@@ -1,0 +1,28 @@
+"""What one detector makes of an observation."""
+
+from collections.abc import Iterable
+
+from harness.core.data import Frozen
+from harness.core.finding import Finding
+
+
+class Detection(Frozen):
+    findings: tuple[Finding, ...] = ()
+    warnings: tuple[str, ...] = ()
+    inconclusive: tuple[str, ...] = ()  # kinds that it had too little data for
+    notes: tuple[str, ...] = ()
+
+
+def combine(detections: Iterable[Detection]) -> Detection:
+    """All that they say, in their order and without repeats."""
+    parts = list(detections)
+    return Detection.model_validate(
+        {
+            field: dict.fromkeys(item for part in parts for item in getattr(part, field)).keys()
+            for field in Detection.model_fields
+        }
+    )
+
+
+def counted(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"

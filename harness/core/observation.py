@@ -1,0 +1,142 @@
+"""What the agent saw during one case, before any judgement. Times are in nanoseconds.
+
+An `Event` is one line of the agent's event file. What the device did not let it read is None.
+"""
+
+from pathlib import Path
+from typing import Literal
+
+from harness.core.build import Capability
+from harness.core.data import Choice, Frozen
+from harness.core.scenario import Fault
+
+
+class Phase(Choice):
+    START = "start"
+    BEFORE = "before"  # the faults
+    LOAD = "load"
+    FAULT = "fault"
+    AFTER = "after"  # the faults
+    CONTROL = "control"  # an aged worker against a fresh one
+    END = "end"
+
+
+Call = Literal["none", "start", "load", "clone", "run", "unload", "exit"]
+
+
+class Histogram(Frozen):
+    min: int
+    max: int
+    buckets: tuple[tuple[int, int], ...]  # (index, count); analysis.histograms knows the bounds
+
+
+class Event(Frozen):
+    at: int = 0  # since the agent started
+
+
+class Tick(Event):
+    """The interval that ends at `at`."""
+
+    phase: Phase
+    span: int
+    arrival_gap: int = 0  # between requests that arrive by the clock
+    inferences: int = 0
+    checked: int = 0
+    wrong: int = 0
+    loads: int = 0  # clones and failed loads included
+    failed_loads: int = 0
+    errors: int = 0
+    starts: int = 0
+    deaths: int = 0
+    unserved: int = 0  # arrivals that were still waiting when the phase ended
+    busy: int = 0  # the sum of the calls' times
+    covered: int = 0  # the time in which any call was in flight
+    max_error: float = 0
+    latency: Histogram | None = None
+    load: Histogram | None = None
+    first: Histogram | None = None
+    response: Histogram | None = None
+    # Of the largest worker.
+    resident: int | None = None
+    peak_resident: int | None = None
+    descriptors: int | None = None
+    threads: int | None = None
+    # Of the device.
+    millicelsius: int | None = None
+    kilohertz: int | None = None
+
+
+class Usage(Event):
+    """What one worker held, just after an inference."""
+
+    worker: int
+    inferences: int
+    loads: int
+    resident: int | None = None
+    mapped: int | None = None
+    descriptors: int | None = None
+    threads: int | None = None
+
+
+class Failure(Event):
+    kind: Literal["error", "death", "hang", "cap"]
+    phase: Phase
+    call: Call
+    worker: int = 0
+    lane: int | None = None
+    sample: int | None = None
+    inferences: int = 0  # of this process, until then
+    loads: int = 0
+    log: str = ""  # its last lines
+    message: str = ""  # an error's words, or the resource that reached its cap
+    signal: int | None = None
+    status: int | None = None
+    waited: int = 0
+    meanwhile: int = 0  # inferences that other lanes finished during a hang
+    cap: int = 0
+
+
+class Answer(Event):
+    """Outputs that the agent saved."""
+
+    phase: Phase
+    lane: int
+    sample: int
+    threads: int
+    run: int  # of its predictor, from 1
+    offset: int
+    count: int
+
+
+class Control(Event):
+    """One call in the comparison of an aged worker with a fresh one."""
+
+    call: Call
+    fresh: bool
+    took: int
+
+
+class Mismatch(Frozen):
+    """One of the first wrong answers."""
+
+    answer: Answer
+    sample: str
+    difference: str  # in words: which output, which element, and by how much
+    files: tuple[Path, ...] = ()
+
+
+class Observation(Frozen):
+    ending: Literal["done", "failed", "not-applicable", "cancelled"] | None = None
+    ticks: tuple[Tick, ...] = ()
+    usage: tuple[Usage, ...] = ()
+    failures: tuple[Failure, ...] = ()  # the first few
+    mismatches: tuple[Mismatch, ...] = ()  # the first few
+    controls: tuple[Control, ...] = ()
+    strikes: dict[Fault, int] = {}
+    declared: dict[Capability, bool] = {}  # the worker's corrections to what its build declares
+    places: tuple[str, ...] = ()  # where its predictors ran
+    outputs: tuple[tuple[Path, ...], ...] = ()  # each sample's first answer, if all were kept
+    agent_resident: int | None = None  # the agent's own peak
+
+    def during(self, *phases: Phase) -> list[Tick]:
+        return [tick for tick in self.ticks if tick.phase in phases]
