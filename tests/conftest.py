@@ -6,6 +6,8 @@ import sys
 import pytest
 from hypothesis import HealthCheck, settings
 
+pytest_plugins = ["pytester", "tests.lab_fixtures"]
+
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -61,7 +61,7 @@ class Adapter(ABC):
             raise NotApplicableError(
                 f"{self.build.spec} loads models unconverted, so it takes no precision or flags"
             )
-        return artifact_at(source.path)
+        return artifact_at(source.path).but(companions=[source.params] if source.params else [])
 
 
 def artifact_at(path: Path, *, target: str | None = None) -> Artifact:

@@ -7,10 +7,11 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from harness.analysis.diagnosis.rulebook import own_rules
 from harness.config.catalog import load_catalog
@@ -19,6 +20,7 @@ from harness.core.case import Case
 from harness.core.errors import UsageError, unknown_name
 from harness.core.result import Result
 from harness.core.run import Record, Run
+from harness.devices.connection import Connection
 from harness.scheduler.cancel import CancelledError, signals_set
 from harness.scheduler.case import Context
 from harness.scheduler.dispatch import dispatch
@@ -68,12 +70,7 @@ class Conductor:
         self, cases: Sequence[Case], *, budget: float | None = None, pooled: bool = False
     ) -> list[Result]:
         """Run the cases. A mistake in any of them is a `UsageError` before the first one runs."""
-        for case in cases:
-            if case.device not in self.devices:
-                raise unknown_name("device", case.device, self.devices)
-        with suppress(CancelledError):
-            for case in cases:
-                self.workbench.check(case)
+        self._check(cases)
         self._save()
 
         def keep(result: Result) -> None:
@@ -83,14 +80,38 @@ class Conductor:
         self._results += results
         return results
 
-    def finish(self) -> Record:
-        self.run = self.run.but(ended=datetime.now(UTC), interrupted=self.cancel.is_set())
+    def probe(self, cases: Sequence[Case]) -> list[Result]:
+        """Run cases that only steer a search, as in shrinking. They leave no result and no log."""
+        self._check(cases)
+        with TemporaryDirectory(prefix="harness-") as scratch:
+            context = replace(self._context, folder=Path(scratch), watcher=Watcher())
+            return dispatch(cases, self._stations, context, lambda _: None)
+
+    def connection(self, device: str) -> Connection:
+        return self._station(device).connection()
+
+    def finish(self, *conclusions: str) -> Record:
+        self.run = self.run.but(
+            ended=datetime.now(UTC), interrupted=self.cancel.is_set(), conclusions=conclusions
+        )
         self._save()
         return Record(run=self.run, results=tuple(self._results))
 
     def close(self) -> None:
         for station in self._stations.values():
             station.disconnect()
+
+    def _station(self, device: str) -> Station:
+        if device not in self._stations:
+            raise unknown_name("device", device, self._stations)
+        return self._stations[device]
+
+    def _check(self, cases: Sequence[Case]) -> None:
+        for case in cases:
+            self._station(case.device)
+        with suppress(CancelledError):
+            for case in cases:
+                self.workbench.check(case)
 
     def _save(self) -> None:
         try:

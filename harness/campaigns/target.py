@@ -55,6 +55,7 @@ class Target(Frozen):
                 device=device,
                 model=model,
                 scenario=scenario,
+                beside=tuple(map(conductor.catalog.model, scenario.models)),
                 shapes=self.input_shape,
                 seed=conductor.run.seed,
             )

@@ -1,6 +1,5 @@
 """How a command that ran cases ends: a short table, the report's path, and the exit code."""
 
-import json
 from collections.abc import Sequence
 from typing import NoReturn
 
@@ -12,7 +11,6 @@ from rich.text import Text
 
 from harness.core.result import Result, Status
 from harness.core.run import Record
-from harness.report.summary import summary
 from harness.report.text import printable
 from harness.report.wording import reason
 
@@ -20,23 +18,25 @@ _ROWS = 30
 _STYLES = {"pass": "green", "fail": "bold red", "error": "bold yellow", "skip": "dim"}
 
 
-def conclude(record: Record, *, as_json: bool) -> NoReturn:
+def conclude(
+    record: Record, *, as_json: bool, notes: Sequence[str] = (), table: bool = True
+) -> NoReturn:
     """With `as_json`, the summary is alone on standard output and the rest goes to stderr."""
     screen = Console(stderr=as_json, markup=False, emoji=False, highlight=False)
     if not screen.is_terminal:
         screen.width = 200
-    shown: Sequence[Result] = record.results
+    shown: Sequence[Result] = record.results if table else ()
     if len(shown) > _ROWS:
         shown = [r for r in shown if r.status in (Status.FAIL, Status.ERROR, Status.XPASS)][:_ROWS]
     if shown:
         screen.print(_table(shown))
-    for line in list(_explanations(shown))[:_ROWS]:
+    for line in (*_explanations(shown)[:_ROWS], *notes, *record.run.conclusions):
         screen.print(printable(line), soft_wrap=True)
     verdict = Text(record.verdict.upper(), _STYLES[record.verdict])
     screen.print(verdict + f": {printable(reason(record))}", soft_wrap=True)
     screen.print(f"Report: {record.run.folder / 'index.html'}", soft_wrap=True)
     if as_json:
-        typer.echo(json.dumps(summary(record), indent=2))
+        typer.echo((record.run.folder / "summary.json").read_bytes(), nl=False)
     raise typer.Exit(record.verdict.exit_code)
 
 

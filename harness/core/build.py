@@ -40,6 +40,7 @@ class Artifact(Frozen):
     path: Path
     sha256: str
     size: int
+    companions: tuple[Path, ...] = ()  # files that must lie beside it, such as weights
     target: str | None = None  # what the converter aimed at: "x86", "arm"
     converter_version: str | None = None  # as stamped in the file
     warnings: tuple[str, ...] = ()

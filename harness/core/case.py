@@ -19,6 +19,7 @@ class Case(Frozen):
     device: str
     model: Model
     scenario: Scenario
+    beside: tuple[Model, ...] = ()  # the scenario's other models
     build: str = "intree"
     converter: str | None = None  # None: the build's own
     export: str | None = None  # None: the model's first that the converter reads
@@ -47,6 +48,13 @@ class Case(Frozen):
         }
         path = "/".join((self.device, self.model.name, self.build, self.scenario.name))
         return path + "".join(f",{key}={value}" for key, value in options.items() if value)
+
+    @property
+    def neighbours(self) -> tuple["Case", ...]:
+        """The same request for each of the models beside this one."""
+        return tuple(
+            self.but(model=each, beside=(), export=None, shapes={}) for each in self.beside
+        )
 
     @property
     def folder(self) -> str:

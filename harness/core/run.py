@@ -31,6 +31,7 @@ class Run(Frozen):
     started: datetime
     ended: datetime | None = None  # None while it runs, and for good if it was killed
     interrupted: bool = False
+    conclusions: tuple[str, ...] = ()  # what a campaign makes of its cases together
 
     def verdict(self, statuses: Set[Status]) -> Verdict:
         """A failure outranks a lab fault, and a run that proved nothing is no pass."""

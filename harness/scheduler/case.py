@@ -8,9 +8,11 @@ from threading import Event
 from typing import Any
 
 from harness.adapters.base import Adapter
-from harness.agent.job import Job
+from harness.agent.job import Job, Subject
 from harness.analysis.diagnosis import diagnose
+from harness.core.build import Precision
 from harness.core.case import Case
+from harness.core.device import DeviceFacts
 from harness.core.digest import tree_files
 from harness.core.errors import LabError, NotApplicableError, StageError
 from harness.core.finding import Finding
@@ -110,10 +112,13 @@ def _prepare(case: Case, station: Station, workbench: Workbench, progress: _Prog
     workload = workbench.workload(case)
     progress.stage = Stage.CONVERT
     artifact = known["artifact"] = workbench.artifact(case, facts)
+    beside = tuple(_subject(each, facts, workbench) for each in case.neighbours)
     progress.stage = Stage.PUSH
     return Job(
         worker=workbench.worker(case, station.device, facts),
         artifact=artifact.path,
+        companions=artifact.companions,
+        beside=beside,
         workload=workload.but(warnings=(*artifact.warnings, *workload.warnings)),
         scenario=case.scenario,
         capabilities=build.capabilities,
@@ -122,6 +127,13 @@ def _prepare(case: Case, station: Station, workbench: Workbench, progress: _Prog
         seed=case.seed,
         keep_outputs=True,
     )
+
+
+def _subject(case: Case, facts: DeviceFacts, workbench: Workbench) -> Subject:
+    """A model that runs beside the case's own. It stays float32, so that its golden holds."""
+    artifact = workbench.artifact(case.but(precision=Precision.FP32), facts)
+    workload = workbench.workload(case)
+    return Subject(artifact=artifact.path, companions=artifact.companions, workload=workload)
 
 
 def _run(case: Case, job: Job, station: Station, context: Context, progress: _Progress) -> Trial:

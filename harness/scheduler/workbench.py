@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from harness.adapters.base import Adapter, Conversion, artifact_at
+from harness.adapters.inspection.vetting import inspected, vetted
 from harness.adapters.registry import resolve
 from harness.agent.worker import Worker
 from harness.core.build import Artifact
@@ -14,7 +15,7 @@ from harness.core.case import Case
 from harness.core.device import Device, DeviceFacts
 from harness.core.digest import digest_of
 from harness.core.errors import LabError, NotApplicableError, StageError
-from harness.core.model import Format, Source, Workload
+from harness.core.model import Format, Input, Source, Workload
 from harness.models.sources import source
 from harness.models.workload import workload
 from harness.scheduler.cancel import in_background, unless_cancelled
@@ -36,7 +37,8 @@ class Workbench:
         self.adapter(case.build)
         self.converter(case)
         with suppress(LabError, NotApplicableError, StageError):
-            self.workload(case)
+            for each in (case, *case.neighbours):
+                self.workload(each)
 
     def adapter(self, spec: str) -> Adapter:
         return self._once(("adapter", spec), lambda: resolve(self._builds.get(spec, spec)))
@@ -56,18 +58,27 @@ class Workbench:
             "seed": case.seed,
             "under_test": self.adapter(case.build).build.runtime,
         }
-        key = ("workload", case.model, files, options)
-        return self._once(key, lambda: workload(case.model, files, **options))
+
+        def make() -> Workload:
+            declared = inspected(files.path).inputs if files.format == Format.ARTIFACT else ()
+            inputs = [Input.model_validate(tensor, from_attributes=True) for tensor in declared]
+            return workload(case.model, files, inputs=inputs, **options)
+
+        return self._once(("workload", case.model, files, options), make)
 
     def artifact(self, case: Case, facts: DeviceFacts) -> Artifact:
         converter, files = self.converter(case), self.source(case)
-        if files.format == Format.ARTIFACT:
-            return artifact_at(files.path)
+        build = self.adapter(case.build).build
         conversion = Conversion(
             abi=facts.abi, precision=case.precision, place=case.place, flags=case.flags
         )
-        key = ("artifact", converter.build.spec, files, conversion)
-        return self._once(key, lambda: converter.convert(files, conversion))
+
+        def convert() -> Artifact:
+            given = files.format == Format.ARTIFACT
+            return artifact_at(files.path) if given else converter.convert(files, conversion)
+
+        artifact = self._once(("artifact", converter.build.spec, files, conversion), convert)
+        return self._once(("vetted", artifact, build.spec), lambda: vetted(artifact, build))
 
     def worker(self, case: Case, device: Device, facts: DeviceFacts) -> Worker:
         adapter = self.adapter(case.build)
