@@ -8,9 +8,9 @@ from harness.campaigns.target import Target
 from harness.config.reader import read
 from harness.config.suites import find
 from harness.core.build import Capability
-from harness.core.errors import unknown_name
+from harness.core.errors import UsageError, unknown_name
 from harness.core.run import Record
-from harness.core.scenario import Scenario, Suite
+from harness.core.scenario import MAX_LANES, Scenario, Suite
 from harness.report.write import write_report
 
 DEFAULT_SUITE = "stress"
@@ -28,8 +28,12 @@ def stress(
     path = find(suite)
     plan = read(path, Suite)
     chosen = _choose(plan, scenarios)
-    if lanes:
+    if lanes is not None:
+        if not 1 <= lanes <= MAX_LANES:
+            raise UsageError(f"--lanes: {lanes} is not between 1 and {MAX_LANES}.")
         chosen = [scenario.but(lanes=lanes) for scenario in chosen]
+    if duration is not None:
+        chosen = [scenario.but(duration=0) for scenario in chosen]
     with conduct("stress", settings, suite=path.stem) as conductor:
         capabilities = conductor.workbench.adapter(target.build).build.capabilities
         timed = share_out(plan.duration if duration is None else duration, chosen, capabilities)
@@ -42,11 +46,10 @@ def stress(
 def share_out(
     duration: float, scenarios: Sequence[Scenario], capabilities: frozenset[Capability]
 ) -> list[Scenario]:
-    """Give each scenario that the build can run its share of the duration."""
-    shares = [each.share if each.needs <= capabilities else 0 for each in scenarios]
-    total = sum(shares) or 1
+    """Share the duration among the scenarios that the build can run and that set none."""
+    shares = [each.share * (each.needs <= capabilities and not each.duration) for each in scenarios]
     return [
-        each.but(duration=duration * share / total)
+        each.but(duration=duration * share / sum(shares)) if share else each
         for each, share in zip(scenarios, shares, strict=True)
     ]
 

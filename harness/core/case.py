@@ -31,6 +31,7 @@ class Case(Frozen):
     seed: int = 0
     repeat: int = 0  # tells apart cases that are otherwise the same
     reruns: int = 0  # how often a failure is run again, to see whether it is flaky
+    keep_outputs: bool = False  # leave each sample's answer among the case's logs
     expect: Expectation | None = None
 
     @property

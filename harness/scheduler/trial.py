@@ -1,5 +1,6 @@
 """A prepared job on a leased device: run it, and judge what the agent saw."""
 
+import shutil
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -43,13 +44,17 @@ class Bench:
 def try_job(case: Case, job: Job, bench: Bench, *, outputs: bool) -> Trial:
     """Run the job, with every output checked if the worker gives `outputs` at all."""
     if not outputs:
-        workload = _with_goldens(
-            job.workload, None, None, "outputs not checked: the build gives none"
-        )
-        return _observe(case, job.but(workload=workload), bench, bench.folder)[0]
-    if job.workload.golden_source and case.precision == Precision.FP32:
-        return _observe(case, job, bench, bench.folder)[0]
-    return _against_quiet_run(case, job, bench)
+        warning = "outputs not checked: the build gives none"
+        unchecked = job.but(workload=_with_goldens(job.workload, None, None, warning))
+        trial, _ = _observe(case, unchecked, bench, bench.folder)
+    elif job.workload.golden_source and case.precision == Precision.FP32:
+        trial, _ = _observe(case, job, bench, bench.folder)
+    else:
+        trial = _against_quiet_run(case, job, bench)
+    if not case.keep_outputs and trial.outcome != Outcome.WRONG:
+        for folder in list(bench.folder.glob("**/outputs")):  # megabytes a case
+            shutil.rmtree(folder)
+    return trial
 
 
 def _against_quiet_run(case: Case, job: Job, bench: Bench) -> Trial:
