@@ -161,8 +161,10 @@ def _order(observation: Observation, scenario: Scenario, earlier: int) -> str:
 
 
 def _require_started(connection: Connection, job: Job, observation: Observation) -> None:
-    """An interpreter or a launcher that the device lacks is no fault of the runtime's."""
+    """An interpreter, a launcher or a core that the device lacks is no fault of the runtime's."""
     for failure in observation.failures:
+        if failure.log.startswith("the agent cannot pin"):
+            raise _device_error(connection, "it does not offer these cpus", failure.log.encode())
         ours = job.worker.argv[0].startswith("{dir}")
         if failure.log.startswith(_CANNOT_START) and not ours:
             raise LabError(

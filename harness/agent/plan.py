@@ -50,7 +50,7 @@ def stage_plan(connection: Connection, job: Job, remote: str) -> Plan:
             ("lane", f"{lane % processes} {sum(counts[:which])} {counts[which]} {model}")
         )
     commands = [
-        f"mkdir -p {quote(copy)} && cp -rf {quote(shelf)}/. {quote(copy)} && chmod -R u+w {quote(copy)}"
+        "mkdir -p {1} && cp -rf {0}/. {1} && chmod -R u+w {1}".format(quote(shelf), quote(copy))
         for copy, shelf in copies.items()
     ]
     if faulted:
@@ -65,6 +65,7 @@ def stage_plan(connection: Connection, job: Job, remote: str) -> Plan:
     for key, words in {
         "command": [word.replace("{dir}", program) for word in command],
         "environment": [word.replace("{dir}", program) for word in environment],
+        "cpus": scenario.cpus,
         "faults": scenario.faults,
         "needs": sorted(scenario.needs),
         "thread_counts": scenario.thread_counts or [job.threads],
@@ -102,6 +103,7 @@ def _numbers(job: Job, *, emulated: bool) -> dict[str, int]:
         "resident_lanes": scenario.resident_lanes,
         "every_sample": scenario.every_sample or not scenario.duration,
         "arrival_gap": max(SECOND / scenario.rate, 1) if scenario.rate else 0,
+        "warmup": scenario.warmup,
         "ramp_steps": scenario.ramp,
         "memory_cap": scenario.memory_cap_mb << 20,
         "keep_outputs": job.keep_outputs,

@@ -30,6 +30,7 @@ def measure(observation: Observation, scenario: Scenario) -> Metrics:
         response=latency(tick.response for tick in loaded),
         sustained_rate=sustained_rate(observation, scenario),
         overlap=sum(tick.busy for tick in loaded) / covered if covered > 0 else None,
+        base_rss_bytes=next((tick.base_resident for tick in ticks), None),
         peak_rss_bytes=max((t.peak_resident for t in ticks if t.peak_resident), default=None),
         max_error=max((tick.max_error for tick in ticks if tick.checked), default=None),
         timeline=tuple(_moment(tick, start) for tick in loaded if tick.span > shortest),

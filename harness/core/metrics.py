@@ -43,6 +43,7 @@ class Metrics(Frozen):
     response: Latency | None = None  # at a set rate: from each request's intended start
     sustained_rate: float | None = None  # a ramp's highest rate, a second, within its bound
     overlap: float | None = None  # mean number of calls in flight while any was
-    peak_rss_bytes: int | None = None
+    base_rss_bytes: int | None = None  # of a worker before its first load
+    peak_rss_bytes: int | None = None  # of the largest worker
     max_error: float | None = None
     timeline: tuple[Moment, ...] = ()  # at most a few hundred, however long the case

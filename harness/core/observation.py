@@ -13,7 +13,7 @@ from harness.core.scenario import Fault
 
 class Phase(Choice):
     START = "start"
-    BEFORE = "before"  # the faults
+    BEFORE = "before"  # the load or the faults
     LOAD = "load"
     FAULT = "fault"
     AFTER = "after"  # the faults
@@ -58,6 +58,7 @@ class Tick(Event):
     response: Histogram | None = None
     # Of the largest worker.
     resident: int | None = None
+    base_resident: int | None = None  # before its first load
     peak_resident: int | None = None
     descriptors: int | None = None
     threads: int | None = None

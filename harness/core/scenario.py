@@ -69,12 +69,14 @@ class Scenario(Frozen):
     resident_lanes: NonNegativeInt = 0  # these never reload
     restart_every: NonNegativeInt = 0  # inferences of a lane in one process; 0: never
     thread_counts: tuple[PositiveInt, ...] = ()  # taken in turn; by default the case's
+    cpus: tuple[Annotated[int, Field(ge=0, lt=1024)], ...] = ()  # the workers may use; (): any
     options: Annotated[dict[_OptionName, _OptionValue], Field(max_length=32)] = {}  # for each load
 
     models: tuple[str, ...] = ()  # run beside the case's own; the lanes are dealt among them all
     vary_shapes: bool = False
     every_sample: bool = False  # each lane runs them all, however long that takes
 
+    warmup: NonNegativeInt = 0  # inferences of each lane before the clock starts
     rate: _Finite | None = None  # requests a second, whether or not earlier ones are answered
     ramp: Annotated[int, Field(ge=0, le=100)] = 0  # steps, up to the rate reached flat out
     latency_bound: Seconds | None = None  # on the 99th percentile, from the intended start

@@ -149,7 +149,7 @@ static void hoard(void) {
 }
 
 static int begin_hoarding(void) { return in_child(hoard), hoarder = children[child_count - 1], 0; }
-static int is_hoarding(void) { return sense_usage(hoarder).resident > most(hoard_size() / 2, 0); }
+static int is_hoarding(void) { return sense_usage(hoarder).resident > most(hoard_size() / 16, 0); }
 
 static void spin(void) {
     for (volatile unsigned turns = 0;; turns = turns + 1) {}

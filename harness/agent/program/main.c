@@ -186,7 +186,6 @@ static void run_ramp(void) {
 }
 
 static void run_faults(void) {
-    run((Phase){.kind = PHASE_BEFORE, .quota = 1});
     if (ending) return;
     faults_begin();
     run(under_load(PHASE_FAULT, plan.duration, plan.arrival_gap));
@@ -209,6 +208,8 @@ int main(int count, char **arguments) {
     for (int process = 0; process < plan.processes; process++) worker_add(process);
 
     run((Phase){.kind = PHASE_START});
+    if (plan.warmup || plan.faults.count)
+        run((Phase){.kind = PHASE_BEFORE, .quota = most(plan.warmup, 1)});
     if (plan.faults.count) run_faults();
     else if (plan.ramp_steps) run_ramp();
     else if (plan.consult && !ending) run_with_the_host();

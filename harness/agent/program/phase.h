@@ -6,7 +6,7 @@
 
 typedef enum {
     PHASE_START,   /* every lane gets its predictor */
-    PHASE_BEFORE,  /* shows that the runtime works without the faults */
+    PHASE_BEFORE,  /* warms up, and shows that the runtime works without the faults */
     PHASE_LOAD,    /* the scenario's duration */
     PHASE_FAULT,   /* the same, under faults: a failure does not end the case */
     PHASE_AFTER,   /* shows whether it recovers */

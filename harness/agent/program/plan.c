@@ -12,7 +12,7 @@ static const struct {
     FIELD(tick),           FIELD(patience),     FIELD(first_patience), FIELD(reload_every),
     FIELD(restart_every),  FIELD(every_sample), FIELD(resident_lanes), FIELD(arrival_gap),
     FIELD(ramp_steps),     FIELD(memory_cap),   FIELD(expendable),     FIELD(keep_outputs),
-    FIELD(report_usage),   FIELD(consult),
+    FIELD(report_usage),   FIELD(consult),      FIELD(warmup),
 };
 
 static const struct {
@@ -26,7 +26,7 @@ static const struct {
     Words *value;
 } LISTS[] = {
     FIELD(command), FIELD(environment), FIELD(options),
-    FIELD(faults),  FIELD(needs),       FIELD(thread_counts),
+    FIELD(faults),  FIELD(needs),       FIELD(thread_counts), FIELD(cpus),
 };
 
 static void *with_room(void *array, int count, size_t size) {

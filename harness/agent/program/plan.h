@@ -25,14 +25,14 @@ typedef struct {
 } LanePlan;
 
 typedef struct {
-    Words command, environment, options, faults, needs, thread_counts;
+    Words command, environment, options, faults, needs, thread_counts, cpus;
     char *inputs, *goldens, *faulted_model;
     Sample *samples;
     LanePlan lanes[MAX_LANES];
     int sample_count, lane_count;
     int64_t processes, predictor, seed;
     int64_t duration, tick, patience, first_patience;
-    int64_t reload_every, restart_every, resident_lanes, every_sample;
+    int64_t reload_every, restart_every, resident_lanes, every_sample, warmup;
     int64_t arrival_gap, ramp_steps;
     int64_t memory_cap, expendable; /* expendable: the system should kill the workers first */
     int64_t keep_outputs, report_usage, consult;

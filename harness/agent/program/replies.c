@@ -143,6 +143,7 @@ void take_reply(Lane *lane, char *reply) {
         return;
     }
     slowest[call] = most(slowest[call], now() - lane->sent);
+    if (call == CALL_START) watch_greeting(lane->worker);
     if (call == CALL_RUN) take_run(lane, started, took, count);
     if (call == CALL_LOAD) histogram_add(&tally.load, took), take_notes(reply + length);
     if (call == CALL_LOAD || call == CALL_CLONE)

@@ -4,11 +4,16 @@
 
 enum { THREAD_CAP = 2000, DESCRIPTOR_CAP = 10000 };
 
-static int64_t peak_resident = UNKNOWN;
+static int64_t base_resident = UNKNOWN, peak_resident = UNKNOWN;
 
 static void measure(Worker *worker) {
     worker->usage = sense_usage(worker->pid);
     peak_resident = most(peak_resident, worker->usage.peak_resident);
+}
+
+void watch_greeting(Worker *worker) {
+    measure(worker);
+    base_resident = worker->usage.resident;
 }
 
 void watch_report_usage(Worker *worker) {
@@ -75,6 +80,7 @@ void watch_report(void) {
         event_number("descriptors", largest->descriptors);
         event_number("threads", largest->threads);
     }
+    event_number("base_resident", base_resident);
     event_number("peak_resident", peak_resident);
     event_number("millicelsius", sense_millicelsius());
     event_number("kilohertz", sense_kilohertz());

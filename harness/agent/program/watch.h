@@ -8,6 +8,9 @@
  * readings compare with each other. */
 void watch_after_run(Worker *worker);
 
+/* Notes what the worker holds before it has loaded anything. */
+void watch_greeting(Worker *worker);
+
 void watch_report_usage(Worker *worker);
 
 /* Reads every worker's usage, and ends the case before one of them can harm the device. */

@@ -1,5 +1,6 @@
 #include "workers.h"
 
+#include <sched.h>
 #include <stdarg.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -91,6 +92,16 @@ pid_t fork_bound(void) {
     return 0;
 }
 
+/* The agent stays where it is, so that it does not compete for these cores. */
+static void pin(void) {
+    cpu_set_t cores;
+    CPU_ZERO(&cores);
+    for (int i = 0; i < plan.cpus.count; i++) CPU_SET(atoi(plan.cpus.at[i]), &cores);
+    if (!plan.cpus.count || !sched_setaffinity(0, sizeof cores, &cores)) return;
+    fprintf(stderr, "the agent cannot pin the worker to its cpus: %s\n", strerror(errno));
+    _exit(127);
+}
+
 static _Noreturn void become_worker(int log, const int *descriptors, int count) {
     dup2(log, STDOUT_FILENO);
     dup2(log, STDERR_FILENO);
@@ -103,6 +114,7 @@ static _Noreturn void become_worker(int log, const int *descriptors, int count) 
     setenv("HARNESS_DESCRIPTORS", list, 1);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     signal(SIGXFSZ, SIG_IGN); /* a write past the size limit fails, as it would on a full disk */
+    pin();
     execvp(plan.command.at[0], plan.command.at);
     fprintf(stderr, "the agent cannot start %s: %s\n", plan.command.at[0], strerror(errno));
     _exit(127);
