@@ -15,7 +15,7 @@ from harness.core.scenario import Scenario
 
 class Target(Frozen):
     device: tuple[str, ...]
-    model: str
+    model: str | None = None  # a suite of generated models takes none
     build: str = "intree"
     converter: str | None = None
     export: str | None = None
@@ -47,6 +47,8 @@ class Target(Frozen):
 
     def cases(self, conductor: Conductor, scenarios: Iterable[Scenario]) -> list[Case]:
         """Each scenario on each device."""
+        if self.model is None:
+            raise UsageError("--model is missing. Give a catalog name such as ocr_rec, or a path.")
         model = conductor.catalog.model(self.model)
         shared = self.model_dump(exclude={"device", "model", "input_shape"})
         return [

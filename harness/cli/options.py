@@ -41,7 +41,7 @@ Device = Annotated[
     list[str], Option("--device", metavar="NAME", help="A device's name. May be repeated.")
 ]
 Model = Annotated[
-    str, Option("--model", metavar="NAME|PATH", help="A catalog name, a file or a folder.")
+    str | None, Option("--model", metavar="NAME|PATH", help="A catalog name, a file or a folder.")
 ]
 Build = Annotated[
     str,

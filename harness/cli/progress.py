@@ -37,13 +37,13 @@ class LiveProgress(Watcher):
         self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
-        self._display.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._display.stop()
+        self._display.live.stop()
 
     def planned(self, cases: Sequence[Case]) -> None:
+        self._display.start()
         self._totals.update(case.device for case in cases)
         for device, total in self._totals.items():
             self._display.update(self._line(device), total=total)
@@ -61,6 +61,9 @@ class LiveProgress(Watcher):
         tried = result.outcome != Outcome.NOT_RUN
         if result.status == Status.FAIL or (tried and not console().is_interactive):
             console().print(f"{result.status:5} {result.case.id}")
+        with self._lock:
+            if self._display.finished:  # leave the screen to whatever is printed next
+                self._display.live.stop()
 
     def _line(self, device: str) -> TaskID:
         with self._lock:

@@ -1,20 +1,18 @@
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from harness.cli import options
+from harness.cli import groups, options
+
+if TYPE_CHECKING:
+    from harness.campaigns.conduct import Settings
+    from harness.campaigns.target import Target
 
 
+@groups.takes(groups.target, groups.settings)
 def command(
-    device: options.Device,
-    model: options.Model,
-    build: options.Build = "intree",
-    converter: options.Converter = None,
-    export: options.Export = None,
-    precision: options.Precision = "fp32",
-    place: options.Place = "cpu",
-    threads: options.Threads = 1,
-    input_shape: options.InputShape = None,
+    target: "Target",
+    *,
     suite: Annotated[str, Option(metavar="NAME|FILE", help="The scenarios.")] = "stress",
     scenario: Annotated[
         list[str] | None, Option(metavar="NAME", help="Only this scenario. May be repeated.")
@@ -30,33 +28,14 @@ def command(
     lanes: Annotated[
         int | None, Option(min=1, metavar="N", help="Streams of requests, in every scenario.")
     ] = None,
-    devices: options.Devices = None,
-    catalog: options.Catalog = None,
-    out: options.Out = None,
-    seed: options.Seed = 0,
+    settings: "Settings",
     as_json: options.Json = False,
 ) -> None:
     """Put a model under concurrent load on a device, and check every output."""
-    from harness.campaigns.conduct import Settings
     from harness.campaigns.stress import stress
-    from harness.campaigns.target import Target
     from harness.cli.closing import conclude
-    from harness.cli.progress import LiveProgress
 
-    target = Target.of(
-        device=device,
-        model=model,
-        build=build,
-        converter=converter,
-        export=export,
-        precision=precision,
-        place=place,
-        threads=threads,
-        input_shape=input_shape,
+    record = stress(
+        target, settings, suite=suite, scenarios=scenario or (), duration=duration, lanes=lanes
     )
-    with LiveProgress() as watcher:
-        settings = Settings(devices=devices, catalog=catalog, out=out, seed=seed, watcher=watcher)
-        record = stress(
-            target, settings, suite=suite, scenarios=scenario or (), duration=duration, lanes=lanes
-        )
     conclude(record, as_json=as_json)
