@@ -1,0 +1,106 @@
+"""`harness signoff`."""
+
+import json
+from itertools import groupby
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, NoReturn
+
+import typer
+
+from harness.cli import options
+from harness.core.errors import ExitCode, UsageError
+
+if TYPE_CHECKING:
+    from harness.core.signoff import Signoff
+
+
+def command(
+    build: Annotated[
+        str | None, typer.Option(metavar="SPEC", help="The build to release.")
+    ] = None,
+    policy: Annotated[
+        str, typer.Option(metavar="NAME|FILE", help="What must have run, and the gates.")
+    ] = "release",
+    last_release: Annotated[
+        str | None,
+        typer.Option(metavar="SPEC", help="The build to compare with, in place of the policy's."),
+    ] = None,
+    no_run: Annotated[
+        bool, typer.Option("--no-run", help="Judge the stored results; run nothing.")
+    ] = False,
+    verify: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Check an earlier sign-off against its manifest instead."),
+    ] = None,
+    devices: options.Devices = None,
+    catalog: options.Catalog = None,
+    out: options.Out = None,
+    seed: options.Seed = 0,
+    as_json: options.Json = False,
+) -> None:
+    """Decide whether a build may ship: go (exit 0), no-go (1) or not enough evidence (3).
+
+    Only results for the exact build and artifacts count. What is missing is run.
+    """
+    if verify:
+        _verify(verify, build, catalog, as_json)
+    if not build:
+        raise UsageError("name the build to release, such as --build intree, or give --verify DIR.")
+
+    from harness.campaigns.conduct import Settings
+    from harness.campaigns.signoff.campaign import signoff
+    from harness.cli.progress import LiveProgress
+    from harness.report.signoff import signoff_summary
+
+    with LiveProgress() as watcher:
+        settings = Settings(devices=devices, catalog=catalog, out=out, seed=seed, watcher=watcher)
+        outcome = signoff(
+            build, settings, policy=policy, last_release=last_release, run_missing=not no_run
+        )
+    typer.echo(_in_words(outcome), err=as_json)
+    if as_json:
+        typer.echo(json.dumps(signoff_summary(outcome), indent=2))
+    raise typer.Exit(outcome.decision.verdict.exit_code)
+
+
+def _in_words(outcome: "Signoff") -> str:
+    from harness.core.digest import file_digest
+    from harness.report import manifest
+    from harness.report.signoff import HEADLINES, reason, standing_of, subject_of
+    from harness.report.text import printable
+
+    lines = []
+    for subject, checks in groupby(outcome.checks, subject_of):
+        lines += ["", subject]
+        lines += [f"  {c.gate:13} {standing_of(c):16} {c.message}" for c in checks]
+    lines += [
+        "",
+        *(
+            f"Waiver of {it.gate} until {it.expires} ({outcome.use_of(it)}): {it.reason}"
+            for it in outcome.waivers
+        ),
+        *(f"The lab failed: {fault}" for fault in outcome.lab_faults),
+        f"{HEADLINES[outcome.decision].upper()}: {reason(outcome)}",
+        f"Report: {outcome.record.run.folder / 'index.html'}",
+        f"Manifest SHA-256: {file_digest(outcome.record.run.folder / manifest.NAME)}",
+    ]
+    return "\n".join(map(printable, lines))
+
+
+def _verify(place: Path, spec: str | None, catalog: Path | None, as_json: bool) -> NoReturn:
+    from harness.adapters.registry import resolve
+    from harness.config.catalog import load_catalog
+    from harness.core.digest import file_digest
+    from harness.report.manifest import manifest_in, verify
+
+    path = manifest_in(place)
+    build = resolve(load_catalog(catalog).builds.get(spec, spec)).build if spec else None
+    problems, digest = verify(path, build.sha256 if build else None), file_digest(path)
+    decision = None if problems else json.loads(path.read_bytes())["decision"]
+    if as_json:
+        found = {"intact": not problems, "problems": problems, "decision": decision}
+        typer.echo(json.dumps({**found, "manifest_sha256": digest}, indent=2))
+    else:
+        verdict = "NOT INTACT" if problems else f"INTACT: the decision was {decision}"
+        typer.echo("\n".join([*problems, verdict, f"Manifest SHA-256: {digest}"]))
+    raise typer.Exit(ExitCode.FAILED if problems else ExitCode.OK)
