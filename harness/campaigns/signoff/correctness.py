@@ -97,7 +97,8 @@ def _failures(dossier: Dossier) -> list[Result]:
     return required + [
         result
         for result in others
-        if result.status in FAILED and not (result.case.scenario.faults or result.case.scenario.force)
+        if result.status in FAILED
+        and not (result.case.scenario.faults or result.case.scenario.force)
     ]
 
 

@@ -75,7 +75,8 @@ def slowdown(dossier: Dossier) -> Iterator[Assessment]:
         message = (
             f"{ratio - 1:+.1%} against {release} over {len(pairs)} rounds (medians "
             f"{number(median(ours for ours, _ in pairs))} ms and "
-            f"{number(median(theirs for _, theirs in pairs))} ms), and the margin is {percent(margin)}"
+            f"{number(median(theirs for _, theirs in pairs))} ms), "
+            f"and the margin is {percent(margin)}"
         )
         slower = sum(ours > theirs * (1 + margin) for ours, theirs in pairs)
         if lower_bound(slower, len(pairs), dossier.confidence) > 0.5:
@@ -101,7 +102,9 @@ def peak_memory(dossier: Dossier) -> Iterator[Assessment]:
         message = f"{size(max(peaks))} resident with one predictor, and the limit is {size(limit)}"
         yield dossier.says(Gate.PEAK_MEMORY, standing, message)
     elif timed:
-        yield dossier.says(Gate.PEAK_MEMORY, Standing.UNPROVEN, "the device does not let us read it")
+        yield dossier.says(
+            Gate.PEAK_MEMORY, Standing.UNPROVEN, "the device does not let us read it"
+        )
     else:
         wanted = [dossier.subject.case(TIMING)]
         yield dossier.says(Gate.PEAK_MEMORY, Standing.UNPROVEN, "not yet measured", wanted)

@@ -15,9 +15,7 @@ if TYPE_CHECKING:
 
 
 def command(
-    build: Annotated[
-        str | None, typer.Option(metavar="SPEC", help="The build to release.")
-    ] = None,
+    build: Annotated[str | None, typer.Option(metavar="SPEC", help="The build to release.")] = None,
     policy: Annotated[
         str, typer.Option(metavar="NAME|FILE", help="What must have run, and the gates.")
     ] = "release",

@@ -54,7 +54,7 @@ FAILURES = {
     "op-unsupported": [
         "Error: This model is not supported, because 2 ops are not supported on 'opencl'.",
         "Fatal error: my.domain:Warp(-1) is not a registered function/op",
-        "ERROR: Encountered unresolved custom op: Warp.\nERROR: Node number 4 (Warp) failed to prepare.",
+        "ERROR: Encountered unresolved custom op: Warp.\nNode number 4 (Warp) failed to prepare.",
         "layer Warp not exists or registered\nnetwork graph not ready\nSegmentation fault",
     ],
     "kernel-missing": [
@@ -68,7 +68,7 @@ FAILURES = {
     ],
     "input-mismatch": [
         "INVALID_ARGUMENT : Got invalid dimensions for input: x for the following indices",
-        "Cannot copy to a TensorFlowLite tensor (x) with 600 bytes from a Java Buffer with 150 bytes.",
+        "Cannot copy to a TensorFlowLite tensor (x) with 600 bytes from a Java Buffer of 150.",
         FATAL("operators/conv_op.cc:30 Run", "Check failed: (in_dims[1] == channels): 48!==3"),
     ],
     "gpu-compile": [
@@ -142,7 +142,7 @@ HARMLESS = [
     "* daemon not running; starting now at tcp:5037\n* daemon started successfully",
     "Warning: Permanently added 'board' (ED25519) to the list of known hosts.",
     'WARNING: linker: "/data/libx.so" unused DT entry: type 0x1d arg 0x10',
-    "ERROR: Following operations are not supported by GPU delegate:\nERF: no\n9 will run on the GPU",
+    "ERROR: Following operations are not supported by GPU delegate:\nERF: no\n9 run on the GPU",
     "cannot read /sys/class/thermal/thermal_zone0/temp: Permission denied",
     "Could not load dynamic library 'libcuda.so.1'; dlerror: cannot open shared object file",
     "installing a handler for SIGSEGV and SIGILL",
