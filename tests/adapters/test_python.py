@@ -1,0 +1,37 @@
+import pytest
+
+from harness.adapters.registry import resolve
+from harness.core.device import Device, DeviceFacts
+from harness.core.errors import NotApplicableError, UsageError
+
+BOARD = Device(name="board", transport="ssh", host="board.invalid")
+
+
+@pytest.fixture
+def spec(tmp_path):
+    (tmp_path / "backend.py").write_text("import numpy\nfrom binding import load\n")
+    (tmp_path / "binding.py").write_text("import backend\n")
+    (tmp_path / "unrelated.py").touch()
+    return f"python:{tmp_path / 'backend.py'}"
+
+
+def test_the_modules_that_a_backend_imports_travel_with_it(spec):
+    files = resolve(spec).worker(BOARD, DeviceFacts(abi="arm64-v8a")).files
+    assert files.keys() == {"backend.py", "binding.py", "harness_worker.py"}
+
+
+def test_a_change_to_an_imported_module_is_a_new_build(spec, tmp_path):
+    before = resolve(spec).build.sha256
+    (tmp_path / "binding.py").write_text("changed = True\n")
+    assert resolve(spec).build.sha256 != before
+
+
+def test_a_phone_has_no_python(spec):
+    with pytest.raises(NotApplicableError, match="no Python"):
+        resolve(spec).worker(BOARD, DeviceFacts(abi="arm64-v8a", android=True))
+
+
+def test_a_syntax_error_is_named_with_its_line(spec, tmp_path):
+    (tmp_path / "binding.py").write_text("\ndef load(:\n")
+    with pytest.raises(UsageError, match=r"binding\.py:2: not valid Python"):
+        resolve(spec)

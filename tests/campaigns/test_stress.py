@@ -1,0 +1,110 @@
+import json
+
+import pytest
+
+from harness.campaigns.stress import share_out
+from harness.core.scenario import Scenario
+from tests import toy
+
+LOCAL = ("stress", "--device", "local")
+BRIEF = ("--scenario", "steady", "--duration", "0.2s", "--json")
+DEFAULT_SUITE = set(["steady", "clones", "handoff", "shared", "load-storm", "churn", "shapes", "threads"])
+
+
+def only_case(done):
+    (case,) = json.loads(done.stdout)["cases"]
+    return case
+
+
+def kinds(case):
+    return {finding["kind"] for finding in case["findings"]}
+
+
+def test_the_default_suite_checks_every_output_and_writes_its_report(cli, tmp_path):
+    done = cli(*LOCAL, "--model", "ocr_rec", "--duration", "1s", "--json")
+    assert done.returncode == 0, done.stderr
+    summary = json.loads(done.stdout)
+    cases = {case["scenario"]: case for case in summary["cases"]}
+    assert cases.keys() == DEFAULT_SUITE
+    assert cases.pop("shared")["status"] == "skip"
+    for case in cases.values():
+        assert case["status"] == "pass"
+        assert case["checked"] == case["inferences"] > 0
+        assert case["golden_source"].startswith("onnxruntime@")
+    (folder,) = (tmp_path / "reports").iterdir()
+    assert json.loads((folder / "summary.json").read_text()) == summary
+    assert str(folder / "index.html") in done.stderr
+    assert (folder / "junit.xml").exists()
+
+
+@pytest.mark.parametrize("device", ["pixel8", "arm64-board", "armv7-board"])
+def test_the_lab_s_devices_run_the_recogniser_and_are_marked_emulated(cli, lab, device):
+    done = cli("stress", "--device", device, "--model", "ocr_rec", "--lanes", "2", *BRIEF)
+    assert done.returncode == 0, done.stderr
+    case = only_case(done)
+    assert case["emulated"]
+    assert case["checked"] == case["inferences"] > 0
+
+
+@pytest.mark.parametrize(
+    ("defect", "kind"),
+    [
+        ("y[0, 3] += 0.5", "wrong-output"),
+        ("y[0, 0] = float('nan')", "wrong-output"),
+        ("os.kill(os.getpid(), signal.SIGSEGV)", "native-crash"),
+    ],
+)
+def test_a_faulty_runtime_exits_1_and_is_named(cli, tmp_path, defect, kind):
+    done = cli(*LOCAL, *toy.model(tmp_path), *toy.backend(tmp_path, defect), *BRIEF)
+    assert done.returncode == 1
+    assert kinds(only_case(done)) == {kind}
+
+
+@pytest.mark.parametrize(
+    ("flags", "said"),
+    [
+        ("--device locl --model ocr_rec", 'Did you mean "local"'),
+        ("--device local --model ocr_rek", 'Did you mean "ocr_rec"'),
+        ("--device local --model ocr_rec --build intre", 'Did you mean "intree"'),
+        ("--device local --model ocr_rec --build intree@9.9", "neither a released version"),
+        ("--device local --model ocr_rec --scenario stedy", 'Did you mean "steady"'),
+        ("--device local --model ocr_rec --suite falts", 'Did you mean "faults"'),
+        ("--device local --model ocr_rec --precision fp23", 'Did you mean "fp32"'),
+        ("--device local --model ocr_rec --input-shape 1,3,48,64", "x=1,3,48,320"),
+        ("--device local --model ocr_rec --duration soon", "like 30s"),
+        ("--device local", "--model is missing"),
+    ],
+)
+def test_a_mistake_exits_2_with_the_cure_and_runs_nothing(cli, tmp_path, flags, said):
+    done = cli("stress", *flags.split())
+    assert done.returncode == 2
+    assert said in done.stderr
+    assert not (tmp_path / "reports").exists()
+
+
+def test_a_lab_fault_exits_3_unless_the_runtime_failed_too(cli, tmp_path):
+    (tmp_path / "devices.yaml").write_text(
+        "devices: {broken: {transport: local, workdir: /proc/no-such-folder}}"
+    )
+    flags = ("--device", "broken", *toy.model(tmp_path), *BRIEF)
+    sound = cli(*LOCAL, *flags, *toy.backend(tmp_path))
+    assert sound.returncode == 3
+    assert [case["status"] for case in json.loads(sound.stdout)["cases"]] == ["pass", "error"]
+    assert cli(*LOCAL, *flags, *toy.backend(tmp_path, "y += 1")).returncode == 1
+
+
+def test_a_run_in_which_nothing_applies_is_no_pass(cli, tmp_path):
+    flags = ("--scenario", "clones", "--duration", "0.1s", "--json")
+    done = cli(*LOCAL, *toy.model(tmp_path), *toy.backend(tmp_path), *flags)
+    assert done.returncode == 3
+    assert only_case(done)["status"] == "skip"
+
+
+def test_the_duration_goes_to_the_scenarios_that_can_use_it():
+    scenarios = [
+        Scenario(name="one"),
+        Scenario(name="three", share=3),
+        Scenario(name="unable", predictor="clone"),
+        Scenario(name="soak", duration="1h"),
+    ]
+    assert [each.duration for each in share_out(8, scenarios, frozenset())] == [2, 6, 0, 3600]
