@@ -78,7 +78,7 @@ class Lab:
 
     @contextlib.contextmanager
     def in_use(self) -> Iterator[None]:
-        """Have the lab up. Unless `up` was called, it ends with its last user, even a killed one."""
+        """Have the lab up. Unless `up` was called, it ends with its last user, even if killed."""
         control = self._control()
         with (self.folder / "users.lock").open("w") as users:
             try:
