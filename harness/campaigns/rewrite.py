@@ -6,12 +6,14 @@ from pathlib import Path
 from harness.campaigns.matrix import run as matrix
 from harness.core.errors import UsageError
 from harness.core.run import Record
+from harness.report.bench.write import write_bench_report
 from harness.report.write import write_report
 from harness.store import journal
 from harness.store.results import Store
 
 _WRITERS: dict[str, Callable[[Record], Path]] = {
     "stress": write_report,
+    "bench": write_bench_report,
     "matrix": matrix.rewrite,
 }
 

@@ -1,7 +1,7 @@
 """The geometry of small charts. `templates/parts.html` draws them as inline SVG."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -20,9 +20,10 @@ class Chart:
     unit: str
     x_ticks: Sequence[Tick]
     y_ticks: Sequence[Tick] = ()
-    line: str = ""  # SVG path data, as are the next two
+    line: str = ""  # SVG path data, as are the next three
     area: str = ""
     bars: str = ""
+    dots: str = ""
     marks: Sequence[Tick] = ()
 
 
@@ -54,7 +55,7 @@ def distribution(latency: Latency | None) -> Chart | None:
     marks = [(x(latency.p50), "p50"), (x(latency.p99), "p99")]
     return Chart(
         "Latency distribution",
-        "calls by ms, log scale",
+        "calls by ms",
         [(x(ms), _label(ms)) for ms in _log_values(low, high)],
         [(_y(value, y_values[-1]), _label(value)) for value in y_values],
         bars=bars,
@@ -94,6 +95,25 @@ def over_time(
         [(_y(value, y_values[-1]), _label(value)) for value in y_values],
         line=line,
         area=area,
+    )
+
+
+def by_round(milliseconds: Mapping[int, float], title: str, top: float) -> Chart | None:
+    """A dot for each round of a benchmark. Charts with the same `top` share their scale."""
+    if not milliseconds:
+        return None
+    last = max(milliseconds)
+    y_values = _round_values(top, 2)
+
+    def x(round_: float) -> float:
+        return round(LEFT + round_ / last * (RIGHT - LEFT), 1)
+
+    return Chart(
+        title,
+        "ms, by round",
+        [(x(each), f"{each:g}") for each in _round_values(last, 5, whole=True) if each <= last],
+        [(_y(value, y_values[-1]), _label(value)) for value in y_values],
+        dots="".join(f"M{x(each)} {_y(ms, y_values[-1])}h0" for each, ms in milliseconds.items()),
     )
 
 

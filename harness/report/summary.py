@@ -59,6 +59,8 @@ def case_summary(result: Result) -> dict[str, Any]:
         "process_starts": metrics.process_starts,
         "overlap": metrics.overlap,
         "latency_ms": _percentiles(metrics.latency),
+        "response_ms": _percentiles(metrics.response),
+        "sustained_rate": metrics.sustained_rate,
         "load_ms": _percentiles(metrics.load),
         "first_inference_ms": _percentiles(metrics.first_inference),
         "peak_rss_bytes": metrics.peak_rss_bytes,

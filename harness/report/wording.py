@@ -92,6 +92,11 @@ def golden_error(result: Result) -> float | None:
     return result.accuracy.max_error if result.accuracy else result.metrics.max_error
 
 
+def telling_logs(result: Result) -> list[str]:
+    """The case's files, without the answers to its samples, which the readings show."""
+    return [log for log in result.logs if not log.rpartition("/")[2].startswith("sample-")]
+
+
 def first_line(text: str) -> str:
     return text.strip().partition("\n")[0]
 
@@ -146,7 +151,7 @@ def reason(record: Record) -> str:
     if counts[Status.PASS] == len(results):
         opening = f"All {cases} passed." if len(results) > 1 else f"The {noun} passed."
     else:
-        opening = f"Nothing failed unexpectedly: {tally(counts)}."
+        opening = f"{tally(counts)}."
     if unrun := [result for result in results if result.outcome is Outcome.NOT_RUN]:
         return f"{opening} {plural(len(unrun), noun)} did not run: {cause(unrun[0])}."
     return f"{opening} {_checking(results)}".strip()

@@ -2,13 +2,16 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option, echo
 
-from harness.cli import options
+from harness.cli import groups, options
 
 if TYPE_CHECKING:
+    from harness.campaigns.conduct import Settings
     from harness.campaigns.matrix.run import Plan
 
 
+@groups.takes(groups.settings)
 def command(
+    *,
     suite: Annotated[str, Option(metavar="NAME|FILE", help="The axes and rules.")] = "nightly",
     device: Annotated[
         list[str] | None, Option(metavar="NAME", help="Only this device. May be repeated.")
@@ -31,28 +34,21 @@ def command(
     dry_run: Annotated[
         bool, Option("--dry-run", help="List the cells and estimate their time; run nothing.")
     ] = False,
-    devices: options.Devices = None,
-    catalog: options.Catalog = None,
-    out: options.Out = None,
-    seed: options.Seed = 0,
+    settings: "Settings",
     as_json: options.Json = False,
 ) -> None:
     """Try every combination of model, converter, runtime and device, and report what changed."""
-    from harness.campaigns.conduct import Settings
     from harness.campaigns.matrix.run import Selection, matrix, plan
     from harness.cli.closing import conclude
-    from harness.cli.progress import LiveProgress
     from harness.report.matrix.story import digest
 
     selection = Selection(
         suite=suite, devices=device or (), models=model or (), cells=cell or (), shard=shard
     )
     if dry_run:
-        _show(plan(selection, Settings(devices=devices, catalog=catalog, seed=seed)), as_json)
+        _show(plan(selection, settings), as_json)
         return
-    with LiveProgress() as watcher:
-        settings = Settings(devices=devices, catalog=catalog, out=out, seed=seed, watcher=watcher)
-        record, past = matrix(selection, settings, baseline=baseline, budget=budget)
+    record, past = matrix(selection, settings, baseline=baseline, budget=budget)
     conclude(record, as_json=as_json, notes=digest(record, past))
 
 

@@ -38,7 +38,7 @@ def details(result: Result, change: Change | None, prefix: str) -> dict[str, obj
         "stages": _stages(result),
         "findings": [list(map(printable, each)) for each in _findings(result, change)],
         "facts": [[name, printable(value)] for name, value in _facts(result) if value],
-        "logs": result.logs,
+        "logs": wording.telling_logs(result),
         "command": printable(repeat_command(prefix, result)),
     }
 

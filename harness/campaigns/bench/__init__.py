@@ -1,0 +1,1 @@
+"""The benchmark: builds and settings interleaved on one device."""

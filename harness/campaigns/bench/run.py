@@ -1,0 +1,60 @@
+"""Times builds side by side, and reports their ratios."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from harness.campaigns.bench.rounds import TURN, Effort, interleave
+from harness.campaigns.bench.sweep import Sweep
+from harness.campaigns.conduct import Conductor, Settings, conduct
+from harness.campaigns.target import Target
+from harness.core.case import Case
+from harness.core.data import Shape
+from harness.core.errors import LabError, UsageError
+from harness.core.run import Record
+from harness.report.bench.write import write_bench_report
+
+
+def bench(
+    targets: Sequence[Target],
+    settings: Settings,
+    *,
+    sweep: Sweep | None = None,
+    effort: Effort | None = None,
+) -> Record:
+    """The first target is the reference. The record has a result for each process start."""
+    with conduct("bench", settings) as conductor:
+        cases = list(_cases(conductor, targets, sweep or Sweep()))
+        try:
+            interleave(conductor, cases, effort or Effort())
+        except LabError:
+            conductor.cancel.set()
+            write_bench_report(conductor.finish())
+            raise
+        record = conductor.finish()
+        write_bench_report(record)
+    return record
+
+
+def _cases(conductor: Conductor, targets: Sequence[Target], sweep: Sweep) -> Iterator[Case]:
+    """The builds at one setting are neighbours, so that they meet the device in the same state."""
+    for builds in zip(*(target.cases(conductor, [TURN]) for target in targets), strict=True):
+        usual = _picture_shapes(conductor, builds[0]) if sweep.size else {}
+        seen: Counter[str] = Counter()
+        for setting in zip(*(sweep.over(case, usual) for case in builds), strict=True):
+            for case in setting:
+                seen[case.id] += 1
+                if seen[case.id] > 1:  # a build against itself
+                    name = f"{case.scenario.name}-{seen[case.id]}"
+                    yield case.but(scenario=case.scenario.but(name=name))
+                else:
+                    yield case
+
+
+def _picture_shapes(conductor: Conductor, case: Case) -> dict[str, Shape]:
+    inputs = conductor.workbench.workload(case).samples[0].inputs
+    shapes = {name: np.load(path, mmap_mode="r").shape for name, path in inputs.items()}
+    if pictures := {name: shape for name, shape in shapes.items() if len(shape) == 4}:
+        return pictures
+    raise UsageError(f"--sweep size: {case.model.name} has no input of four axes to resize.")

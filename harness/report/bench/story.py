@@ -1,0 +1,67 @@
+"""A benchmark's ratios in words."""
+
+from collections.abc import Sequence
+
+from harness.analysis.speed import CONFIDENCE, Ratio
+from harness.analysis.starts import Entry
+from harness.report import wording
+from harness.report.figures import number, plural
+
+TIMES = "\N{MULTIPLICATION SIGN}"
+
+
+def names(entries: Sequence[Entry]) -> list[str]:
+    """Each entry's build, and only those of its settings that differ among the entries."""
+    settings = [_settings(entry) for entry in entries]
+    varied = [column for column in zip(*settings, strict=True) if len(set(column)) > 1]
+    found: list[str] = []
+    for entry, *own in zip(entries, *varied, strict=True):
+        name = ", ".join(filter(None, (wording.build_spec(entry.result), *own)))
+        while name in found:
+            name += " again"
+        found.append(name)
+    return found
+
+
+def shared(entries: Sequence[Entry]) -> str:
+    """The settings that all the entries have, which their names leave out."""
+    columns = zip(*map(_settings, entries), strict=True)
+    return ", ".join(column[0] for column in columns if column[0] and len(set(column)) == 1)
+
+
+def _settings(entry: Entry) -> tuple[str, ...]:
+    case = entry.result.case
+    mode = case.scenario.options.get("power_mode")
+    return (
+        f"on {wording.device_label(entry.result)}",
+        wording.PRECISION_WORDS[case.precision],
+        " ".join("x".join(map(str, shape)) for shape in case.shapes.values()),
+        plural(case.threads, "thread"),
+        f"power mode {mode}" if mode else "",
+    )
+
+
+def interval(ratio: Ratio) -> str:
+    return f"{ratio.low:.3f} to {ratio.high:.3f}"
+
+
+def finding(ratio: Ratio) -> str:
+    return {"less": "faster", "more": "slower", None: "no difference shown"}[ratio.shows]
+
+
+def sentences(entries: Sequence[Entry]) -> list[str]:
+    """One for each comparison; or each entry's median, where there is none to make."""
+    named = names(entries)
+    told = []
+    for name, entry in zip(named, entries, strict=True):
+        if entry.reference is None or not (ratio := entry.ratios["latency"]):
+            continue
+        other = named[entry.reference]
+        link = f"takes {ratio.value:.2f}{TIMES} the time of" if ratio.shows else "against"
+        bounds = f"{CONFIDENCE:.0%} interval {interval(ratio)}"
+        told.append(f"{name} {link} {other}: {finding(ratio)} ({bounds}).")
+    return told or [
+        f"{name} takes {number(entry.medians['latency'])} ms, as the median of its process starts."
+        for name, entry in zip(named, entries, strict=True)
+        if entry.medians["latency"]
+    ]
