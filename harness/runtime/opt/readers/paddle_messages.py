@@ -21,7 +21,12 @@ DTYPES = {
 # Message: {field number: "type name"}; a trailing [] repeats the field.
 _LAYOUT = {
     "Program": {1: "Block[] blocks"},
-    "Block": {3: "Variable[] variables", 4: "Operation[] operations"},
+    "Block": {
+        1: "int32 index",
+        2: "int32 parent",
+        3: "Variable[] variables",
+        4: "Operation[] operations",
+    },
     "Variable": {1: "string name", 2: "VariableType type", 3: "bool persistable"},
     "VariableType": {3: "Dense dense"},
     "Dense": {1: "Tensor tensor"},
