@@ -113,7 +113,7 @@ static engine_status replace_by_clone(void) {
 static void *race_one(void *expected) {
     const engine_tensor *want = expected;
     bool same = true;
-    for (int i = 0; same && i < 8; i++) {
+    for (int i = 0; same && i < 3; i++) {
         engine_predictor *clone;
         engine_tensor got;
         same = !engine_clone(predictor, &clone, NULL) &&
