@@ -10,15 +10,17 @@ from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 from . import nb
+from .conversion import convert
 from .errors import ConversionError
-from .passes import PASSES, optimise
+from .passes import PASSES
 from .readers import read_model
 from .readers.program import SourceModel
-from .versions import VERSION
+from .versions import KNOWN, VERSION
 
 _CPU_TARGETS = ("arm", "x86", "host")
 # Paddle-Lite's accelerators. Scripts name them before a CPU, which then does the work.
 _OTHER_TARGETS = ("opencl", "x86_opencl", "metal", "arm_metal", "x86_metal", "npu", "xpu")
+_QUANTISED = {"QUANT_INT8": "int8", "QUANT_INT16": "int16"}
 _IGNORED_SWITCHES = ("enable_fp16", "sparse_model", "record_tailoring_info")
 
 
@@ -54,7 +56,12 @@ def _convert(model: SourceModel, flags: argparse.Namespace) -> None:
     for switch in _IGNORED_SWITCHES:
         if getattr(flags, switch):
             _warn(f"--{switch} has no effect in this converter")
-    graph = optimise(model.graph(), disabled=flags.disable_passes)
+    if flags.quant_type and not flags.quant_model:
+        _warn("--quant_type has no effect without --quant_model=true")
+    weights = _QUANTISED[flags.quant_type or "QUANT_INT16"] if flags.quant_model else "float32"
+    graph = convert(
+        model, weights=weights, target=flags.target_version, disabled=flags.disable_passes
+    )
     data = nb.write(graph, VERSION)
     path = Path(flags.optimize_out.removesuffix(".nb") + ".nb")
     _save(path, data)
@@ -90,10 +97,11 @@ def _warn(message: str) -> None:
 
 
 def _print_supported() -> None:
-    from .readers import onnx_rules, paddle_rules
+    from .readers import onnx_rules, paddle_json_file, paddle_rules
 
-    for source, rules in {"onnx": onnx_rules.RULES, "pdmodel": paddle_rules.RULES}.items():
-        for name in sorted(rules):
+    sources = {"onnx": onnx_rules, "pdmodel": paddle_rules, "paddle-json": paddle_json_file}
+    for source, module in sources.items():
+        for name in sorted(module.RULES):
             print(f"{source:12} {name}")
 
 
@@ -135,7 +143,7 @@ def _parser() -> argparse.ArgumentParser:
     def switch(name: str, about: str) -> None:
         flag(f"--{name}", type=_truth, nargs="?", const=True, metavar="BOOL", help=about)
 
-    flag("--model_file", metavar="FILE", help="a .pdmodel or .onnx file")
+    flag("--model_file", metavar="FILE", help="a .pdmodel, .json or .onnx file")
     flag("--param_file", metavar="FILE", help="a Paddle model's weights (default: beside it)")
     flag("--model_dir", metavar="DIR", help="a folder that holds one model")
     flag("--optimize_out", metavar="STEM", help="write STEM.nb")
@@ -146,6 +154,15 @@ def _parser() -> argparse.ArgumentParser:
         default="arm",
         metavar="LIST",
         help="in order of preference; a file for arm or x86 runs on every CPU (default: arm)",
+    )
+    switch("quant_model", "store the layers' weights as integers, with a scale for each channel")
+    flag("--quant_type", type=str.upper, choices=_QUANTISED, help="(default: QUANT_INT16)")
+    flag(
+        "--target_version",
+        type=lambda text: text.removeprefix("v"),
+        choices=KNOWN,
+        default=VERSION,
+        help=f"the oldest runtime that must load the file (default: {VERSION})",
     )
     flag(
         "--disable_passes",

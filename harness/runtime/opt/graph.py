@@ -43,6 +43,14 @@ class Node:
 
 
 @dataclass(frozen=True, eq=False)
+class Scales:
+    """What one step of a quantised constant is worth, at each position along an axis."""
+
+    axis: int
+    steps: Array
+
+
+@dataclass(frozen=True, eq=False)
 class Graph:
     """Nodes in running order. Each name is set once: by an input, a constant or a node."""
 
@@ -51,6 +59,16 @@ class Graph:
     """Each is the output of a node of its own, never an input or a constant."""
     nodes: tuple[Node, ...]
     constants: Mapping[str, Array]
+    scales: Mapping[str, Scales] = field(default_factory=dict)
+    """For each constant that is stored as int8 or int16. Passes run before there are any."""
+
+    def expanded(self) -> Graph:
+        """With quantised constants as the float32 that a runtime computes with."""
+        constants = dict(self.constants)
+        for name, scales in self.scales.items():
+            trailing = [1] * (constants[name].ndim - 1 - scales.axis)
+            constants[name] = constants[name] * scales.steps.reshape(-1, *trailing)
+        return Graph(self.inputs, self.outputs, self.nodes, constants)
 
     @property
     def operators(self) -> tuple[str, ...]:
@@ -66,4 +84,5 @@ class Graph:
                 needed.update(node.inputs)
         nodes = tuple(node for node in self.nodes if node.output in needed)
         constants = {name: value for name, value in self.constants.items() if name in needed}
-        return Graph(self.inputs, self.outputs, nodes, constants)
+        scales = {name: value for name, value in self.scales.items() if name in needed}
+        return Graph(self.inputs, self.outputs, nodes, constants, scales)

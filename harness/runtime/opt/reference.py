@@ -22,7 +22,8 @@ def run(graph: Graph, inputs: Mapping[str, Array]) -> list[Array]:
 
 def trace(graph: Graph, inputs: Mapping[str, Array]) -> Iterator[tuple[Node, Array]]:
     """Each node with its value, in running order."""
-    values = {**graph.constants, **{port.name: _checked(port, inputs) for port in graph.inputs}}
+    values = dict(graph.expanded().constants)
+    values |= {port.name: _checked(port, inputs) for port in graph.inputs}
     last_user = {name: node for node in graph.nodes for name in node.inputs}
     for node in graph.nodes:
         values[node.output] = evaluate(node, [values[name] for name in node.inputs])

@@ -50,7 +50,7 @@ class Fact:
 
 
 def infer(graph: Graph) -> dict[str, Fact]:
-    facts = {name: Fact.of(value) for name, value in graph.constants.items()}
+    facts = {name: Fact.of(value) for name, value in graph.expanded().constants.items()}
     facts |= {port.name: Fact(port.dtype, port.shape) for port in graph.inputs}
     for node in graph.nodes:
         facts[node.output] = infer_node(node, [facts[name] for name in node.inputs])

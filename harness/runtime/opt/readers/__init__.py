@@ -23,11 +23,7 @@ def read_model(path: Path, weights: Path | None = None) -> SourceModel:
     A Paddle model's `weights` are looked for beside it by default, and read only for its graph.
     """
     file = _model_in(path) if path.is_dir() else path
-    try:
-        with file.open("rb") as stream:
-            start = stream.read(64)
-    except OSError as error:
-        raise ConversionError(f"{file}: {error.strerror}") from error
+    start = _start(file)
     # Imported on demand: loading onnx takes longer than converting a Paddle model.
     if format_of(start) == "onnx":
         from .onnx_file import read_onnx
@@ -37,6 +33,10 @@ def read_model(path: Path, weights: Path | None = None) -> SourceModel:
         from .pdmodel_file import read_pdmodel
 
         return read_pdmodel(file, weights or _weights_beside(file))
+    if format_of(start) == "paddle-json":
+        from .paddle_json_file import read_paddle_json
+
+        return read_paddle_json(file, weights or _weights_beside(file))
     raise ConversionError(f"{file}: {_what_it_is(start)}; give an ONNX or a Paddle inference model")
 
 
@@ -45,10 +45,20 @@ def format_of(start: bytes) -> str | None:
     return next((name for name, mark in _MARKS.items() if re.match(mark, start, re.DOTALL)), None)
 
 
+def _start(file: Path) -> bytes:
+    try:
+        with file.open("rb") as stream:
+            return stream.read(64)
+    except OSError as error:
+        raise ConversionError(f"{file}: {error.strerror}") from error
+
+
 def _model_in(folder: Path) -> Path:
-    patterns = ("*.pdmodel", "__model__", "model", "*.onnx")
+    patterns = ("*.pdmodel", "*.json", "__model__", "model", "*.onnx")
     for pattern in patterns:
         found = sorted(file for file in folder.glob(pattern) if file.is_file())
+        if pattern == "*.json":  # Most such files are settings.
+            found = [file for file in found if format_of(_start(file))]
         if len(found) > 1:
             names = ", ".join(file.name for file in found)
             raise ConversionError(f"{folder}: holds several models ({names}); name one of them")

@@ -242,8 +242,21 @@ def _unary(op: str, **attributes: float) -> Rule:
     return lambda c: c.builder.add(op, c["X"], **attributes)
 
 
-RULES: Mapping[str, Rule] = {
+UNARY: Mapping[str, Rule] = {
     "abs": _unary("LeakyRelu", alpha=-1),
+    "leaky_relu": lambda c: c.builder.add("LeakyRelu", c["X"], alpha=c.get("alpha", 0.02)),
+    "relu": _unary("Relu"),
+    "relu6": lambda c: c.builder.add("Clip", c["X"], alpha=0, beta=c.get("threshold", 6)),
+    "sigmoid": _unary("Sigmoid"),
+    "silu": _unary("Swish"),
+    "sqrt": _unary("Sqrt"),
+    "square": lambda c: c.builder.add("Mul", c["X"], c["X"]),
+    "swish": _swish,
+    "tanh": _unary("Tanh"),
+}
+
+RULES: Mapping[str, Rule] = {
+    **UNARY,
     "assign": lambda c: c["X"],
     "assign_value": _assign_value,
     "batch_norm": _batch_norm,
@@ -271,7 +284,6 @@ RULES: Mapping[str, Rule] = {
     ),
     "hard_swish": _hard_swish,
     "layer_norm": _layer_norm,
-    "leaky_relu": lambda c: c.builder.add("LeakyRelu", c["X"], alpha=c.get("alpha", 0.02)),
     "matmul": _matmul,
     "matmul_v2": _matmul,
     "mul": _flattening_matmul,
@@ -282,26 +294,18 @@ RULES: Mapping[str, Rule] = {
     "prelu": _prelu,
     "reduce_mean": partial(_reduce, "mean"),
     "reduce_sum": partial(_reduce, "sum"),
-    "relu": _unary("Relu"),
-    "relu6": lambda c: c.builder.add("Clip", c["X"], alpha=0, beta=c.get("threshold", 6)),
     "reshape2": lambda c: c.builder.add(
         "Reshape", c["X"], _sizes(c, "shape", "ShapeTensor", "Shape")
     ),
     "scale": _scale,
     "shape": lambda c: c.builder.add("Shape", c["Input"]),
-    "sigmoid": _unary("Sigmoid"),
-    "silu": _unary("Swish"),
     "slice": _slice,
     "softmax": _softmax,
     "split": _split,
-    "sqrt": _unary("Sqrt"),
-    "square": lambda c: c.builder.add("Mul", c["X"], c["X"]),
     "squeeze2": _squeeze,
     "stack": _stack,
     "strided_slice": _slice,
     "sum": lambda c: reduce(partial(c.builder.add, "Add"), c.inputs["X"]),
-    "swish": _swish,
-    "tanh": _unary("Tanh"),
     "transpose2": lambda c: c.builder.add("Transpose", c["X"], perm=c.attributes["axis"]),
     "unsqueeze2": _unsqueeze,
 }
