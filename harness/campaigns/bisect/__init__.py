@@ -1,0 +1,1 @@
+"""Bisect: the first bad build, and the first bad operator or converter pass."""

@@ -1,0 +1,1 @@
+"""Parts of a model as models of their own, in the format of the whole."""

@@ -1,0 +1,1 @@
+"""Small valid models that hypothesis draws and shrinks."""

@@ -1,0 +1,124 @@
+import json
+
+import numpy as np
+import onnx
+import pytest
+
+from harness.config.catalog import load_catalog
+from harness.core.errors import LabError, NotApplicableError, StageError, UsageError
+from harness.core.model import Export, Format, Model
+from harness.models import hub
+from harness.models.sources import source
+from tests import ppocr
+from tests.tiny_models import onnx_file
+
+
+def at(path):
+    return load_catalog(None).model(str(path))
+
+
+def test_content_decides_the_format_whatever_the_name(tmp_path):
+    (tmp_path / "page.onnx").write_text("<!DOCTYPE html>")
+    assert source(at(onnx_file(tmp_path, name="model.bin"))).format == Format.ONNX
+    assert source(at(tmp_path / "page.onnx")).format == Format.ARTIFACT
+
+
+def test_a_paddle_folder_gives_its_program_and_its_weights():
+    found = source(at(ppocr.paddle_folder("cls")))
+    assert (found.format, found.params.name) == (Format.PDMODEL, "inference.pdiparams")
+
+
+def test_a_folder_must_hold_exactly_one_model(tmp_path):
+    with pytest.raises(UsageError, match="holds no model"):
+        source(at(tmp_path))
+    onnx_file(tmp_path, name="a.onnx"), onnx_file(tmp_path, name="b.onnx")
+    with pytest.raises(UsageError, match=r"several models \(a.onnx, b.onnx\)"):
+        source(at(tmp_path))
+
+
+def test_the_first_export_that_the_converter_reads_is_chosen(tmp_path):
+    exports = {"a": onnx_file(tmp_path), "b": ppocr.paddle_folder("cls")}
+    model = Model(name="both", exports=exports)
+    assert source(model).export == "a"
+    assert source(model, None, [Format.PDMODEL]).export == "b"
+    with pytest.raises(NotApplicableError, match="reads pdmodel, but a is onnx"):
+        source(model, "a", [Format.PDMODEL])
+
+
+def test_a_hub_model_of_another_format_is_passed_over_without_a_download(monkeypatch):
+    monkeypatch.delattr(hub, "fetch")
+    with pytest.raises(NotApplicableError, match="is paddle-json"):
+        source(load_catalog(None).model("ppocr_v5_rec"), None, [Format.ONNX])
+
+
+def test_external_weights_move_into_the_model_and_count_towards_its_identity(tmp_path):
+    def saved(value):
+        graph = "(float[2] x) => (float[2] y) <float[2] w = {0, 0}> { y = Add(x, w) }"
+        model = onnx.load(path := onnx_file(tmp_path, graph))
+        model.graph.initializer[0].CopyFrom(
+            onnx.numpy_helper.from_array(np.float32([value] * 2), "w")
+        )
+        (tmp_path / "w.data").unlink(missing_ok=True)
+        onnx.save(model, path, save_as_external_data=True, location="w.data", size_threshold=0)
+        return source(at(path))
+
+    first, second = saved(1), saved(2)
+    assert first.sha256 != second.sha256
+    assert onnx.load(second.path, load_external_data=False).graph.initializer[0].raw_data
+
+
+def scripted(folder, code):
+    (folder / "export.py").write_text(f"import shutil, sys  # {folder}\n{code}")
+    return Model(name="ours", exports={"ours": Export(script=folder / "export.py")})
+
+
+def test_an_export_script_runs_once_and_again_when_it_changes(tmp_path, monkeypatch):
+    monkeypatch.setenv("HARNESS_CACHE", str(tmp_path / "cache"))
+    onnx_file(tmp_path)
+    code = "shutil.copy('tiny.onnx', sys.argv[1]); open('runs', 'a').write('x')"
+    for edition in (code, code, f"{code}\n"):
+        assert source(scripted(tmp_path, edition)).format == Format.ONNX
+    assert (tmp_path / "runs").read_text() == "xx"
+
+
+@pytest.mark.parametrize(
+    ("code", "complaint"), [("sys.exit('no GPU')", "status 1: no GPU"), ("", "wrote no model")]
+)
+def test_a_failed_export_is_a_failure_of_its_stage(tmp_path, code, complaint):
+    with pytest.raises(StageError, match=complaint):
+        source(scripted(tmp_path, code))
+
+
+class TestHub:
+    EXPORT = Export(hub="timm/resnet18.a1_in1k", files=("config.json",))
+
+    @pytest.fixture(autouse=True)
+    def empty_cache(self, tmp_path, monkeypatch):
+        monkeypatch.setenv("HARNESS_CACHE", str(tmp_path))
+
+    @pytest.fixture
+    def fetched(self):
+        try:
+            return hub.fetch(self.EXPORT)
+        except LabError as error:
+            pytest.skip(f"needs the Hugging Face hub: {error}")
+
+    def test_a_file_is_fetched_once(self, fetched, monkeypatch):
+        assert json.loads((fetched / "config.json").read_bytes())["architecture"] == "resnet18"
+        monkeypatch.delattr(hub, "_download")
+        assert hub.fetch(self.EXPORT) == fetched
+
+    def test_a_file_that_differs_from_the_first_fetch_is_refused(self, fetched, home, monkeypatch):
+        (record,) = (home / "checksums").iterdir()
+        record.write_text(json.dumps({"config.json": "0" * 64}))
+        monkeypatch.setenv("HARNESS_CACHE", str(home / "another"))
+        with pytest.raises(LabError, match=f"not 0000.*delete {record}"):
+            hub.fetch(self.EXPORT)
+
+    def test_a_file_that_differs_from_the_catalog_is_refused(self, fetched):
+        with pytest.raises(LabError, match="correct the catalog"):
+            hub.fetch(self.EXPORT.but(sha256={"config.json": "0" * 64}))
+
+    def test_a_missing_file_is_a_lab_fault_with_a_cure(self, fetched):
+        with pytest.raises(LabError, match="download the files yourself"):
+            hub.fetch(self.EXPORT.but(files=("absent.json",)))

@@ -1,0 +1,229 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from harness.analysis.tasks import readings
+from harness.config.catalog import load_catalog
+from harness.core.errors import UsageError
+from harness.core.model import Input, Model
+from harness.models import drawing
+from harness.models.sources import source
+from harness.models.workload import workload
+from tests.ppocr_catalog import write_catalog
+from tests.tiny_models import DOUBLING, onnx_file
+
+PICTURE = "(float[1, 3, 8, 16] x) => (float[1, 3, 8, 16] y) { y = Neg(x) }"
+
+
+@pytest.fixture
+def tiny(tmp_path):
+    return lambda graph=DOUBLING, **entry: Model(
+        name="tiny", exports={"default": onnx_file(tmp_path, graph)}, **entry
+    )
+
+
+@pytest.fixture
+def opaque(tmp_path):
+    (tmp_path / "shipped.nb").write_bytes(b"\2\0v2.12")
+    return Model(name="shipped", exports={"default": tmp_path / "shipped.nb"})
+
+
+@pytest.fixture
+def npy(tmp_path):
+    def save(name, value):
+        np.save(tmp_path / name, value)
+        return tmp_path / f"{name}.npy"
+
+    return save
+
+
+def made(model, **options):
+    return workload(model, source(model), **options)
+
+
+def inputs_of(load, name="x"):
+    return [np.load(sample.inputs[name]) for sample in load.samples]
+
+
+def goldens_of(load):
+    return [[np.load(path) for path in sample.goldens] for sample in load.samples]
+
+
+def test_seeded_samples_differ_from_each_other_and_with_the_seed(tiny):
+    both = [*inputs_of(made(tiny())), *inputs_of(made(tiny(), seed=1))]
+    assert len({x.tobytes() for x in both}) == len(both) == 12
+
+
+@pytest.mark.parametrize(
+    ("under_test", "golden_source"), [("intree", "onnxruntime@"), ("onnxruntime", "reference")]
+)
+def test_no_runtime_is_its_own_golden(tiny, under_test, golden_source):
+    load = made(tiny(), under_test=under_test)
+    assert load.golden_source.startswith(golden_source)
+    np.testing.assert_array_equal(goldens_of(load)[3][0], 2 * inputs_of(load)[3])
+
+
+def test_where_only_the_runtime_under_test_can_answer_there_is_no_golden(tiny):
+    load = made(tiny("(float[4] x) => (float[4] y) { y = Sinh(x) }"), under_test="onnxruntime")
+    assert load.golden_source is None
+    assert "no independent golden" in load.warnings[0]
+    assert "Sinh" in load.warnings[0]
+
+
+def test_the_users_goldens_come_first_even_where_the_model_disagrees(tiny, npy):
+    samples = [
+        {"input": npy(f"x{n}", [n, 1.0]), "goldens": [npy(f"y{n}", [7.0, n])]} for n in (1, 2)
+    ]
+    load = made(tiny(samples=samples))
+    assert load.golden_source == "user files"
+    np.testing.assert_array_equal(goldens_of(load)[1][0], np.float32([[7, 2]]), strict=True)
+    np.testing.assert_array_equal(inputs_of(load)[1], np.float32([[2, 1]]), strict=True)
+
+
+def test_a_lone_sample_is_joined_by_seeded_ones_of_its_shape(tiny, npy):
+    load = made(tiny(samples=[npy("x", np.ones((1, 5)))]))
+    assert load.samples[0].name == "x.npy"
+    assert [x.shape for x in inputs_of(load)] == [(1, 5)] * 6
+
+
+def test_an_edited_sample_is_not_served_from_the_cache(tiny, npy):
+    for value in (1.0, 2.0):
+        assert goldens_of(made(tiny(samples=[npy("x", [[value]])])))[0][0] == 2 * value
+
+
+def test_a_folder_of_pictures_is_resized_and_normalised(tiny, tmp_path):
+    (folder := tmp_path / "pictures").mkdir()
+    Image.new("RGB", (50, 50), "red").save(folder / "a.PNG")
+    Image.new("RGBA", (5, 5), (0, 0, 0, 0)).save(folder / "b.png")
+    (folder / "notes.txt").touch()
+    red, clear = inputs_of(made(tiny(PICTURE, samples=[folder], pixels={"bgr": True})))
+    assert red.shape == (1, 3, 8, 16)
+    assert (red[0, :, 0, 0].tolist(), clear[0, :, 0, 0].tolist()) == ([-1, -1, 1], [1, 1, 1])
+
+
+def test_ocr_rec_reads_a_users_picture_of_another_size(tmp_path):
+    image, text = drawing.line(np.random.default_rng(1), 96, 640, 9)
+    image.save(tmp_path / "line.jpg")
+    model = load_catalog(None).model("ocr_rec").but(samples=[tmp_path / "line.jpg"])
+    load = made(model)
+    reading = readings(model, load, goldens_of(load))[0]
+    assert (reading.sample, reading.got) == ("line.jpg", text)
+    assert Image.open(reading.picture).size == (320, 48)
+
+
+def test_samples_that_cannot_have_the_asked_shape_are_left_out_with_a_warning(tiny, npy):
+    load = made(tiny(samples=[npy("x", np.ones((1, 5)))]), shapes={"x": (1, 9)})
+    assert {x.shape for x in inputs_of(load)} == {(1, 9)}
+    assert load.warnings == ("1 of the model's samples do not suit x=1,9",)
+
+
+def test_shapes_vary_around_the_usual_one_and_only_as_the_model_accepts(tiny):
+    by_eights = """(float[1, n] x) => (float[m, 8] y) <int64[2] to = {-1, 8}>
+        { y = Reshape(x, to) }"""
+    load = made(tiny(by_eights), shapes={"x": (1, 64)}, vary_shapes=True)
+    widths = [x.shape[1] for x in inputs_of(load)]
+    assert widths[0] == 64
+    assert min(widths) < 64 < max(widths)
+    assert not any(width % 8 for width in widths)
+
+
+def test_axes_that_inputs_share_vary_together(tiny):
+    graph = "(int64[1, n] a, int64[1, n] b) => (int64[1, n] y) { y = Sub(a, b) }"
+    load = made(tiny(graph), vary_shapes=True)
+    assert len({x.shape for x in inputs_of(load, "b")}) > 3
+
+
+def test_a_model_with_fixed_shapes_says_that_none_were_varied(tiny):
+    load = made(tiny(PICTURE), vary_shapes=True)
+    assert len(load.samples) == 6
+    assert "shapes were not varied" in load.warnings[0]
+
+
+def test_goldens_that_all_zeros_would_match_are_a_warning(tiny):
+    graph = "(float[4] x) => (float[4] y) <float w = {1e-9}> { y = Mul(x, w) }"
+    assert "all zeros would match" in made(tiny(graph)).warnings[0]
+
+
+def test_a_model_that_needs_positive_inputs_gets_them(tiny):
+    load = made(tiny("(float[64] x) => (float[64] y) { y = Sqrt(x) }"))
+    assert np.isfinite(goldens_of(load)).all()
+
+
+@pytest.mark.parametrize(
+    ("shapes", "complaint"),
+    [
+        ({"xx": (1, 3, 48, 320)}, 'unknown input "xx". Did you mean "x"'),
+        ({"x": (1, 3, 32, 320)}, r"declares x=\?,3,48,\?"),
+        ({"x": (3, 48, 320)}, "cannot take x=3,48,320"),
+        ({"x": (99999, 3, 48, 99999)}, "too large"),
+    ],
+)
+def test_a_wrong_input_shape_is_a_usage_error(shapes, complaint):
+    with pytest.raises(UsageError, match=complaint):
+        made(load_catalog(None).model("ocr_rec"), shapes=shapes)
+
+
+def test_a_shape_that_fails_inside_the_model_is_a_usage_error(tmp_path):
+    det = load_catalog(write_catalog(tmp_path / "catalog.yaml")).model("ppocr_v4_det")
+    with pytest.raises(UsageError, match="ppocr_v4_det rejects x=1,3,40,40"):
+        made(det, shapes={"x": (1, 3, 40, 40)})
+
+
+@pytest.mark.parametrize(
+    ("value", "golden", "complaint"),
+    [
+        (np.ones((2, 2, 2)), None, r"x.npy holds x=2,2,2, but the model takes x=1,\?"),
+        (np.ones((1, 2), np.uint8), None, "holds uint8, but"),
+        (np.array([["a"]]), None, "holds no numbers"),
+        (np.array([[{}]]), None, "Write it with numpy.save"),
+        ([[np.nan]], None, "gives NaN"),
+        ([[1.0]], [np.nan], "y.npy holds NaN"),
+        ([[1.0]], [1.0, 2.0], "has goldens of shapes"),
+    ],
+)
+def test_a_wrong_sample_is_named(tiny, npy, value, golden, complaint):
+    sample = {"input": npy("x", value), "goldens": [npy("y", golden)] if golden else []}
+    with pytest.raises(UsageError, match=complaint):
+        made(tiny(samples=[sample]))
+
+
+def test_a_missing_or_unreadable_picture_is_named(tiny, tmp_path):
+    with pytest.raises(UsageError, match=r"cannot read .*a\.png: No such file"):
+        made(tiny(PICTURE, samples=[tmp_path / "a.png"]))
+    (tmp_path / "a.png").write_text("not found")
+    with pytest.raises(UsageError, match=r"cannot read .*a\.png.*A sample is a picture"):
+        made(tiny(PICTURE, samples=[tmp_path / "a.png"]))
+
+
+def test_an_artifact_has_inputs_from_the_user_or_an_inspection_and_no_goldens(opaque):
+    with pytest.raises(UsageError, match="--input-shape"):
+        made(opaque)
+    load = made(opaque, shapes={"image": (1, 7)})
+    assert (load.golden_source, inputs_of(load, "image")[5].shape) == (None, (1, 7))
+    load = made(opaque, inputs=[Input(name="x", shape=(None, 3, 48, None))])
+    assert inputs_of(load)[0].shape == (1, 3, 48, 320)
+
+
+def test_an_artifact_with_the_users_golden_runs_only_that_sample(opaque, npy):
+    sample = {"inputs": {"ids": npy("x", np.int32([1, 2]))}, "goldens": [npy("y", [1.0])]}
+    load = made(opaque.but(samples=[sample]))
+    assert (load.golden_source, len(load.samples)) == ("user files", 1)
+    assert inputs_of(load, "ids")[0].dtype == np.int32
+    assert "same input" in load.warnings[0]
+
+
+def test_a_warm_call_imports_nothing_heavy():
+    code = """
+import sys
+from harness.config.catalog import load_catalog
+from harness.models.sources import source
+from harness.models.workload import workload
+model = load_catalog(None).model("ocr_rec")
+workload(model, source(model))
+print({"numpy", "onnx", "onnxruntime", "PIL"} & set(sys.modules))
+"""
+    made(load_catalog(None).model("ocr_rec"))
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
