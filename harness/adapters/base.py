@@ -63,6 +63,10 @@ class Adapter(ABC):
             )
         return artifact_at(source.path).but(companions=[source.params] if source.params else [])
 
+    def passes(self) -> dict[str, str]:
+        """The converter's passes in running order, each with the flag that leaves it out."""
+        return {}
+
 
 def artifact_at(path: Path, *, target: str | None = None) -> Artifact:
     return Artifact(path=path, sha256=file_digest(path), size=path.stat().st_size, target=target)

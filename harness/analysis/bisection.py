@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, auto
 
-_FAILURES_TO_LEARN_FROM = 3
+_FAILURES_TO_LEARN_FROM = 4
 _DOUBT_ON_THE_WAY = 0.25
 
 
@@ -35,11 +35,12 @@ class Boundary:
 def passes_needed(failures: int, runs: int, doubt: float) -> int:
     """The passes in a row that a bad candidate gives with a chance of at most `doubt`.
 
-    Its rate is itself uncertain: each pass has the chance that Laplace's rule of succession gives.
+    Its rate is itself uncertain. This is the beta-binomial chance, under a prior that holds each
+    order of magnitude of the rate equally likely.
     """
     passes, chance = 0, 1.0
     while chance > doubt:
-        chance *= (runs - failures + passes + 1) / (runs + passes + 2)
+        chance *= (runs - failures + passes + 1) / (runs + passes + 1)
         passes += 1
     return passes
 
@@ -66,12 +67,14 @@ def first_bad(
         runs = failures + total(Answer.PASSED, bad)
         testable = [index for index in range(bad) if not tally[index, Answer.UNTESTABLE]]
         good = max((index for index in testable if tally[index, Answer.PASSED]), default=None)
+        # Each bad candidate that was tried had its own chance to pass for good.
+        final_doubt = (1 - confidence) / (1 + len({index for index, _ in tally if index >= bad}))
         if untried := [index for index in testable if good is None or index > good]:
             index, doubt = untried[len(untried) // 2], _DOUBT_ON_THE_WAY
         elif good is None:
             return Boundary(bad, None, 0, failures, runs)
-        elif tally[good, Answer.PASSED] < passes_needed(failures, runs, 1 - confidence):
-            index, doubt = good, 1 - confidence
+        elif tally[good, Answer.PASSED] < passes_needed(failures, runs, final_doubt):
+            index, doubt = good, final_doubt
         else:
             return Boundary(bad, good, tally[good, Answer.PASSED], failures, runs)
         answer = Answer.PASSED

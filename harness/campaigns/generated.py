@@ -65,7 +65,7 @@ def generated(
         except _Stop as stop:
             if stop.__cause__:
                 raise stop.__cause__ from None
-        record = conductor.finish(" ".join(hunt.conclusion()))
+        record = conductor.finish(*hunt.conclusions())
         write_report(record)
     return record
 
@@ -88,7 +88,7 @@ class _Hunt:
         self._conductor, self._target, self._suite = conductor, target, suite
         self._deadline = math.inf  # set after the first model, which may wait for compilations
         self._failed: dict[str, bool] = {}  # by model, since many blueprints give the same
-        self._first = 0
+        self._first = 0  # how many it took to find a failure
         self._smallest: tuple[Design, Result] | None = None
 
     def fails(self, blueprint: Blueprint) -> bool:
@@ -106,8 +106,10 @@ class _Hunt:
             return self._failed[model.name]
         cases = self._target.cases(self._conductor, [self._suite.scenario], model)
         if self._smallest:
-            cases = [case for case in cases if case.device == self._smallest[1].case.device]
-        results = self._conductor.execute(cases)
+            device = self._smallest[1].case.device
+            results = self._conductor.probe([case for case in cases if case.device == device])
+        else:
+            results = self._conductor.execute(cases)
         if not self._failed:
             self._deadline = time.monotonic() + self._suite.duration
         failure = next(filter(self._is_wanted, results), None)
@@ -132,13 +134,18 @@ class _Hunt:
         if self._smallest is None or _size(design) <= _size(self._smallest[0]):
             self._smallest = design, failure
 
-    def conclusion(self) -> Iterator[str]:
-        if self._smallest:
-            design, result = self._smallest
-            yield f"Generated model {self._first} failed. Shrunk in"
-            yield f"{plural(len(self._failed) - self._first, 'more run')}, it is {design}"
-            yield f"({', '.join(sorted(_kinds(result)))})."
-            yield keep_specimen(self._conductor, result.case)
+    def conclusions(self) -> Iterator[str]:
+        if self._smallest is None:
+            return
+        design, result = self._smallest
+        if list(self._failed).index(result.case.model.name) >= self._first:
+            self._conductor.execute([result.case])  # for the report: shrinking leaves no results
+        yield (
+            f"Generated model {self._first} failed ({', '.join(sorted(_kinds(result)))}). "
+            f"After {plural(len(self._failed) - self._first, 'more run')}, the smallest that "
+            f"fails in the same way is {design}."
+        )
+        yield keep_specimen(self._conductor, result.case)
 
 
 def _kinds(result: Result) -> set[str]:

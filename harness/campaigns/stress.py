@@ -5,6 +5,7 @@ from pathlib import Path
 
 from harness.campaigns.conduct import Settings, conduct
 from harness.campaigns.target import Target
+from harness.config.generated import is_generated
 from harness.config.reader import read
 from harness.config.suites import find
 from harness.core.build import Capability
@@ -26,6 +27,12 @@ def stress(
     lanes: int | None = None,
 ) -> Record:
     path = find(suite)
+    if is_generated(path):
+        from harness.campaigns.generated import generated  # hypothesis is slow to import
+
+        if scenarios or lanes:
+            raise UsageError(f"the suite {path.stem} takes no --scenario or --lanes.")
+        return generated(target, settings, path, duration=duration)
     plan = read(path, Suite)
     chosen = _choose(plan, scenarios)
     if lanes is not None:

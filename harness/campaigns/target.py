@@ -10,6 +10,7 @@ from harness.core.build import Place, Precision
 from harness.core.case import Case
 from harness.core.data import Frozen, Shape
 from harness.core.errors import UsageError
+from harness.core.model import Model
 from harness.core.scenario import Scenario
 
 
@@ -45,11 +46,13 @@ class Target(Frozen):
                 f"--{str(error['loc'][0]).replace('_', '-')}: {explain(error)}"
             ) from None
 
-    def cases(self, conductor: Conductor, scenarios: Iterable[Scenario]) -> list[Case]:
-        """Each scenario on each device."""
-        if self.model is None:
+    def cases(
+        self, conductor: Conductor, scenarios: Iterable[Scenario], model: Model | None = None
+    ) -> list[Case]:
+        """Each scenario on each device. `model` is for a campaign that makes its own."""
+        if model is None and self.model is None:
             raise UsageError("--model is missing. Give a catalog name such as ocr_rec, or a path.")
-        model = conductor.catalog.model(self.model)
+        model = model or conductor.catalog.model(str(self.model))
         shared = self.model_dump(exclude={"device", "model", "input_shape"})
         return [
             Case(

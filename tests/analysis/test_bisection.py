@@ -23,7 +23,7 @@ def test_a_steady_failure_is_found_in_few_runs(count, data):
     culprit = data.draw(st.integers(0, count - 1))
     boundary, runs = search(count, culprit)
     assert (boundary.good, boundary.bad) == (culprit - 1 if culprit else None, culprit)
-    assert len(runs) <= count.bit_length() + 7
+    assert len(runs) <= count.bit_length() + 10
 
 
 def test_a_failure_in_one_run_of_five_is_found_about_as_often_as_is_claimed():

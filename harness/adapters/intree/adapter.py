@@ -1,6 +1,7 @@
 """`intree`, `intree@VERSION` and `intree@GIT-REF`, each built by its own files."""
 
 import json
+import subprocess
 import sys
 from pathlib import Path
 
@@ -80,3 +81,8 @@ class InTree(Adapter):
         ]
         env = {"PYTHONPATH": str(self.tree.parent)}
         return run_converter(self.build, source, options, lambda: command, target=target, env=env)
+
+    def passes(self) -> dict[str, str]:
+        command = [sys.executable, "-B", "-m", f"{trees.PACKAGE}.opt", "--print_passes"]
+        listed = subprocess.run(command, cwd=self.tree.parent, capture_output=True, text=True)
+        return {name: f"--disable_passes={name}" for name in listed.stdout.split()}

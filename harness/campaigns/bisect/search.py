@@ -122,7 +122,7 @@ def bisect(
         except (_NoVerdictError, CancelledError):
             if search.kinds:
                 search.sentences.append("The search was cut short, by a signal or a lab fault.")
-        record = conductor.finish(" ".join(search.sentences))
+        record = conductor.finish(*search.sentences)
         write_report(record)
     return record
 

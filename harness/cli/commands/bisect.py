@@ -1,36 +1,52 @@
 """harness bisect"""
 
-from typing import Annotated
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 from typer import Option
 
-from harness.cli import options
+from harness.cli import groups, options
+
+if TYPE_CHECKING:
+    from harness.campaigns.bisect.search import Method
+    from harness.campaigns.conduct import Settings
+    from harness.campaigns.target import Target
 
 app = typer.Typer(
     help="Find the first bad version, commit, operator or converter pass.", no_args_is_help=True
 )
 
-Suite = Annotated[str, Option(metavar="NAME|FILE", help="The suite that has --scenario.")]
-Scenario = Annotated[
-    str | None,
-    Option(metavar="NAME", help="The scenario that fails.  [default: each sample once]"),
-]
-Duration = Annotated[
-    float, Option(parser=options.seconds, metavar="3s", help="Of each run of --scenario.")
-]
-Attempts = Annotated[
-    int, Option(min=1, metavar="N", help="Runs in which the failure must show at least once.")
-]
-Confidence = Annotated[
-    float, Option(metavar="P", help="That a failure which comes only sometimes was not missed.")
-]
+
+@contextmanager
+def method(
+    suite: Annotated[str, Option(metavar="NAME|FILE", help="Where --scenario is.")] = "stress",
+    scenario: Annotated[
+        str | None,
+        Option(metavar="NAME", help="The scenario that fails.  [default: each sample once]"),
+    ] = None,
+    duration: Annotated[
+        float, Option(parser=options.seconds, metavar="3s", help="Of each run of --scenario.")
+    ] = 3,
+    attempts: Annotated[
+        int, Option(min=1, metavar="N", help="Runs in which the failure must show at least once.")
+    ] = 30,
+    confidence: Annotated[
+        float, Option(metavar="P", help="That a failure which comes only sometimes was not missed.")
+    ] = 0.99,
+) -> Iterator["Method"]:
+    flags = dict(locals())
+    from harness.campaigns.bisect.search import Method
+
+    yield Method(**flags)
 
 
 @app.command()
+@groups.takes(groups.target, method, groups.settings)
 def builds(
-    device: options.Device,
-    model: options.Model,
+    target: "Target",
+    *,
     good: Annotated[str, Option(metavar="SPEC", help="An older build that works.")],
     bad: Annotated[str, Option(metavar="SPEC", help="A newer build that fails.")] = "intree",
     between: Annotated[
@@ -43,94 +59,27 @@ def builds(
     build: Annotated[
         str | None, Option(metavar="SPEC", help="Keep this runtime, and bisect the converter.")
     ] = None,
-    converter: Annotated[
-        str | None, Option(metavar="SPEC", help="Keep this converter, and bisect the runtime.")
-    ] = None,
-    export: options.Export = None,
-    precision: options.Precision = "fp32",
-    place: options.Place = "cpu",
-    threads: options.Threads = 1,
-    input_shape: options.InputShape = None,
-    suite: Suite = "stress",
-    scenario: Scenario = None,
-    duration: Duration = 3,
-    attempts: Attempts = 30,
-    confidence: Confidence = 0.99,
-    devices: options.Devices = None,
-    catalog: options.Catalog = None,
-    out: options.Out = None,
-    seed: options.Seed = 0,
+    method: "Method",
+    settings: "Settings",
     as_json: options.Json = False,
 ) -> None:
     """Find the first bad version or commit."""
     from harness.campaigns.bisect.builds import bisect_builds
-    from harness.campaigns.bisect.search import Method
-    from harness.campaigns.conduct import Settings
-    from harness.campaigns.target import Target
     from harness.cli.closing import conclude
 
-    target = Target.of(
-        device=device,
-        model=model,
-        converter=converter,
-        export=export,
-        precision=precision,
-        place=place,
-        threads=threads,
-        input_shape=input_shape,
-    )
-    settings = Settings(devices=devices, catalog=catalog, out=out, seed=seed)
-    method = Method(
-        suite=suite, scenario=scenario, duration=duration, attempts=attempts, confidence=confidence
-    )
     record = bisect_builds(
         target, settings, method, good=good, bad=bad, between=between or (), runtime=build
     )
-    conclude(record, as_json=as_json)
+    conclude(record, as_json=as_json, table=False)
 
 
 @app.command()
+@groups.takes(groups.target, method, groups.settings)
 def graph(
-    device: options.Device,
-    model: options.Model,
-    build: options.Build = "intree",
-    converter: options.Converter = None,
-    export: options.Export = None,
-    precision: options.Precision = "fp32",
-    place: options.Place = "cpu",
-    threads: options.Threads = 1,
-    input_shape: options.InputShape = None,
-    suite: Suite = "stress",
-    scenario: Scenario = None,
-    duration: Duration = 3,
-    attempts: Attempts = 30,
-    confidence: Confidence = 0.99,
-    devices: options.Devices = None,
-    catalog: options.Catalog = None,
-    out: options.Out = None,
-    seed: options.Seed = 0,
-    as_json: options.Json = False,
+    target: "Target", method: "Method", settings: "Settings", as_json: options.Json = False
 ) -> None:
     """Find the first operator and converter pass at which a model fails, and save that part."""
     from harness.campaigns.bisect.graph import bisect_graph
-    from harness.campaigns.bisect.search import Method
-    from harness.campaigns.conduct import Settings
-    from harness.campaigns.target import Target
     from harness.cli.closing import conclude
 
-    target = Target.of(
-        device=device,
-        model=model,
-        build=build,
-        converter=converter,
-        export=export,
-        precision=precision,
-        place=place,
-        threads=threads,
-        input_shape=input_shape,
-    )
-    settings = Settings(devices=devices, catalog=catalog, out=out, seed=seed)
-    method = Method(
-        suite=suite, scenario=scenario, duration=duration, attempts=attempts, confidence=confidence
-    )
-    conclude(bisect_graph(target, settings, method), as_json=as_json)
+    conclude(bisect_graph(target, settings, method), as_json=as_json, table=False)
