@@ -67,8 +67,9 @@ def first_bad(
         runs = failures + total(Answer.PASSED, bad)
         testable = [index for index in range(bad) if not tally[index, Answer.UNTESTABLE]]
         good = max((index for index in testable if tally[index, Answer.PASSED]), default=None)
-        # Each bad candidate that was tried had its own chance to pass for good.
-        final_doubt = (1 - confidence) / (1 + len({index for index, _ in tally if index >= bad}))
+        # Each bad candidate that was tried had its own chance to pass for good. The half is a
+        # margin for a rate that was measured on a lucky streak.
+        final_doubt = (1 - confidence) / 2 / len({index for index, _ in tally if index >= bad})
         if untried := [index for index in testable if good is None or index > good]:
             index, doubt = untried[len(untried) // 2], _DOUBT_ON_THE_WAY
         elif good is None:
