@@ -49,8 +49,11 @@ class PaddleLayers:
         scale, bias = self._parameters(name, "scale", "bias")
         return functional.layer_norm(x, size, weight=scale, bias=bias, epsilon=_EPSILON)
 
+    def swish(self, x: Tensor) -> Tensor:
+        # Paddle-Lite before 2.13 aborts on the swish of Paddle 2.6, which has lost its `beta`.
+        return paddle.multiply(x, functional.sigmoid(x))
+
     hard_swish = staticmethod(functional.hardswish)
-    swish = staticmethod(functional.swish)
     softmax = staticmethod(functional.softmax)
     average_pool = staticmethod(functional.avg_pool2d)
     add = staticmethod(paddle.add)
