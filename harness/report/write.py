@@ -14,13 +14,13 @@ from harness.report.summary import summary
 from harness.report.troubles import troubles
 
 
-def write_report(record: Record) -> Path:
+def write_report(record: Record, more: Mapping[str, object] | None = None) -> Path:
     """The report case by case, as a stress run has it. Gives the page's path."""
     record = _grouped(record)
     page = render(
         "cases.html", record=record, troubles=troubles(record.results), sheets=sheets(record)
     )
-    return write_files(record, page)
+    return write_files(record, page, more)
 
 
 def write_files(record: Record, page: str, more: Mapping[str, object] | None = None) -> Path:

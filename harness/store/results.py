@@ -1,7 +1,7 @@
 """Every run and result, kept across nights."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -166,7 +166,7 @@ class Store:
         return defaultdict(tuple, {run_id: tuple(found) for run_id, found in by_run.items()})
 
 
-def _insert_once(connection: sa.Connection, table: sa.Table, row: dict[str, object]) -> bool:
+def _insert_once(connection: sa.Connection, table: sa.Table, row: Mapping[str, object]) -> bool:
     """Whether the row is new. The database decides, so two writers cannot both hear yes."""
     dialect = sqlite if connection.dialect.name == "sqlite" else postgresql
     statement = dialect.insert(table).on_conflict_do_nothing().returning(table.c.id)

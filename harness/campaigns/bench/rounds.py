@@ -69,7 +69,7 @@ def _settled(cases: Sequence[Case], starts: Sequence[list[Result]], going: Seque
     return all(
         _is_narrow(compare(starts[index], starts[reference]))
         for index, reference in enumerate(references(cases))
-        if index in going and reference in going
+        if reference is not None and index in going and reference in going
     )
 
 

@@ -12,6 +12,7 @@ from harness.config.catalog import Catalog
 from harness.config.matrix import DEFAULT, OWN, Axes, MatrixSuite
 from harness.core.build import Place, Precision
 from harness.core.case import Case, Expectation
+from harness.core.data import Shape
 from harness.core.errors import UsageError, suggest, unknown_name
 from harness.core.model import Model
 from harness.core.scenario import ONCE
@@ -140,7 +141,8 @@ def _cases(
     expected = [(_given(r), Expectation(reason=r.reason, kinds=r.kinds)) for r in suite.expect]
     adjusted = [(_given(rule), rule) for rule in suite.adjust]
     for point in points:
-        scenario, shapes = suite.stress or ONCE, {}
+        scenario = suite.stress or ONCE
+        shapes: dict[str, Shape] = {}
         for axes, rule in adjusted:
             if _matches(axes, point):
                 scenario, shapes = rule.stress or scenario, rule.shapes or shapes

@@ -95,9 +95,9 @@ def _facts(result: Result) -> Iterator[tuple[str, str | None]]:
         yield "Misread", f'"{reading.expected}" as "{reading.got}"'
     if metrics.latency:
         yield "Median latency", f"{figures.number(metrics.latency.p50)} ms"
-    yield "Export", result.source and result.source.export
+    yield "Export", result.source.export if result.source else None
     for name, build in (("Converter", result.converter), ("Runtime", result.build)):
-        yield name, build and f"{build.spec}, {build.sha256[:12]}"
+        yield name, f"{build.spec}, {build.sha256[:12]}" if build else None
     if artifact:
         yield "Artifact", f"{figures.size(artifact.size)}, {artifact.sha256[:12]}"
         yield "Target", artifact.target
