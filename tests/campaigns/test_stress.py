@@ -8,7 +8,16 @@ from tests import toy
 
 LOCAL = ("stress", "--device", "local")
 BRIEF = ("--scenario", "steady", "--duration", "0.2s", "--json")
-DEFAULT_SUITE = set(["steady", "clones", "handoff", "shared", "load-storm", "churn", "shapes", "threads"])
+DEFAULT_SUITE = {
+    "steady",
+    "clones",
+    "handoff",
+    "shared",
+    "load-storm",
+    "churn",
+    "shapes",
+    "threads",
+}
 
 
 def only_case(done):
