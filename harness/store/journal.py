@@ -23,10 +23,14 @@ class _Header(Frozen):
     run: Run
 
 
-def save(run: Run, *, fresh: bool) -> None:
-    """A fresh run drops the results of whichever run had the folder before."""
-    if fresh:
-        replace_file(run.folder / RESULTS_FILE, "")
+def write(record: Record) -> None:
+    """Replaces whatever run the folder held."""
+    lines = "".join(f"{result.model_dump_json()}\n" for result in record.results)
+    replace_file(record.run.folder / RESULTS_FILE, lines)
+    save(record.run)
+
+
+def save(run: Run) -> None:
     replace_file(run.folder / RUN_FILE, _Header(run=run).model_dump_json(indent=2))
 
 

@@ -17,6 +17,8 @@ from harness.store import journal
 from harness.store.database import Database
 from harness.store.schema import results, runs
 
+_MOST_PARAMETERS = 10_000  # in one statement; both databases allow a few times that
+
 
 class Brief(NamedTuple):
     """A result without its detail: cheap enough to read for every case of many runs."""
@@ -59,7 +61,10 @@ class Store:
             fresh = _insert_once(connection, runs, {"id": run.id, **row})
             if not fresh:
                 connection.execute(runs.update().where(runs.c.id == run.id).values(row))
-        journal.save(run, fresh=fresh)
+        if fresh:
+            journal.write(Record(run=run, results=()))
+        else:
+            journal.save(run)
 
     def add(self, run_id: str, result: Result) -> bool:
         """Records a result. False if the run has one for that case already: the first one stays."""
@@ -79,6 +84,21 @@ class Store:
         if added:
             journal.append(self._runs(runs.c.id == run_id)[0].folder, document)
         return added
+
+    def reopen(self, run_id: str) -> Record:
+        """Drops a run's cases that did not run, so that they can be recorded again."""
+        unrun = (results.c.run_id == run_id, results.c.outcome == Outcome.NOT_RUN.value)
+        with self._database.transaction() as connection:
+            connection.execute(results.delete().where(*unrun))
+        kept = self._results(results.c.run_id == run_id)[run_id]
+        record = Record(run=self._find(run_id), results=kept)
+        journal.write(record)
+        return record
+
+    def forget(self, run_id: str) -> None:
+        """Deletes a run and its results from the database. Its folder is left."""
+        with self._database.transaction() as connection:
+            connection.execute(runs.delete().where(runs.c.id == run_id))
 
     def record(self, run: str) -> Record:
         """The run named by its id, a unique prefix of that, `latest`, or its folder."""
@@ -126,8 +146,11 @@ class Store:
 
     def results(self, run_id: str, case_ids: Sequence[str]) -> tuple[Result, ...]:
         """Some of a run's results."""
-        wanted = results.c.case_id.in_(sa.bindparam("cases", case_ids, literal_execute=True))
-        return self._results(results.c.run_id == run_id, wanted)[run_id]
+        found: list[Result] = []
+        for first in range(0, len(case_ids), _MOST_PARAMETERS):
+            wanted = results.c.case_id.in_(case_ids[first : first + _MOST_PARAMETERS])
+            found += self._results(results.c.run_id == run_id, wanted)[run_id]
+        return tuple(found)
 
     def evidence(self, build_sha256: str) -> list[Record]:
         """Each run that tested exactly this build, oldest first, with only its results on it."""

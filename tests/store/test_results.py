@@ -93,6 +93,19 @@ def test_a_reused_folder_holds_only_its_new_run(store, tmp_path):
     assert journal.read(tmp_path) == second
 
 
+def test_a_reopened_run_takes_the_cases_that_did_not_run(store, tmp_path):
+    record = stored(store, tmp_path, result(), result("not-run", device="board"))
+    assert store.reopen(record.run.id).results == (result(),)
+    assert store.add(record.run.id, result(device="board"))
+    assert journal.read(tmp_path).results == (result(), result(device="board"))
+
+
+def test_a_forgotten_run_takes_its_results_with_it(store, tmp_path):
+    record = stored(store, tmp_path, result())
+    store.forget(record.run.id)
+    assert (store.runs(), store.briefs(record.run.id)) == ([], {})
+
+
 def test_the_migrations_give_the_schema(store, home):
     with sa.create_engine(f"sqlite:///{home}/results.db").connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), schema.metadata) == []
