@@ -17,6 +17,10 @@ void *harness_load(harness_call *call, const char *path, const harness_options *
     engine_options options = ENGINE_OPTIONS_INIT;
     options.threads = wanted->threads;
     options.isa = harness_option(call, "isa");
+#if ENGINE_API_LEVEL >= 2
+    const char *retries = harness_option(call, "load_retries");
+    options.load_retries = retries ? atoi(retries) : 0;
+#endif
     engine_predictor *predictor;
     engine_error error;
     failed(call, engine_load_file(path, &options, &predictor, &error), &error);

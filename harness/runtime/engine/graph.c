@@ -7,6 +7,8 @@
 /* Planning takes time that is quadratic in the number of nodes. */
 #define MAX_NODES 65536
 
+enum { STORED_INT8 = 3, STORED_INT16 = 5 };
+
 typedef struct {
     loader *loader;
     const uint8_t *at, *end;
@@ -54,9 +56,14 @@ static uint32_t take_value(cursor *c) {
     return value;
 }
 
-static declaration take_declaration(cursor *c) {
+/* Only a constant may be quantised: for anything else, `quantised_bytes` is NULL. */
+static declaration take_declaration(cursor *c, int *quantised_bytes) {
     declaration d = {.name = take_text(c)};
     uint32_t dtype = take_u32(c), rank = take_u32(c);
+    if (quantised_bytes && (dtype == STORED_INT8 || dtype == STORED_INT16)) {
+        *quantised_bytes = dtype == STORED_INT8 ? 1 : 2;
+        dtype = ENGINE_FLOAT32;
+    }
     if (dtype != ENGINE_FLOAT32 && dtype != ENGINE_INT64)
         loader_lacks(c->loader, "data type %" PRIu32 ", for '%s'", dtype, d.name);
     if (rank > MAX_RANK) loader_lacks(c->loader, "rank %" PRIu32 ", for '%s'", rank, d.name);
@@ -67,12 +74,22 @@ static declaration take_declaration(cursor *c) {
 }
 
 static constant take_constant(cursor *c, uint64_t *offset) {
-    constant result = {.is = take_declaration(c), .offset = *offset};
-    if (!shape_valid(result.is.shape))
+    constant result = {.offset = *offset};
+    result.is = take_declaration(c, &result.quantised_bytes);
+    shape s = result.is.shape;
+    if (!shape_valid(s))
         loader_corrupt(c->loader, "tensor '%s' has the shape %s", result.is.name,
-                       shape_format(result.is.shape).text);
+                       shape_format(s).text);
+    result.size = shape_count(s) * dtype_size(result.is.dtype);
+    if (result.quantised_bytes) {
+        uint32_t axis = take_u32(c);
+        if (axis >= (uint32_t)s.rank)
+            loader_corrupt(c->loader, "tensor '%s' has no axis for its scales", result.is.name);
+        result.scale_axis = axis;
+        result.size = s.dims[axis] * sizeof(float) + shape_count(s) * result.quantised_bytes;
+    }
     result.checksum = take_u32(c);
-    *offset += shape_count(result.is.shape) * dtype_size(result.is.dtype);
+    *offset += result.size;
     return result;
 }
 
@@ -109,7 +126,8 @@ uint64_t graph_parse(loader *l, const uint8_t *bytes, size_t size, uint64_t weig
     cursor c = {.loader = l, .at = bytes, .end = bytes + size};
 
     m->inputs = take_list(&c, &m->input_count, sizeof *m->inputs);
-    for (uint32_t i = 0; i < m->input_count; i++, c.values++) m->inputs[i] = take_declaration(&c);
+    for (uint32_t i = 0; i < m->input_count; i++, c.values++)
+        m->inputs[i] = take_declaration(&c, NULL);
 
     m->constants = take_list(&c, &m->constant_count, sizeof *m->constants);
     for (uint32_t i = 0; i < m->constant_count; i++, c.values++)
@@ -122,7 +140,7 @@ uint64_t graph_parse(loader *l, const uint8_t *bytes, size_t size, uint64_t weig
     m->outputs = take_list(&c, &m->output_count, sizeof *m->outputs);
     m->output_values = loader_alloc(l, m->output_count, sizeof *m->output_values);
     for (uint32_t i = 0; i < m->output_count; i++) {
-        m->outputs[i] = take_declaration(&c);
+        m->outputs[i] = take_declaration(&c, NULL);
         m->output_values[i] = take_value(&c);
     }
     if (c.at != c.end) loader_corrupt(l, "the graph has bytes left over");

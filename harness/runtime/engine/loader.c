@@ -21,6 +21,8 @@ typedef struct {
 _Static_assert(sizeof(header) == 64, "the header has no padding");
 
 static const char MAGIC[] = "\x89HNB\r\n\x1a\n";
+/* What a file may need besides operators. */
+static const char FEATURES[] = "int8-weights int16-weights";
 
 void *loader_alloc(loader *l, uint64_t count, size_t size) {
     return region_alloc(l->scope, &l->model->memory, count, size);
@@ -97,7 +99,7 @@ static void check_needs(loader *l, const header *h) {
     char missing[240] = "", *rest;
     for (char *need = strtok_r(needs, " ", &rest); need; need = strtok_r(NULL, " ", &rest)) {
         size_t at = strlen(missing);
-        if (!op_find(need))
+        if (!op_find(need) && word_index(FEATURES, need) < 0)
             snprintf(missing + at, sizeof missing - at, "%s%s", at ? ", " : "", need);
     }
     if (h->format > NEWEST_FORMAT)
@@ -157,26 +159,29 @@ static void load(scope *s, void *argument) {
         if (!m->constants[i].verified) keep_constant(l, m->input_count + i);
 }
 
-engine_status model_load(source *from, const kernels *k, model **result, engine_error *error) {
+engine_status model_load(source from, const kernels *k, model **result, engine_error *error) {
     model *m = calloc(1, sizeof *m);
     if (!m) return error_set(error, ENGINE_OUT_OF_MEMORY, "out of memory: cannot allocate a model");
     atomic_init(&m->references, 1);
     m->kernels = k;
 
-    loader l = {.source = from, .model = m};
+    loader l = {.source = &from, .model = m};
     engine_error cause;
     engine_status status = scope_run(load, &l, &cause);
     region_free(&l.scratch);
-    source_close(from);
+    bool changed = status != ENGINE_OK && source_has_changed(&from);
+    source_close(&from);
     if (status == ENGINE_OK) {
         *result = m;
         return status;
     }
     model_release(m);
     /* A long path loses its start, so that it cannot crowd out the cause. */
-    const char *name = from->path ? from->path : "buffer";
+    const char *name = from.path ? from.path : "buffer";
     size_t excess = strlen(name) - MIN(strlen(name), 200);
-    return error_set(error, status, "%s%s: %s", excess ? "..." : "", name + excess, cause.message);
+    return error_set(
+        error, status, "%s%s: %s%s", excess ? "..." : "", name + excess, cause.message,
+        changed ? "; the model file changed while it was being read: replace it by renaming" : "");
 }
 
 void model_release(model *m) {

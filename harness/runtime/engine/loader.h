@@ -4,7 +4,7 @@
 #include "model.h"
 #include "source.h"
 
-#define NEWEST_FORMAT 1
+#define NEWEST_FORMAT 2
 
 typedef struct {
     scope *scope;
@@ -12,15 +12,15 @@ typedef struct {
     model *model;
     region scratch; /* freed when loading ends */
     char converter[24];
-    node *node;  /* the one being created */
-    void *chunk; /* weights pass through here */
+    node *node;                    /* the one being created */
+    void *chunk, *quantised_chunk; /* weights pass through here */
     size_t *offsets, offset_capacity;
 } loader;
 
 /* loader.c */
 
 /* On success the caller holds the one reference to *result. */
-engine_status model_load(source *from, const kernels *k, model **result, engine_error *error);
+engine_status model_load(source from, const kernels *k, model **result, engine_error *error);
 void model_release(model *m);
 
 /* Memory that lives as long as the model. */
@@ -56,7 +56,7 @@ constant *weights_find(loader *l, uint32_t input);
 /* The node's input, which must be a float32 constant of this rank and not empty. The operator
  * will keep its own copy, so the model does not. */
 constant *weights_take(loader *l, uint32_t input, int rank);
-/* Reads the constant as it is. */
+/* Reads the constant in its own order. A quantised one is always expanded to float32. */
 void weights_read(loader *l, constant *c, void *to);
 /* Takes and reads the node's input, a vector of `count` floats. Valid until loading ends. */
 const float *weights_vector(loader *l, uint32_t input, size_t count);

@@ -30,7 +30,9 @@ typedef struct {
 
 typedef struct {
     declaration is;
-    uint64_t offset; /* in the file */
+    uint64_t offset, size; /* in the file */
+    int quantised_bytes;   /* 1 or 2 for a float32 tensor that is stored as integers, else 0 */
+    int scale_axis;
     uint32_t checksum;
     bool verified;
     const void *data; /* NULL if every operator that uses it has packed its own copy */

@@ -4,6 +4,10 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
+
+#define MAX_RETRIES 100
+#define RETRY_NANOSECONDS 20000000
 
 struct engine_predictor {
     model *model;
@@ -40,8 +44,14 @@ static engine_status create(model *m, const engine_options *options, engine_pred
     return status;
 }
 
-static engine_status load(source *from, const engine_options *given, engine_predictor **result,
-                          engine_error *error) {
+/* What a file looks like while it is being replaced in place. */
+static bool may_pass(engine_status status) {
+    return status == ENGINE_MODEL_MISSING || status == ENGINE_MODEL_TRUNCATED ||
+           status == ENGINE_MODEL_CORRUPT;
+}
+
+static engine_status load(const source *from, const engine_options *given,
+                          engine_predictor **result, engine_error *error) {
     if (!result) return misuse(error, "there is nowhere to put the predictor");
     *result = NULL;
     if (!from->path && !from->bytes) return misuse(error, "the path or the buffer is NULL");
@@ -53,6 +63,8 @@ static engine_status load(source *from, const engine_options *given, engine_pred
         return error_set(error, ENGINE_INVALID_ARGUMENT,
                          "invalid argument: threads is %d, but must be 1 to %d", options.threads,
                          MAX_THREADS);
+    if (options.load_retries < 0 || options.load_retries > MAX_RETRIES)
+        return misuse(error, "load_retries must be 0 to 100");
     const kernels *k = kernels_select(options.isa);
     if (!k)
         return error_set(error, ENGINE_UNSUPPORTED,
@@ -60,9 +72,13 @@ static engine_status load(source *from, const engine_options *given, engine_pred
                          kernels_select(NULL)->name);
     options.isa = k->name;
 
-    model *m;
-    engine_status status = model_load(from, k, &m, error);
-    return status == ENGINE_OK ? create(m, &options, result, error) : status;
+    for (int retries = from->path ? options.load_retries : 0;; retries--) {
+        model *m;
+        engine_status status = model_load(*from, k, &m, error);
+        if (status == ENGINE_OK) return create(m, &options, result, error);
+        if (!retries || !may_pass(status)) return status;
+        nanosleep(&(struct timespec){.tv_nsec = RETRY_NANOSECONDS}, NULL);
+    }
 }
 
 engine_status engine_load_file(const char *path, const engine_options *options,

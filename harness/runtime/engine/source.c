@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 static _Noreturn void fail_with_errno(scope *s, const char *verb) {
@@ -18,16 +17,23 @@ void source_open(scope *s, source *from) {
     from->descriptor = open(from->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (from->descriptor < 0 && (errno == ENOENT || errno == ENOTDIR))
         scope_fail(s, ENGINE_MODEL_MISSING, "model file not found");
-    struct stat facts;
-    if (from->descriptor < 0 || fstat(from->descriptor, &facts)) fail_with_errno(s, "open");
-    if (!S_ISREG(facts.st_mode))
+    if (from->descriptor < 0 || fstat(from->descriptor, &from->opened)) fail_with_errno(s, "open");
+    if (!S_ISREG(from->opened.st_mode))
         scope_fail(s, ENGINE_MODEL_UNREADABLE, "cannot open the model file: not a regular file");
-    from->size = facts.st_size;
+    from->size = from->opened.st_size;
 }
 
 void source_close(source *from) {
     if (from->descriptor >= 0) close(from->descriptor);
     from->descriptor = -1;
+}
+
+bool source_has_changed(const source *from) {
+    struct stat now;
+    if (from->descriptor < 0 || fstat(from->descriptor, &now)) return false;
+    return now.st_size != from->opened.st_size ||
+           now.st_mtim.tv_sec != from->opened.st_mtim.tv_sec ||
+           now.st_mtim.tv_nsec != from->opened.st_mtim.tv_nsec;
 }
 
 void source_require(scope *s, const source *from, uint64_t size) {

@@ -6,16 +6,21 @@
 
 #include "scope.h"
 
+#include <sys/stat.h>
+
 typedef struct {
     const char *path; /* NULL for a buffer */
     const uint8_t *bytes;
     uint64_t size;
     uint64_t expected_size; /* what the header says, once it has been read */
-    int descriptor;         /* -1 unless open */
+    struct stat opened;
+    int descriptor; /* -1 unless open */
 } source;
 
 void source_open(scope *s, source *from);
 void source_close(source *from);
+/* Whether an open file has visibly been written to since it was opened. */
+bool source_has_changed(const source *from);
 /* Fails unless the source has at least `size` bytes. */
 void source_require(scope *s, const source *from, uint64_t size);
 /* All the bytes asked for, or a failure. */

@@ -22,33 +22,71 @@ constant *weights_take(loader *l, uint32_t input, int rank) {
 
 typedef struct {
     constant *constant;
-    uint64_t done, size;
+    uint64_t done; /* bytes of the file */
     uint32_t checksum;
+    /* Of a quantised constant: each scale in turn covers `run` elements, round and round. */
+    float *scales;
+    size_t scale_count, run, elements_done;
 } stream;
 
-static stream stream_open(constant *c) {
-    return (stream){.constant = c, .size = shape_count(c->is.shape) * dtype_size(c->is.dtype)};
+static void stream_read(loader *l, stream *s, void *to, size_t size) {
+    source_read(l->scope, l->source, s->constant->offset + s->done, to, size);
+    s->checksum = l->model->kernels->crc32(s->checksum, to, size);
+    s->done += size;
+}
+
+static stream stream_open(loader *l, constant *c) {
+    stream s = {.constant = c, .run = 1};
+    if (!c->quantised_bytes) return s;
+    s.scale_count = c->is.shape.dims[c->scale_axis];
+    for (int i = c->scale_axis + 1; i < c->is.shape.rank; i++) s.run *= c->is.shape.dims[i];
+    s.scales = region_alloc(l->scope, &l->scratch, s.scale_count, sizeof *s.scales);
+    stream_read(l, &s, s.scales, s.scale_count * sizeof *s.scales);
+    if (!l->quantised_chunk)
+        l->quantised_chunk = region_alloc_data(l->scope, &l->scratch, CHUNK_BYTES / 2);
+    return s;
+}
+
+static void expand(stream *s, const void *from, float *restrict to, size_t count) {
+    if (s->constant->quantised_bytes == 1)
+        for (size_t i = 0; i < count; i++) to[i] = ((const int8_t *)from)[i];
+    else
+        for (size_t i = 0; i < count; i++) to[i] = ((const int16_t *)from)[i];
+    for (size_t part; count; to += part, count -= part, s->elements_done += part) {
+        size_t index = s->elements_done / s->run % s->scale_count;
+        const float *scale = &s->scales[index];
+        part =
+            MIN(count, s->run == 1 ? s->scale_count - index : s->run - s->elements_done % s->run);
+        if (s->run == 1)
+            for (size_t i = 0; i < part; i++) to[i] *= scale[i];
+        else
+            for (size_t i = 0; i < part; i++) to[i] *= *scale;
+    }
 }
 
 /* Returns how many bytes it has put in `to`: none at the end, once the checksum has held. */
 static size_t stream_next(loader *l, stream *s, void *to) {
-    size_t size = MIN(s->size - s->done, CHUNK_BYTES);
-    if (size == 0) {
-        if (s->checksum != s->constant->checksum)
-            loader_corrupt(l, "tensor '%s' fails its checksum", s->constant->is.name);
-        s->constant->verified = true;
+    constant *c = s->constant;
+    uint64_t left = c->size - s->done;
+    if (left == 0) {
+        if (s->checksum != c->checksum)
+            loader_corrupt(l, "tensor '%s' fails its checksum", c->is.name);
+        c->verified = true;
         return 0;
     }
-    source_read(l->scope, l->source, s->constant->offset + s->done, to, size);
-    s->checksum = l->model->kernels->crc32(s->checksum, to, size);
-    s->done += size;
-    return size;
+    if (!c->quantised_bytes) {
+        stream_read(l, s, to, MIN(left, CHUNK_BYTES));
+        return MIN(left, CHUNK_BYTES);
+    }
+    size_t count = MIN(left / c->quantised_bytes, CHUNK_BYTES / sizeof(float));
+    stream_read(l, s, l->quantised_chunk, count * c->quantised_bytes);
+    expand(s, l->quantised_chunk, to, count);
+    return count * sizeof(float);
 }
 
 void weights_read(loader *l, constant *c, void *to) {
-    stream s = stream_open(c);
-    while (stream_next(l, &s, (char *)to + s.done)) {
-    }
+    stream s = stream_open(l, c);
+    for (size_t size; (size = stream_next(l, &s, to));) to = (char *)to + size;
 }
 
 const float *weights_vector(loader *l, uint32_t input, size_t count) {
@@ -72,7 +110,7 @@ size_t *weights_offsets(loader *l, size_t count) {
 void weights_scatter(loader *l, constant *c, float *to, const size_t *row, const size_t *column,
                      size_t columns) {
     if (!l->chunk) l->chunk = region_alloc_data(l->scope, &l->scratch, CHUNK_BYTES);
-    stream s = stream_open(c);
+    stream s = stream_open(l, c);
     size_t j = 0;
     for (size_t left; (left = stream_next(l, &s, l->chunk) / sizeof(float));) {
         for (const float *from = l->chunk; left;) {

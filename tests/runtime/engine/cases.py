@@ -1,11 +1,13 @@
 """Seeded one-operator graphs, with sizes on both sides of every vector and tile boundary."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
 from harness.runtime.opt import ConversionError, run
 from harness.runtime.opt.build import GraphBuilder
+from harness.runtime.opt.graph import Scales
 from harness.runtime.opt.operators import ACTIVATIONS
 
 CHANNELS = (1, 2, 3, 4, 7, 8, 9, 16, 17, 24, 29, 32, 37, 58)
@@ -58,6 +60,17 @@ class Draft:
 
     def image(self, channels, widest=12):
         return self.tensor(self.pick(1, 1, 2), channels, self.int(1, 7), self.int(1, widest))
+
+    def quantised(self, graph):
+        """With some of the float constants stored as integers, scaled along any axis."""
+        constants, scales = dict(graph.constants), {}
+        for name, value in graph.constants.items():
+            dtype = self.pick(None, None, np.int8, np.int16)
+            if dtype and value.dtype == np.float32 and value.ndim:
+                axis, top = self.int(0, value.ndim - 1), np.iinfo(dtype).max
+                constants[name] = self.rng.integers(-top, top, value.shape, dtype, endpoint=True)
+                scales[name] = Scales(axis, self.floats(value.shape[axis]) / top)
+        return replace(graph, constants=constants, scales=scales)
 
     def parameters(self, activation):
         alpha, beta = (-1.0, 2.0) if activation == "Clip" else (0.2, 0.5)
@@ -118,6 +131,11 @@ def matmul(d):
     a_batch, b_batch = d.pick(((), ()), ((3,), ()), ((2, 3), (2, 3)), ((2, 1), (3,)), ((), (2,)))
     b = d.pick(d.floats, d.tensor)(*b_batch, depth, columns)
     return d.add("MatMul", d.tensor(*a_batch, rows, depth), b, *d.bias(columns), **d.fused())
+
+
+def large_matmul(d):
+    """Its weights are loaded in several pieces, and its rows multiplied in several blocks."""
+    return d.add("MatMul", d.tensor(d.pick(1, 3, 250), 151), d.floats(151, 113))
 
 
 def pool(d):
@@ -226,6 +244,7 @@ FAMILIES = {
     depthwise: 60,
     conv_transpose: 20,
     matmul: 40,
+    large_matmul: 8,
     pool: 30,
     reduce_mean: 20,
     resize: 30,
@@ -250,7 +269,7 @@ def cases(family):
     while len(found) < FAMILIES[family]:
         draft, seed = Draft(seed), seed + 1
         try:
-            graph = draft.builder.finish(family(draft))
+            graph = draft.quantised(draft.builder.finish(family(draft)))
             inputs = [draft.inputs[port.name] for port in graph.inputs]
             found.append((graph, inputs, run(graph, draft.inputs)[0]))
         except ConversionError:  # such as a window that is larger than its image

@@ -177,6 +177,8 @@ static engine_status obey(const char *command) {
         sprintf(reply.message, "%ld", (long)allocations);
     else if (IS("fail-allocation")) /* counted from now; -1 is none */
         doomed_allocation = allocations + number();
+    else if (IS("load-retries"))
+        options.load_retries = number();
     else if (IS("largest-allocation"))
         largest_allocation = number();
     else if (IS("limit-descriptors"))

@@ -1,7 +1,15 @@
 """Under a fault the engine gives a right answer or a clean error, and then recovers."""
 
+import threading
+from collections import Counter
+from contextlib import contextmanager
+from itertools import cycle
+
+import numpy as np
 import pytest
 
+from harness.runtime.opt import nb
+from harness.runtime.opt.build import GraphBuilder
 from tests.runtime.engine.driver import EngineError, Status
 from tests.runtime.engine.files import X, is_right, small_file
 
@@ -52,3 +60,61 @@ def test_an_address_space_limit_is_a_clean_error(start):
         with pytest.raises(EngineError, match="OUT_OF_MEMORY: out of memory: cannot allocate"):
             engine.run(X.repeat(64, 2).repeat(64, 3))
         assert is_right(engine.run(X))
+
+
+def constant_model(value):
+    builder = GraphBuilder()
+    y = builder.add("MatMul", builder.input("x", (1, 256)), np.full((256, 256), value))
+    return nb.write(builder.finish(y), "0.2")
+
+
+@contextmanager
+def rewritten(path, versions):
+    """Truncates and rewrites the file in place, over and over."""
+    stop = threading.Event()
+
+    def rewrite():
+        with path.open("wb", buffering=0) as file:
+            for turn, data in enumerate(cycle(versions)):
+                if turn % 3 == 0:
+                    file.truncate(0)
+                file.seek(0)
+                for at in range(0, len(data), 4096):
+                    file.write(data[at : at + 4096])
+                if stop.wait(0.001):
+                    return
+
+    writer = threading.Thread(target=rewrite)
+    writer.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        writer.join()
+
+
+def test_a_file_rewritten_during_loads_gives_one_whole_version_or_a_clean_error(start):
+    outcomes = Counter()
+    versions = [constant_model(1.0), constant_model(2.0)]
+    with start("host") as engine, rewritten(engine.folder / "live.nb", versions):
+        while outcomes[Status.OK] < 20 or outcomes.total() - outcomes[Status.OK] < 20:
+            try:
+                engine.ask("load", "best", 1, "live.nb")
+                [y] = engine.run(np.ones((1, 256), np.float32))
+                assert set(y.flat) in ({256}, {512})
+                outcomes[Status.OK] += 1
+            except EngineError as error:
+                assert error.status.name in ("MODEL_TRUNCATED", "MODEL_CORRUPT", "MODEL_MISSING")
+                outcomes[error.status] += 1
+
+
+def test_a_retry_waits_for_the_writer_but_not_for_ever(engine):
+    path = engine.folder / "live.nb"
+    path.write_bytes(small_file()[:100])
+    engine.ask("load-retries", 2)
+    with pytest.raises(EngineError, match="truncated"):
+        engine.ask("load", "best", 1, path.name)
+    engine.ask("load-retries", 100)
+    threading.Timer(0.05, path.write_bytes, [small_file()]).start()
+    engine.ask("load", "best", 1, path.name)
+    assert is_right(engine.run(X))

@@ -15,6 +15,9 @@
 extern "C" {
 #endif
 
+/* Goes up when this header gains something, for code that builds against several versions. */
+#define ENGINE_API_LEVEL 2
+
 #define ENGINE_MAX_RANK 8
 
 typedef enum {
@@ -51,6 +54,9 @@ typedef struct {
     size_t size;
     int threads;     /* threads that share one inference, the caller's included; default 1 */
     const char *isa; /* "portable", "avx2" or "neon"; default the best that the CPU has */
+    /* How often to try again, 20 ms apart, if the file is missing, cut short or corrupt: for a
+     * file that something may be rewriting in place. At most 100; default none. */
+    int load_retries;
 } engine_options;
 
 #define ENGINE_OPTIONS_INIT {.size = sizeof(engine_options)}

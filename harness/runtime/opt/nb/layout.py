@@ -8,7 +8,7 @@ from dataclasses import astuple, dataclass
 from enum import IntEnum
 
 MAGIC = b"\x89HNB\r\n\x1a\n"
-NEWEST_FORMAT = 1
+NEWEST_FORMAT = 2
 VERSION_BYTES = 23
 
 _FIELDS = struct.Struct(f"<8s{VERSION_BYTES + 1}sIIQIII")
@@ -23,7 +23,13 @@ class DataType(IntEnum):
     """ONNX's numbers under numpy's names."""
 
     float32 = 1
+    int8 = 3
+    int16 = 5
     int64 = 7
+
+
+QUANTISED = ("int8", "int16")
+"""Constants of these types have scales. They came with format 2."""
 
 
 class AttributeKind(IntEnum):

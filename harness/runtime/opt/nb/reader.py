@@ -11,12 +11,13 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 
-from ..graph import Array, Attribute, Graph, Node, Port
+from ..graph import Array, Attribute, Graph, Node, Port, Scales
 from ..operators import OPERATORS
 from .layout import (
     HEADER_SIZE,
     MAGIC,
     NEWEST_FORMAT,
+    QUANTISED,
     AttributeKind,
     DataType,
     FormatError,
@@ -37,6 +38,8 @@ class StoredTensor:
     size: int
     """In bytes."""
     checksum: int
+    scale_axis: int | None
+    """Of a quantised tensor, whose bytes start with a scale for each position on that axis."""
 
 
 @dataclass(frozen=True)
@@ -98,7 +101,12 @@ def read(data: bytes) -> Graph:
     if found.state != "whole":
         raise FormatError(f"cannot read the model file ({found.state}): {found.problem}")
     constants = {tensor.name: _array(data, tensor) for tensor in found.tensors}
-    return Graph(found.inputs, found.outputs, found.nodes, constants)
+    scales = {
+        t.name: Scales(t.scale_axis, np.frombuffer(data, "<f4", t.shape[t.scale_axis], t.offset))
+        for t in found.tensors
+        if t.scale_axis is not None
+    }
+    return Graph(found.inputs, found.outputs, found.nodes, constants, scales)
 
 
 def _part(data: bytes, offset: int, size: int, checksum: int, what: str) -> bytes:
@@ -112,7 +120,9 @@ def _part(data: bytes, offset: int, size: int, checksum: int, what: str) -> byte
 
 def _array(data: bytes, tensor: StoredTensor) -> Array:
     dtype = np.dtype(tensor.dtype).newbyteorder("<")
-    return np.frombuffer(data, dtype, math.prod(tensor.shape), tensor.offset).reshape(tensor.shape)
+    count = math.prod(tensor.shape)
+    start = tensor.offset + tensor.size - count * dtype.itemsize
+    return np.frombuffer(data, dtype, count, start).reshape(tensor.shape)
 
 
 class _GraphParser:
@@ -143,8 +153,11 @@ class _GraphParser:
         name, dtype, shape = self._text(), DataType(self._u32()).name, self._numbers("q")
         if min(shape, default=0) < 0:
             raise ValueError("negative size")
-        size = math.prod(shape) * np.dtype(dtype).itemsize
-        tensor = StoredTensor(name, dtype, shape, self._weights_offset, size, self._u32())
+        axis = self._u32() if dtype in QUANTISED else None
+        size = math.prod(shape) * np.dtype(dtype).itemsize + (
+            0 if axis is None else 4 * shape[axis]
+        )
+        tensor = StoredTensor(name, dtype, shape, self._weights_offset, size, self._u32(), axis)
         self._weights_offset += size
         self._names.append(name)
         return tensor

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from ..graph import Array, Attribute, Graph, Node, Shape
+from ..graph import Array, Attribute, Graph, Node, Scales, Shape
 from ..operators import OPERATORS
 from .layout import HEADER_SIZE, AttributeKind, DataType, Header
 
@@ -16,13 +16,16 @@ from .layout import HEADER_SIZE, AttributeKind, DataType, Header
 def write(graph: Graph, converter_version: str) -> bytes:
     names = [*(p.name for p in graph.inputs), *graph.constants, *(n.output for n in graph.nodes)]
     ids = {name: index for index, name in enumerate(names)}
-    weights = {name: _data(array) for name, array in graph.constants.items()}
+    weights = {
+        name: _data(array, graph.scales.get(name)) for name, array in graph.constants.items()
+    }
 
-    needs = " ".join(graph.operators).encode()
+    features = {f"{graph.constants[name].dtype.name}-weights" for name in graph.scales}
+    needs = " ".join([*graph.operators, *sorted(features)]).encode()
     topology = b"".join(
         [
             _list(_tensor(port.name, port.dtype, port.shape) for port in graph.inputs),
-            _list(_constant(name, graph.constants[name], data) for name, data in weights.items()),
+            _list(_constant(graph, name, data) for name, data in weights.items()),
             _list(_node(node, ids) for node in graph.nodes),
             _list(_tensor(p.name, p.dtype, p.shape) + _u32(ids[p.name]) for p in graph.outputs),
         ]
@@ -30,7 +33,7 @@ def write(graph: Graph, converter_version: str) -> bytes:
     body = [needs, topology, *weights.values()]
     header = Header(
         converter=converter_version,
-        format=1,
+        format=2 if graph.scales else 1,  # the oldest that will do, so that most runtimes load it
         needs_size=len(needs),
         length=HEADER_SIZE + sum(map(len, body)),
         graph_size=len(topology),
@@ -40,12 +43,15 @@ def write(graph: Graph, converter_version: str) -> bytes:
     return b"".join([header.pack(), *body])
 
 
-def _data(array: Array) -> bytes:
-    return np.asarray(array, array.dtype.newbyteorder("<")).tobytes()
+def _data(array: Array, scales: Scales | None) -> bytes:
+    steps = np.asarray(scales.steps, "<f4").tobytes() if scales else b""
+    return steps + np.asarray(array, array.dtype.newbyteorder("<")).tobytes()
 
 
-def _constant(name: str, array: Array, data: bytes) -> bytes:
-    return _tensor(name, array.dtype.name, array.shape) + _u32(zlib.crc32(data))
+def _constant(graph: Graph, name: str, data: bytes) -> bytes:
+    array = graph.constants[name]
+    axis = _u32(graph.scales[name].axis) if name in graph.scales else b""
+    return _tensor(name, array.dtype.name, array.shape) + axis + _u32(zlib.crc32(data))
 
 
 def _tensor(name: str, dtype: str, shape: Shape) -> bytes:
