@@ -7,14 +7,17 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
-from harness.cli import options
+from harness.cli import groups, options
 from harness.core.errors import ExitCode, UsageError
 
 if TYPE_CHECKING:
+    from harness.campaigns.conduct import Settings
     from harness.core.signoff import Signoff
 
 
+@groups.takes(groups.settings)
 def command(
+    *,
     build: Annotated[str | None, typer.Option(metavar="SPEC", help="The build to release.")] = None,
     policy: Annotated[
         str, typer.Option(metavar="NAME|FILE", help="What must have run, and the gates.")
@@ -30,10 +33,7 @@ def command(
         Path | None,
         typer.Option(metavar="DIR", help="Check an earlier sign-off against its manifest instead."),
     ] = None,
-    devices: options.Devices = None,
-    catalog: options.Catalog = None,
-    out: options.Out = None,
-    seed: options.Seed = 0,
+    settings: "Settings",
     as_json: options.Json = False,
 ) -> None:
     """Decide whether a build may ship: go (exit 0), no-go (1) or not enough evidence (3).
@@ -41,20 +41,16 @@ def command(
     Only results for the exact build and artifacts count. What is missing is run.
     """
     if verify:
-        _verify(verify, build, catalog, as_json)
+        _verify(verify, build, settings.catalog, as_json)
     if not build:
         raise UsageError("name the build to release, such as --build intree, or give --verify DIR.")
 
-    from harness.campaigns.conduct import Settings
     from harness.campaigns.signoff.campaign import signoff
-    from harness.cli.progress import LiveProgress
     from harness.report.signoff import signoff_summary
 
-    with LiveProgress() as watcher:
-        settings = Settings(devices=devices, catalog=catalog, out=out, seed=seed, watcher=watcher)
-        outcome = signoff(
-            build, settings, policy=policy, last_release=last_release, run_missing=not no_run
-        )
+    outcome = signoff(
+        build, settings, policy=policy, last_release=last_release, run_missing=not no_run
+    )
     typer.echo(_in_words(outcome), err=as_json)
     if as_json:
         typer.echo(json.dumps(signoff_summary(outcome), indent=2))
