@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Self, cast
 
 import re2
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -87,7 +87,8 @@ class Rulebook:
 
     def patterns_in(self, message: str) -> set[str]:
         """Every pattern that matches, with runs of white space counted as one space."""
-        found = self._automaton.Match(" ".join(message.split()).encode(errors="replace"))
+        text = " ".join(message.split()).encode(errors="replace")
+        found = cast("list[int] | None", self._automaton.Match(text))  # its stub says bool
         return {self._patterns[index] for index in found or ()}
 
     def advice(self, rule: Rule) -> str:

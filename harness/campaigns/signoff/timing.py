@@ -1,11 +1,10 @@
-"""The gates on one predictor left alone: its latency, its speed beside the last release's, and
-its memory."""
+"""The gates on one predictor left alone: latency, slowdown and memory."""
 
 from collections import defaultdict
 from collections.abc import Iterator
-from statistics import median
 
-from harness.analysis.binomial import lower_bound
+from harness.analysis.speed import paired_ratio
+from harness.campaigns.bench.rounds import TURN
 from harness.campaigns.signoff.correctness import NO_RELEASE
 from harness.campaigns.signoff.evidence import PASSED, Archive, Assessment, Dossier
 from harness.campaigns.signoff.reliability import percent, rate_standing
@@ -17,8 +16,8 @@ from harness.report.figures import number, size
 
 TIMING = Scenario(name="timing", description="One lane, timed.", duration=1, checks=())
 
-_ROUNDS = 5  # of each build, in turn
-_MOST_ROUNDS = 20
+_ROUNDS = 16  # of each build, in turn
+_MOST_ROUNDS = 96
 _LONGEST_TIMING = 120
 _EMULATED = "an emulated device says nothing about time"
 
@@ -57,7 +56,7 @@ def slowdown(dossier: Dossier) -> Iterator[Assessment]:
     if not dossier.last_release:
         yield dossier.says(Gate.SLOWDOWN, Standing.WARNING, NO_RELEASE)
         return
-    new = dossier.subject.case(TIMING)
+    new = dossier.subject.case(TURN)
     old, release = dossier.on_last_release(new), dossier.last_release.spec
     before = [seen.result for seen in dossier.released.of_case(old)]
     if before and not any(result.status in PASSED for result in before):
@@ -70,21 +69,16 @@ def slowdown(dossier: Dossier) -> Iterator[Assessment]:
         yield dossier.says(Gate.SLOWDOWN, Standing.UNPROVEN, _EMULATED)
         return
     standing, message = Standing.UNPROVEN, f"not yet timed in turn with {release}"
-    if pairs:
-        ratio = median(ours / theirs for ours, theirs in pairs)
+    if ratio := paired_ratio([ours / theirs for ours, theirs in pairs]):
         message = (
-            f"{ratio - 1:+.1%} against {release} over {len(pairs)} rounds (medians "
-            f"{number(median(ours for ours, _ in pairs))} ms and "
-            f"{number(median(theirs for _, theirs in pairs))} ms), "
+            f"{ratio.value - 1:+.1%} against {release} ({ratio.low - 1:+.1%} to "
+            f"{ratio.high - 1:+.1%}, from the medians of {ratio.pairs} pairs of starts), "
             f"and the margin is {percent(margin)}"
         )
-        slower = sum(ours > theirs * (1 + margin) for ours, theirs in pairs)
-        if lower_bound(slower, len(pairs), dossier.confidence) > 0.5:
-            standing = Standing.FAILED
-        elif len(pairs) >= _ROUNDS and ratio <= 1 + margin:
+        if ratio.high <= 1 + margin:
             standing = Standing.MET
-        else:
-            message += ". The rounds are too few, or disagree"
+        elif ratio.low > 1 + margin:
+            standing = Standing.FAILED
     wanted = [
         case.but(repeat=index + 1)
         for index in range(_ROUNDS * (len(pairs) < _MOST_ROUNDS and not dossier.emulated))
@@ -120,8 +114,7 @@ def _medians(archive: Archive, case: Case) -> dict[str, list[float]]:
     rounds = defaultdict(list)
     for run, result in archive.of_case(case):
         timed = result.metrics.latency
-        is_round = result.case.scenario.duration == TIMING.duration
-        if timed and timed.p50 and is_round and result.status in PASSED and not result.emulated:
+        if timed and timed.p50 and result.status in PASSED and not result.emulated:
             rounds[run.id].append(timed.p50)
     return rounds
 
