@@ -12,7 +12,7 @@ from harness.core.errors import UsageError
 from harness.core.result import Result, Stage
 from harness.scheduler.status import FAILURES
 
-SIGNIFICANCE = 0.01
+SIGNIFICANCE = 0.005
 _ENOUGH_FAILURES = 5  # five of five against none of five is one chance in 252
 
 Attempt = Callable[[Case], Result]

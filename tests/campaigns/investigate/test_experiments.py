@@ -32,7 +32,7 @@ def test_one_failure_without_a_factor_rules_it_out():
 
 def test_a_rarer_failure_takes_more_passes_before_a_factor_is_called_needed():
     assert tried(Tally(5, 5), "works") == ("needed", 5)
-    assert tried(Tally(5, 10), "works") == ("needed", 13)
+    assert tried(Tally(5, 10), "works") == ("needed", 15)
     assert tried(Tally(1, 20), "works") == ("undecided", 20)
 
 
