@@ -25,5 +25,10 @@ rules:
     match: 'version mismatch: the file has format'
   - kind: op-unsupported
     match: 'unsupported operators?: '
+  - kind: op-unsupported
+    role: probable
+    match: '^error: \S+\.(onnx|pdmodel|json): .*(is|are) (not )?supported'
+  - kind: kernel-missing
+    match: 'no kernels for the targets'
   - kind: input-mismatch
     match: 'input mismatch: '

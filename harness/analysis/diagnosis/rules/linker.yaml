@@ -12,12 +12,17 @@ rules:
       - 'Exec format error|cannot execute binary file|Bad CPU type in executable'
       - 'wrong ELF class|invalid ELF header|ELF load command (address/offset|alignment) not'
       - 'version .?(GLIBC|GLIBCXX|CXXABI|GOMP|VERS|LIBC)_?[\w.]*.? not found'
-      - 'symbol lookup error|undefined symbol: |Error relocating .*symbol not found'
+      - 'symbol lookup error|(Import|OS|UnsatisfiedLink)Error.*undefined symbol|Error relocating .*symbol not found'
       - '(INSTALL_FAILED_(NO_MATCHING_ABIS|CPU_ABI_INCOMPATIBLE))'
       - 'incompatible architecture|is not a valid Win32 application'
       - 'is incompatible with (aarch64|arm|elf)|incompatible target|file in wrong format'
       - 'compiled using NumPy 1\.x cannot be run|compiled against (API|ABI) version'
       - 'Syntax error: (word|"\(") unexpected'
+    unless: ['OpenCL library|clGet\w+', 'wasting memory']
+  - kind: abi-mismatch
+    role: probable
+    role_in_logcat: hint
+    match: ['undefined symbol: ', 'undefined reference to']
     unless: 'OpenCL library|clGet\w+'
   - kind: abi-mismatch
     role: probable
@@ -29,7 +34,8 @@ rules:
       - 'error while loading shared libraries: .*No such file'
       - 'Error loading shared library .*No such file'
       - '(ImportError|OSError): .*(cannot open shared object|DLL load failed)'
-      - 'Library not loaded: '
+      - 'Library not loaded: |find DSO to load'
+      - 'Failed to load .*(nnadapter|HAL) .*library|Cannot load \S+\.so'
       - 'Could not open ''/lib\S*/ld-'
   # Apps and runtimes probe for optional libraries all the time.
   - kind: library-missing

@@ -127,4 +127,4 @@ rules:
     match: '(ExecuTorch Error|method \w+ failed with status) 0x(21|31)\b'
   - kind: unknown
     role: failure
-    match: ['ExecuTorch Error|method \w+ failed with status|^[EF] [\d:.]+ executorch:', 'Can.t run session because', 'network graph not ready', 'layer load_(model|param) \d+ .*failed', 'GGML_ASSERT']
+    match: ['ExecuTorch Error|method \w+ failed with status|^[EF] [\d:.]+ executorch:', 'Can.t run session because', 'network graph not ready', 'layer load_(model|param) \d+ .*failed', 'load_model error at layer', 'GGML_ASSERT']

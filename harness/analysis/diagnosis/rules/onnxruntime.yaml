@@ -1,7 +1,7 @@
 # ONNX Runtime, its execution providers, and the onnx package.
 rules:
   - kind: model-missing
-    match: ['NO_?SUCH_?FILE ?:', 'Load model .*failed.*File doesn.t exist', 'External data path does not exist']
+    match: ['NO_SUCHFILE', 'Load model .*failed.*File doesn.t exist', 'External data path does not exist']
   - kind: model-truncated
     match: ['External initializer.*out of bounds', 'ReadFile.*unexpected end of file']
   - kind: cache-mismatch

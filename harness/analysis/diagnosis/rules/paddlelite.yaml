@@ -37,7 +37,7 @@ rules:
       - 'has upgraded the naive-buffer model'
       - 'it != (attrs\(\)|attrs_|attr_types\(\)|outputs_|inputs_)\.end\(\)'
       - 'No attributes? called \S+ found'
-      - 'Check failed: param_\.xshape'
+      - 'Check failed: (param_\.xshape|\S*Has(Attr|Input|Output)\()'
       - '(Unsupported|Unknown) (attr|attribute|var|vartype) type'
   - kind: model-corrupt
     match:
@@ -70,6 +70,7 @@ rules:
       - '\d+ ops? (are|is) not supported on'
       - 'These unsupported ops are'
       - 'no Op found for'
+      - 'there (are|is) \d+ ops? not supported'
       - 'because operator .?\S+ is not supported'
       - 'Please use Paddle-Lite lib with all ops'
       - 'there.s no operator called'

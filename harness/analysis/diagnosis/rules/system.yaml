@@ -9,7 +9,7 @@ rules:
       - 'std::bad_alloc|St9bad_alloc|OutOfMemoryError|\b(Array)?MemoryError\b|Cannot allocate memory|\bENOMEM\b'
       - 'Out of memory: Kill|invoked oom-killer|oom-kill:|OOMKilled|oom_reaper: reaped'
       - 'Scudo (ERROR: (internal map failure|out of memory)|OOM)'
-      - 'Terminated due to memory|EXC_RESOURCE.*MEMORY'
+      - 'Terminated due to memory|EXC_RESOURCE.*MEMORY|ANEURALNETWORKS_OUT_OF_MEMORY'
       - '(out of memory|memory exhausted): cannot allocate'
     unless: 'static TLS block'
   - kind: out-of-memory
@@ -78,21 +78,23 @@ rules:
     role: crash
     match:
       - 'Fatal signal \d+|signal \d+ \(SIG(SEGV|ABRT|BUS|FPE|TRAP|SYS)\)'
-      - '(received|by|with|caught|got|signal|signal \d+:|\*\*\*) \(?SIG(SEGV|ABRT|BUS|FPE|TRAP|SYS)\b|SIG(SEGV|ABRT|BUS) \(|Signals\.SIG(SEGV|ABRT|BUS|FPE)'
+      - '(received|by|of|with|caught|got|signal|signal \d+:|\*\*\*) \(?SIG(SEGV|ABRT|BUS|FPE|TRAP|SYS)\b|SIG(SEGV|ABRT|BUS) \(|Signals\.SIG(SEGV|ABRT|BUS|FPE)'
       - 'Segmentation fault|Bus error|Floating point exception|Trace/breakpoint trap|core dumped|segfault at'
       - '^Aborted$|\d Aborted|Abort trap|zsh: abort|Fatal Python error|段错误|核心已转储|已放弃'
-      - '(\*\*\* ){8}|Abort message: |Tombstone written to|>>> \S+ <<<|#\d\d pc [0-9a-f]{8,}'
+      - '(\*\*\* ){8}|Abort message: |Tombstone written to|name: .*>>> \S+ <<<|#\d\d pc [0-9a-f]{8,}'
       - '0xC0000(005|409|374|0FD)|exit (code|status) (134|135|136|139|-6|-11)\b|EXC_BAD_ACCESS'
-      - 'double free or corruption|(free|malloc|realloc|munmap_chunk)\(\): \w+|corrupted (size|double-linked)'
+      - 'double free or corruption|(free|malloc|realloc|munmap_chunk)\(\): (invalid|corrupted|double|unaligned|memory|mismatching|unsorted)|corrupted (size|double-linked)'
       - 'stack (smashing|corruption) detected|Scudo ERROR|FORTIFY: |ERROR: \w*(Address|Memory)Sanitizer'
       - 'terminate called|terminating (with|due to) uncaught|pure virtual method called'
-    unless: 'handler (for|installed)|install\w* .*handler'
+    unless: 'handler (for|installed)|install\w* .*handler|PCIe Bus Error'
   - kind: unknown
     role: failure
     match:
       - 'Check failed|\[F +\d+/|^F\d{4} \d\d:|\[F:onnxruntime|ONNXRuntimeError|Non-zero status code returned'
       - 'Traceback \(most recent call last\)|FATAL EXCEPTION|Exception in thread'
       - '(Ort|PaddleLite|Executorch\w*|Cpp)Exception|Exception: Internal error'
+      - 'Process \S+ \(pid \d+\) has died: (fg|fore|vis|top)'
+      - 'OpenCL error with code|NN ?API returned error|VK_ERROR_DEVICE_LOST|CUDA (error|failure)'
       - 'Assertion .*failed|assert failed'
       - '(failed|unable) to (load|run|create|init\w*) (the )?(model|predictor|session|interpreter|inference)'
       - '\b(inference|prediction|load(ing)? model|model load(ing)?|conversion) failed\b'

@@ -3,7 +3,7 @@ rules:
   - kind: device-unauthorized
     match:
       - 'device (\S+ )?(unauthorized|still authorizing)'
-      - '^\S+ unauthorized( |$)'
+      - '^\S{4,} unauthorized( |$)'
       - 'ADB_VENDOR_KEYS is not set'
       - 'adb reports "unauthorized"'
       - 'failed to authenticate to'
