@@ -14,6 +14,7 @@ _PREFIX = re.compile(
     """,
     re.VERBOSE,
 )
+_PROCESS = re.compile(r"\d\s+(\d+)(?:\s+\d+\s[VDIWEFA]\s|-\d)|\(\s*(\d+)\):$")
 _NEW_RECORD = re.compile(r"\[[IWEF\d] +\d+/|[IWEF]\d{4} \d\d:|(?:INFO|WARNING|ERROR|[Ee]rror):")
 _FRACTION = re.compile(r"\.\d+")  # the pieces of one message are logged within a second
 _NARROWEST_WRAP = 36
@@ -34,6 +35,12 @@ def split_prefix(line: str) -> tuple[str, str]:
 def is_logcat(line: str) -> bool:
     prefix = _PREFIX.match(line)
     return prefix is not None and not prefix["job"]
+
+
+def process_of(line: str) -> str | None:
+    """The id of the process that wrote a line of logcat, where its prefix has one."""
+    found = _PROCESS.search(split_prefix(line)[0])
+    return found[1] or found[2] if found else None
 
 
 def passages(lines: Sequence[str]) -> Iterator[tuple[int, list[str]]]:

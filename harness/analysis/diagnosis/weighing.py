@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 
-from harness.analysis.diagnosis.lines import split_lines
+from harness.analysis.diagnosis.lines import process_of, split_lines
 from harness.analysis.diagnosis.matching import Hit, Span, find_hits
 from harness.analysis.diagnosis.rulebook import Role, Rulebook, load_rulebook
 from harness.core.data import Frozen
@@ -31,8 +31,8 @@ def diagnose(text: str, rulebook: Rulebook | None = None) -> Diagnosis:
     lines = split_lines(text)
     hits = find_hits(lines, book)
     endings = sorted(hit.span for hit in hits if hit.role in _ENDINGS)
-    failures = [hit for hit in hits if _shows_failure(hit, endings)]
-    best = min(failures, key=lambda hit: (_STRENGTH[hit.role], hit.span.first), default=None)
+    failures = [hit for hit in hits if _shows_failure(hit, endings, lines)]
+    best = min(failures, key=_rank, default=None)
     kind = best.rule.kind if best else "none"
     context = [h for h in hits if h.role in (Role.WARNING, Role.FALLBACK)]
     warnings = _quote(lines, (hit.span for hit in context if hit.rule.kind != kind))
@@ -50,11 +50,19 @@ def diagnose(text: str, rulebook: Rulebook | None = None) -> Diagnosis:
     )
 
 
-def _shows_failure(hit: Hit, endings: Sequence[Span]) -> bool:
+def _rank(hit: Hit) -> tuple[bool, int, int]:
+    return hit.rule.kind == "unknown", _STRENGTH[hit.role], hit.span.first
+
+
+def _shows_failure(hit: Hit, endings: Sequence[Span], lines: Sequence[str]) -> bool:
     if hit.role != Role.HINT:
         return hit.role != Role.WARNING
     position = bisect_left(endings, (hit.span.first,))
-    return position < len(endings) and endings[position].first - hit.span.last <= _HINT_REACH
+    return any(
+        ending.first - hit.span.last <= _HINT_REACH
+        and process_of(lines[ending.first]) == process_of(lines[hit.span.first])
+        for ending in endings[position : position + _HINT_REACH]
+    )
 
 
 def _quote(lines: Sequence[str], spans: Iterable[Span]) -> tuple[str, ...]:

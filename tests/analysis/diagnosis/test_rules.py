@@ -192,6 +192,18 @@ def test_a_hint_counts_only_just_before_a_failure():
     assert diagnose(hint + "working\n" * 50 + failure).kind == "unknown"
 
 
+def test_in_logcat_a_hint_must_come_from_the_process_that_failed():
+    hint = logcat("E", "demo", "cannot map the weights: Permission denied")
+    crash = logcat("F", "libc", "Fatal signal 11 (SIGSEGV), code 1")
+    assert diagnose(f"{hint}\n{crash}").kind == "permission-denied"
+    assert diagnose(f"{hint.replace('4100', '77')}\n{crash}").kind == "native-crash"
+
+
+def test_an_exception_with_no_name_does_not_hide_a_crash():
+    log = [logcat("E", "demo", "error: stopping"), logcat("F", "libc", "Fatal signal 6 (SIGABRT)")]
+    assert diagnose("\n".join(log)).kind == "native-crash"
+
+
 def test_a_repeated_message_is_quoted_once():
     assert diagnose(f"{SHORT_READ}\n" * 1000).evidence == (SHORT_READ,)
 
