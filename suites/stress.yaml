@@ -11,7 +11,8 @@ scenarios:
     description: Each lane runs a clone over shared weights, and replaces it now and then.
     lanes: 4
     predictor: clone
-    reload_every: 8
+    reload_every: 4
+    resident_lanes: 2
     share: 3
 
   - name: shared
@@ -41,7 +42,7 @@ scenarios:
     lanes: 4
     thread_counts: [1, 2, 3, 4]
     reload_every: 8
-    checks: [descriptor-leak, thread-leak]
+    checks: [memory-leak, descriptor-leak, thread-leak]
     share: 2
 
   - name: shapes

@@ -57,11 +57,13 @@ class Journal:
             for note in each["text"].split("\t")
         ]
         places = [value for name, value in notes if name == "place"]
+        consults = [each["at"] for each in events["consult"]]
         end = events["end"][0] if self.ended else {}
         return Observation.model_validate(
             {
                 "ending": end.get("reason"),
                 "agent_resident": end.get("agent_resident"),
+                "consulted": consults[-1] if consults and end.get("reason") == "done" else None,
                 "ticks": events["tick"],
                 "usage": events["usage"],
                 "failures": events["failure"],

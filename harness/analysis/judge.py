@@ -28,14 +28,15 @@ def judge(
         )
 
     metrics = measure(observation, scenario)
-    growth = detect_growth(observation, scenario.trend_checks)
+    trends = observation.until_consulted
+    growth = detect_growth(trends, scenario.trend_checks)
     seen = combine(
         [
             _detect_wrong_output(observation),
             growth,  # ahead of the failures, which a leak may well have caused
             _detect_failures(observation, growth),
             detect_fault_handling(observation, scenario, capabilities),
-            detect_slowdown(observation, scenario.trend_checks),
+            detect_slowdown(trends, scenario.trend_checks),
             detect_lateness(observation, scenario),
         ]
     )

@@ -137,7 +137,19 @@ class Observation(Frozen):
     declared: dict[Capability, bool] = {}  # the worker's corrections to what its build declares
     places: tuple[str, ...] = ()  # where its predictors ran
     outputs: tuple[tuple[Path, ...], ...] = ()  # each sample's first answer, if all were kept
+    consulted: int | None = None  # when the agent last asked whether to go on
     agent_resident: int | None = None  # the agent's own peak
+
+    @property
+    def until_consulted(self) -> "Observation":
+        """What the host had seen when it gave its last order. The lanes ran on meanwhile, and a
+        trend that appears only then has had no second look."""
+        if self.consulted is None:
+            return self
+        return self.but(
+            ticks=[each for each in self.ticks if each.at <= self.consulted],
+            usage=[each for each in self.usage if each.at <= self.consulted],
+        )
 
     def during(self, *phases: Phase) -> list[Tick]:
         return [tick for tick in self.ticks if tick.phase in phases]
