@@ -75,7 +75,7 @@ def stress(runtime, seed, options):
 
 @contextlib.contextmanager
 def hogs():
-    """One process a core that is busy for some seconds and idle for some, so that the load moves."""
+    """One process a core, busy for some seconds and idle for some, so that the load moves."""
     program = (
         "import random, time\n"
         "while True:\n"

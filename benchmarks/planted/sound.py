@@ -49,7 +49,7 @@ class Plain:
 class FillingCache(Plain):
     """Keeps 64 kB for each of the process's first 800 calls."""
 
-    cache = []  # noqa: RUF012
+    cache = []
 
     def multiply(self, x):
         if len(self.cache) < 800:

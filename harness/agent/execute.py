@@ -59,11 +59,14 @@ def execute(
         except LabError as error:
             if error.kind != "device-unreachable":  # else the next run there cleans up
                 _clean(connection, remote, running=True)
-            raise
+            if not journal.shows_a_defect:  # which a retry of the case must not get to hide
+                raise
+            tensors = b""
         except BaseException:
             _clean(connection, remote, running=True)
             raise
-        _clean(connection, remote, running=False)
+        else:
+            _clean(connection, remote, running=False)
     observation = journal.observation(job, tensors)
     _require_started(connection, job, observation)
     failures = [each.but(log=with_symbols(each.log, job.worker)) for each in observation.failures]
@@ -164,7 +167,8 @@ def _require_started(connection: Connection, job: Job, observation: Observation)
     """An interpreter, a launcher or a core that the device lacks is no fault of the runtime's."""
     for failure in observation.failures:
         if failure.log.startswith("the agent cannot pin"):
-            raise _device_error(connection, "it does not offer these cpus", failure.log.encode())
+            what = f"it does not offer the cpus {list(job.scenario.cpus)}"
+            raise _device_error(connection, what, failure.log.encode(), "cpus-missing")
         ours = job.worker.argv[0].startswith("{dir}")
         if failure.log.startswith(_CANNOT_START) and not ours:
             raise LabError(

@@ -1,6 +1,7 @@
 """The agent's events, gathered as they come into an observation."""
 
 import json
+import signal
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,7 +12,9 @@ import numpy as np
 from harness.agent.job import Job
 from harness.agent.tensors import decode, difference
 from harness.core.build import Capability
-from harness.core.observation import Answer, Mismatch, Observation
+from harness.core.observation import Answer, Mismatch, Observation, Phase
+
+_SIGNALS_FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP)
 
 
 class Journal:
@@ -49,6 +52,14 @@ class Journal:
     def has_tensors(self) -> bool:
         return bool(self._events["wrong"] or self._events["kept"])
 
+    @property
+    def shows_a_defect(self) -> bool:
+        """Whether the runtime has failed, in a way that neither a fault nor the lab explains."""
+        return any(
+            event["phase"] != Phase.FAULT and event.get("signal") not in _SIGNALS_FROM_OUTSIDE
+            for event in (*self._events["wrong"], *self._events["failure"])
+        )
+
     def so_far(self) -> Observation:
         events = self._events
         notes = [
@@ -82,7 +93,7 @@ class Journal:
         return self.so_far().but(
             mismatches=[self._mismatch(job, n, each, tensors) for n, each in enumerate(wrong, 1)],
             outputs=[self._save(f"outputs/sample-{i}", kept[i], tensors) for i in samples]
-            if kept.keys() >= set(samples)
+            if tensors and kept.keys() >= set(samples)
             else (),
         )
 
@@ -97,6 +108,9 @@ class Journal:
     def _mismatch(self, job: Job, number: int, answer: Answer, tensors: bytes) -> Mismatch:
         workloads = [subject.workload for subject in job.subjects]
         workload, sample = [(w, each) for w in workloads for each in w.samples][answer.sample]
+        if answer.count and not tensors:
+            lost = "the device was lost before the answer could be fetched"
+            return Mismatch(answer=answer, sample=sample.name, difference=lost)
         outputs = decode(tensors, answer.offset, answer.count)
 
         def against(goldens: tuple[Path, ...]) -> str | None:

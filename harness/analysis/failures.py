@@ -27,7 +27,9 @@ _CAPS = {
 
 
 def wrong_output(ticks: Sequence[Tick], mismatches: Sequence[Mismatch]) -> Finding | None:
-    wrong, checked = sum(tick.wrong for tick in ticks), sum(tick.checked for tick in ticks)
+    # If the device was lost, the tick that counts the last mismatches never came.
+    wrong = max(sum(tick.wrong for tick in ticks), len(mismatches))
+    checked = max(sum(tick.checked for tick in ticks), wrong)
     if not wrong:
         return None
     cases = [

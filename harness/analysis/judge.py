@@ -70,7 +70,7 @@ def _detect_failures(observation: Observation, growth: Detection) -> Detection:
 
 
 def _outcome(observation: Observation, seen: Detection) -> Outcome:
-    if any(tick.wrong for tick in observation.ticks) and any(
+    if observation.mismatches and any(
         finding.kind in ("wrong-output", "no-recovery") for finding in seen.findings
     ):
         return Outcome.WRONG

@@ -1,0 +1,78 @@
+import random
+
+import pytest
+
+from harness.analysis.growth import detect_growth, is_growing
+from harness.core.observation import Observation, Usage
+from harness.core.scenario import Check
+
+MB = 1_000_000
+ALL = tuple(Check)
+
+
+def observed(total=1000, **curves):
+    flat = {"resident": 50 * MB, "mapped": 900 * MB, "descriptors": 9, "threads": 3}
+
+    def reading(n):
+        values = {name: base + int(curves.get(name, lambda _: 0)(n)) for name, base in flat.items()}
+        return Usage(worker=0, inferences=n, loads=1 + n // 10, **values)
+
+    return Observation(usage=[reading(n) for n in range(1, total + 1, max(total // 100, 1))])
+
+
+def kinds(observation):
+    return [finding.kind for finding in detect_growth(observation, ALL).findings]
+
+
+@pytest.mark.parametrize(
+    ("curves", "kind"),
+    [
+        ({"resident": lambda n: 500 * n}, "memory-leak"),
+        ({"resident": lambda n: n // 100 * MB}, "memory-leak"),
+        ({"resident": lambda n: 20_000 * n + random.Random(n).random() * MB}, "memory-leak"),
+        ({"mapped": lambda n: n * MB}, "memory-leak"),
+        ({"descriptors": lambda n: n // 100}, "descriptor-leak"),
+        ({"threads": lambda n: n, "mapped": lambda n: 8 * MB * n}, "thread-leak"),
+    ],
+)
+def test_steady_growth_is_named_by_what_grows(curves, kind):
+    assert kinds(observed(**curves)) == [kind]
+
+
+@pytest.mark.parametrize(
+    "curve",
+    [
+        lambda n: min(n, 200) * MB,
+        lambda n: min(n, 700) * MB,
+        lambda n: 80 * MB * (n > 900),
+        lambda n: n % 70 * MB,
+        lambda n: 50 * n,
+    ],
+    ids=["warm-up", "a pool that stops", "one step", "a sawtooth", "too little to tell"],
+)
+def test_what_does_not_keep_growing_is_no_leak(curve):
+    assert kinds(observed(resident=curve)) == []
+
+
+def test_noise_is_no_leak():
+    chance = random.Random(0)
+    assert not any(kinds(observed(resident=lambda _: chance.random() * 9 * MB)) for _ in range(300))
+
+
+def test_the_rate_is_given_per_load_and_per_inference():
+    (finding,) = detect_growth(observed(resident=lambda n: 2000 * n), ALL).findings
+    assert "20.0 kB a load, or 2.0 kB an inference" in finding.message
+
+
+def test_a_pool_that_is_still_filling_asks_for_overtime_and_a_full_one_does_not():
+    def pool(n):
+        return min(n, 800) * MB
+
+    assert is_growing(observed(1000, resident=pool), ALL)
+    assert not is_growing(observed(2000, resident=pool), ALL)
+
+
+def test_too_few_or_unreadable_readings_are_inconclusive():
+    assert len(detect_growth(observed(10), ALL).inconclusive) == 3
+    blind = Observation(usage=[each.but(descriptors=None) for each in observed().usage])
+    assert detect_growth(blind, ALL).inconclusive == ("descriptor-leak",)
