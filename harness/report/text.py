@@ -13,6 +13,8 @@ _MARKDOWN = re.compile(r"[\\`*\[\]<>|~&$!#@:]|(?<![^\W_])_|_(?![^\W_])")
 
 def printable(text: str) -> str:
     """Colour codes go, and other control characters are spelt out."""
+    if text.isprintable():  # nearly always, and a large matrix asks a million times
+        return str(text)
     return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], _COLOUR.sub("", text))
 
 

@@ -1,8 +1,9 @@
 """Writes a run's report into its folder."""
 
-import json
 from collections.abc import Mapping
 from pathlib import Path
+
+from pydantic_core import to_json
 
 from harness.core.files import replace_file
 from harness.core.result import Result
@@ -27,7 +28,7 @@ def write_files(record: Record, page: str, more: Mapping[str, object] | None = N
     """What every run's folder has: a page, JUnit, and the summary with `more` fields."""
     folder = record.run.folder
     fields = {**summary(record), **(more or {})}
-    replace_file(folder / "summary.json", json.dumps(fields, indent=2, allow_nan=False) + "\n")
+    replace_file(folder / "summary.json", to_json(fields, indent=2, inf_nan_mode="strings") + b"\n")
     replace_file(folder / "junit.xml", junit(record))
     replace_file(folder / "index.html", page)
     return folder / "index.html"
