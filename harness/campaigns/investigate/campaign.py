@@ -53,9 +53,12 @@ def investigate(
     failure = pick(Store().record(run), name)
     if not (kind := kind_of(failure)):
         raise UsageError(f"{failure.case.id} did not fail, so there is nothing to investigate.")
-    case = failure.case.but(reruns=0, expect=None, repeat=0)
-    if duration is not None:
-        case = case.but(scenario=case.scenario.but(duration=duration))
+    scenario = failure.case.scenario
+    scenario = scenario.but(
+        duration=scenario.duration if duration is None else duration,
+        checks=[check for check in scenario.checks if check == kind],  # others would only distract
+    )
+    case = failure.case.but(scenario=scenario, reruns=0, expect=None, repeat=0)
     with conduct("investigate", settings) as conductor:
         inquiry = _Inquiry(conductor, failure.but(case=case), kind, most_runs)
         with suppress(_CutOff):
