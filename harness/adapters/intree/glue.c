@@ -1,7 +1,9 @@
 /* The in-tree engine as a worker. This one file serves every version of the engine, so it uses
  * what later versions added only where their header says that it is there. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "engine.h"
 #include "harness_worker.h"
@@ -13,6 +15,20 @@ static int failed(harness_call *call, engine_status status, const engine_error *
     return status != ENGINE_OK;
 }
 
+#if ENGINE_API_LEVEL >= 3
+/* By Paddle-Lite's names, with or without their prefix. Returns -1 for any other. */
+static int power_mode(const char *name) {
+    static const char *const names[] = {"no_bind", "high", "low", "full"};
+    if (!name) return ENGINE_POWER_NO_BIND;
+    if (strncasecmp(name, "LITE_POWER_", 11) == 0) name += 11;
+    /* The system moves threads about within the chosen cores, which is what "rand" asks for. */
+    if (strncasecmp(name, "rand_", 5) == 0) name += 5;
+    for (int mode = 0; mode < 4; mode++)
+        if (strcasecmp(name, names[mode]) == 0) return mode;
+    return -1;
+}
+#endif
+
 void *harness_load(harness_call *call, const char *path, const harness_options *wanted) {
     engine_options options = ENGINE_OPTIONS_INIT;
     options.threads = wanted->threads;
@@ -20,6 +36,15 @@ void *harness_load(harness_call *call, const char *path, const harness_options *
 #if ENGINE_API_LEVEL >= 2
     const char *retries = harness_option(call, "load_retries");
     options.load_retries = retries ? atoi(retries) : 0;
+#endif
+#if ENGINE_API_LEVEL >= 3
+    const char *mode = harness_option(call, "power_mode"), *profile = harness_option(call, "profile");
+    if (power_mode(mode) < 0) {
+        harness_fail(call, "power_mode is \"%s\", but must be no_bind, high, low or full", mode);
+        return NULL;
+    }
+    options.power_mode = power_mode(mode);
+    options.profile = profile && atoi(profile);
 #endif
     engine_predictor *predictor;
     engine_error error;
@@ -61,5 +86,12 @@ void harness_run(harness_call *call, void *predictor, const harness_tensor *inpu
 
 void harness_unload(harness_call *call, void *predictor) {
     (void)call;
+#if ENGINE_API_LEVEL >= 3
+    engine_timing t;
+    for (int i = 0; engine_get_timing(predictor, i, &t); i++)
+        if (t.nanoseconds)
+            fprintf(stderr, "profile %s %s %llu %.1f\n", t.op, t.name, (unsigned long long)t.runs,
+                    t.nanoseconds / 1e3);
+#endif
     engine_free(predictor);
 }

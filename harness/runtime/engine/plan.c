@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
@@ -84,7 +85,8 @@ void planner_step(planner *p, task *run, const void *job, size_t items, uint64_t
         return;
     }
     step *s = planner_alloc(p, 1, sizeof *s);
-    *s = (step){.run = run, .job = job, .items = items, .work = work};
+    *s = (step){
+        .run = run, .job = job, .items = items, .work = work, .node = p->node - p->model->nodes};
     *p->last_step = s;
     p->last_step = &s->next;
     p->step_count++;
@@ -143,7 +145,11 @@ typedef struct {
 static void build(scope *s, void *argument) {
     const request *r = argument;
     const model *m = r->model;
-    planner p = {.scope = s, .plan = r->plan, .kernels = m->kernels, .last_step = &r->plan->steps};
+    planner p = {.scope = s,
+                 .plan = r->plan,
+                 .kernels = m->kernels,
+                 .model = m,
+                 .last_step = &r->plan->steps};
     view *values = planner_alloc(&p, (uint64_t)m->input_count + m->constant_count + m->node_count,
                                  sizeof *values);
     view *next = values;
@@ -181,11 +187,19 @@ static void guard_arena(const plan *p, size_t step_index) {
 #endif
 }
 
-void plan_run(const plan *p, pool *threads) {
+static uint64_t now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * UINT64_C(1000000000) + time.tv_nsec;
+}
+
+void plan_run(const plan *p, pool *threads, uint64_t *nanoseconds) {
     size_t index = 0;
     for (const step *s = p->steps; s; s = s->next) {
         guard_arena(p, index++);
+        uint64_t start = nanoseconds ? now() : 0;
         pool_run(threads, s->run, s->job, s->items, s->work);
+        if (nanoseconds) nanoseconds[s->node] += now() - start;
     }
     guard_arena(p, index);
 }

@@ -21,6 +21,7 @@ typedef struct step {
     const void *job;
     size_t items;
     uint64_t work;
+    size_t node; /* the index of the one that it is part of */
     struct step *next;
 } step;
 
@@ -38,7 +39,8 @@ typedef struct {
 /* `inputs` are read by each run, and must stay where they are. On failure the plan cannot be run,
  * but may be built again or freed. */
 engine_status plan_build(plan *p, const model *m, const engine_tensor *inputs, engine_error *error);
-void plan_run(const plan *p, pool *threads);
+/* Adds the time of each node to `nanoseconds`, unless that is NULL. */
+void plan_run(const plan *p, pool *threads, uint64_t *nanoseconds);
 void plan_free(plan *p);
 
 /* arena.c: gives each buffer of the list an offset, and returns the size that they need. */
@@ -50,6 +52,7 @@ typedef struct {
     scope *scope;
     plan *plan;
     const kernels *kernels;
+    const model *model;
     const node *node;
     bool folding; /* the node runs now, not in each inference */
     size_t step_count;

@@ -1,4 +1,5 @@
 /* The public API: argument checks, and the state that a predictor keeps between calls. */
+#include "cores.h"
 #include "loader.h"
 #include "plan.h"
 
@@ -12,6 +13,8 @@
 struct engine_predictor {
     model *model;
     engine_options options;
+    cores cores;
+    uint64_t runs, *nanoseconds; /* for each node; NULL without a profile */
     pool *pool;
     plan plan;
     bool planned, has_outputs;
@@ -27,8 +30,8 @@ static engine_status misuse(engine_error *error, const char *rule) {
 }
 
 /* Takes over one reference to the model, also on failure. */
-static engine_status create(model *m, const engine_options *options, engine_predictor **result,
-                            engine_error *error) {
+static engine_status create(model *m, const engine_options *options, cores where,
+                            engine_predictor **result, engine_error *error) {
     engine_predictor *p = calloc(1, sizeof *p + m->input_count * sizeof *p->inputs);
     if (!p) {
         model_release(m);
@@ -36,7 +39,13 @@ static engine_status create(model *m, const engine_options *options, engine_pred
     }
     p->model = m;
     p->options = *options;
-    engine_status status = pool_start(options->threads, &p->pool, error);
+    p->cores = where;
+    cores before = cores_enter(&where); /* new threads inherit it */
+    engine_status status = pool_start(where.threads, &p->pool, error);
+    cores_enter(&before);
+    if (status == ENGINE_OK && options->profile &&
+        !(p->nanoseconds = calloc(m->node_count + 1, sizeof *p->nanoseconds)))
+        status = error_set(error, ENGINE_OUT_OF_MEMORY, "out of memory: cannot allocate a profile");
     if (status == ENGINE_OK)
         *result = p;
     else
@@ -65,17 +74,20 @@ static engine_status load(const source *from, const engine_options *given,
                          MAX_THREADS);
     if (options.load_retries < 0 || options.load_retries > MAX_RETRIES)
         return misuse(error, "load_retries must be 0 to 100");
+    if ((unsigned)options.power_mode > ENGINE_POWER_FULL)
+        return misuse(error, "no such power_mode");
     const kernels *k = kernels_select(options.isa);
     if (!k)
         return error_set(error, ENGINE_UNSUPPORTED,
                          "there are no '%s' kernels for this CPU; its best are '%s'", options.isa,
                          kernels_select(NULL)->name);
     options.isa = k->name;
+    cores where = cores_choose(options.power_mode, options.threads);
 
     for (int retries = from->path ? options.load_retries : 0;; retries--) {
         model *m;
         engine_status status = model_load(*from, k, &m, error);
-        if (status == ENGINE_OK) return create(m, &options, result, error);
+        if (status == ENGINE_OK) return create(m, &options, where, result, error);
         if (!retries || !may_pass(status)) return status;
         nanosleep(&(struct timespec){.tv_nsec = RETRY_NANOSECONDS}, NULL);
     }
@@ -97,13 +109,14 @@ engine_status engine_clone(const engine_predictor *original, engine_predictor **
     if (clone) *clone = NULL;
     if (!original || !clone) return misuse(error, "a predictor is NULL");
     atomic_fetch_add(&original->model->references, 1);
-    return create(original->model, &original->options, clone, error);
+    return create(original->model, &original->options, original->cores, clone, error);
 }
 
 void engine_free(engine_predictor *p) {
     if (!p) return;
     pool_stop(p->pool);
     plan_free(&p->plan);
+    free(p->nanoseconds);
     for (uint32_t i = 0; i < p->model->input_count; i++) free((void *)p->inputs[i].data);
     model_release(p->model);
     free(p);
@@ -186,7 +199,10 @@ engine_status engine_run(engine_predictor *p, engine_error *error) {
         if (status != ENGINE_OK) return status;
         p->planned = true;
     }
-    plan_run(&p->plan, p->pool);
+    cores before = cores_enter(&p->cores);
+    plan_run(&p->plan, p->pool, p->nanoseconds);
+    cores_enter(&before);
+    p->runs++;
     p->has_outputs = true;
     return ENGINE_OK;
 }
@@ -197,4 +213,11 @@ engine_status engine_get_output(const engine_predictor *p, int index, engine_ten
     if (!p->has_outputs) return misuse(error, "there are outputs only after a successful run");
     *tensor = p->plan.outputs[index];
     return ENGINE_OK;
+}
+
+int engine_get_timing(const engine_predictor *p, int index, engine_timing *timing) {
+    if (!p || !timing || !p->nanoseconds || (uint32_t)index >= p->model->node_count) return 0;
+    const node *n = &p->model->nodes[index];
+    *timing = (engine_timing){n->op_name, n->name, p->runs, p->nanoseconds[index]};
+    return 1;
 }

@@ -16,7 +16,7 @@ extern "C" {
 #endif
 
 /* Goes up when this header gains something, for code that builds against several versions. */
-#define ENGINE_API_LEVEL 2
+#define ENGINE_API_LEVEL 3
 
 #define ENGINE_MAX_RANK 8
 
@@ -48,6 +48,15 @@ typedef struct {
     const void *data;
 } engine_tensor;
 
+/* Which of the cores that the process may use an inference runs on. The calling thread is bound
+ * only while it is inside engine_run. Where all cores are alike, all are both big and little. */
+typedef enum {
+    ENGINE_POWER_NO_BIND = 0, /* the system chooses */
+    ENGINE_POWER_HIGH = 1,    /* all but the little cores, and no more threads than those */
+    ENGINE_POWER_LOW = 2,     /* the little cores, and no more threads than those */
+    ENGINE_POWER_FULL = 3,    /* the fastest cores, as many as there are threads */
+} engine_power_mode;
+
 /* Start from ENGINE_OPTIONS_INIT. Zero is every field's default, and fields are only ever
  * appended, so `size` lets a caller and an engine of different versions work together. */
 typedef struct {
@@ -57,6 +66,8 @@ typedef struct {
     /* How often to try again, 20 ms apart, if the file is missing, cut short or corrupt: for a
      * file that something may be rewriting in place. At most 100; default none. */
     int load_retries;
+    engine_power_mode power_mode;
+    int profile; /* nonzero: time each operator, for engine_get_timing */
 } engine_options;
 
 #define ENGINE_OPTIONS_INIT {.size = sizeof(engine_options)}
@@ -99,6 +110,15 @@ engine_status engine_run(engine_predictor *predictor, engine_error *error);
 /* The data belongs to the predictor, and is valid until its next engine_set_input or engine_run. */
 engine_status engine_get_output(const engine_predictor *predictor, int index, engine_tensor *tensor,
                                 engine_error *error);
+
+typedef struct {
+    const char *op, *name; /* they live as long as the predictor */
+    uint64_t runs, nanoseconds;
+} engine_timing;
+
+/* The time that a predictor loaded with `profile` has spent in operator `index`, in all its runs.
+ * Returns 0 if there is no such operator or no profile. */
+int engine_get_timing(const engine_predictor *predictor, int index, engine_timing *timing);
 
 #ifdef __cplusplus
 }

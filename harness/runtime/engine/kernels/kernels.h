@@ -27,6 +27,8 @@ typedef enum {
 typedef struct {
     activation_kind kind;
     float alpha, beta;
+    bool rescales; /* the result is then multiplied by `scale`, and `shift` is added */
+    float scale, shift;
 } activation;
 
 typedef enum { BINARY_ADD, BINARY_SUB, BINARY_MUL, BINARY_DIV, BINARY_POW } binary_kind;
@@ -34,14 +36,15 @@ typedef enum { BINARY_ADD, BINARY_SUB, BINARY_MUL, BINARY_DIV, BINARY_POW } bina
 /* A panel of packed weights is at most this many vectors wide. */
 #define PANEL_VECTORS 3
 
-/* c = activation(a b + bias), for one panel of b. A row of `a` is `tap_count` runs of `depth`
- * elements, which is how a convolution reads its window in place. `b` and `bias` are padded to
- * whole vectors. */
+/* c = activation(a b + bias + residual), for one panel of b. A row of `a` is `tap_count` runs of
+ * `depth` elements, which is how a convolution reads its window in place. `b` and `bias` are padded
+ * to whole vectors. */
 typedef struct {
     size_t rows, columns, depth, tap_count;
     const float *const *a;
     const ptrdiff_t *taps;
     const float *b, *bias;
+    const float *residual; /* NULL, or laid out as `c` is */
     float *c;
     size_t b_step, c_step;
     activation activation;
@@ -85,6 +88,8 @@ typedef struct {
     void (*activate)(activation f, const float *x, float *y, size_t count);
     /* Any but BINARY_POW. The rows of `y` are adjacent. */
     void (*binary)(binary_kind kind, operand a, operand b, float *y, size_t rows, size_t columns);
+    /* y = a[0], b[0], a[1], b[1]... for each row. The rows of `y` are adjacent. */
+    void (*zip)(operand a, operand b, float *y, size_t rows, size_t columns);
     float (*sum)(const float *x, size_t count);
     void (*softmax)(const float *x, float *y, size_t count);
     void (*layer_norm)(const float *x, const float *scale, const float *bias, float epsilon,

@@ -4,17 +4,22 @@
 #include <math.h>
 
 static activation read_activation(loader *l, int variant) {
-    if (variant == VARIANT_RELU) return (activation){ACTIVATION_CLIP, 0, INFINITY};
-    return (activation){variant, attribute_float(l, "alpha", 0), attribute_float(l, "beta", 0)};
+    if (variant == VARIANT_RELU) return (activation){.kind = ACTIVATION_CLIP, .beta = INFINITY};
+    return (activation){.kind = variant,
+                        .alpha = attribute_float(l, "alpha", 0),
+                        .beta = attribute_float(l, "beta", 0)};
 }
 
 activation activation_fused(loader *l) {
     const char *name = attribute_text(l, "activation", "");
-    if (!*name) return (activation){.kind = ACTIVATION_NONE};
     const op *fused = op_find(name);
-    if (!fused || fused->lower != lower_activation)
+    if (*name && (!fused || fused->lower != lower_activation))
         loader_lacks(l, "%s with a fused %s", l->node->op_name, name);
-    return read_activation(l, fused->variant);
+    activation f = read_activation(l, *name ? fused->variant : ACTIVATION_NONE);
+    f.scale = attribute_float(l, "post_scale", 1);
+    f.shift = attribute_float(l, "post_shift", 0);
+    f.rescales = f.scale != 1 || f.shift != 0;
+    return f;
 }
 
 const void *create_activation(loader *l, const node *n) {

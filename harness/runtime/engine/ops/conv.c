@@ -55,7 +55,7 @@ static view with_border(planner *p, view x, const int *pads) {
     return y;
 }
 
-view conv_dense(planner *p, const conv_params *c, window w, view x) {
+view conv_dense(planner *p, const conv_params *c, window w, view x, const view *residual) {
     int64_t groups = c->weights.groups, channels = x.shape.dims[AXIS_C];
     shape s = window_fit(p, &w, x.shape, c->output_channels);
     view y = planner_tensor(p, ENGINE_FLOAT32, s);
@@ -76,6 +76,7 @@ view conv_dense(planner *p, const conv_params *c, window w, view x) {
     g.a = view_move_axis(view_slice(x, AXIS_C, 0, groups, channels / groups), AXIS_C, 0);
     shape by_group = {3, {shape_count(s) / c->output_channels, groups, c->weights.columns}};
     g.c = view_move_axis(copy_to_shape(p, y, by_group), 1, 0);
+    g.residual = residual;
     gemm_step(p, &g);
     return y;
 }
@@ -83,6 +84,18 @@ view conv_dense(planner *p, const conv_params *c, window w, view x) {
 view lower_conv(planner *p, const void *params, const view *inputs) {
     const conv_params *c = params;
     view x = image_from_graph(p, inputs[0], c->input_channels);
-    return image_to_graph(c->depthwise_weights ? depthwise_step(p, c, x)
-                                               : conv_dense(p, c, c->window, x));
+    if (p->node->input_count < 4)
+        return image_to_graph(c->depthwise_weights ? depthwise_step(p, c, x, c->activation)
+                                                   : conv_dense(p, c, c->window, x, NULL));
+
+    window w = c->window;
+    view residual = copy_to_row_major(p, image_from_graph(p, inputs[3], c->output_channels));
+    if (!shape_equal(residual.shape, window_fit(p, &w, x.shape, c->output_channels)))
+        planner_reject(p, "its residual has the shape %s", shape_format(inputs[3].shape).text);
+    if (!c->depthwise_weights) return image_to_graph(conv_dense(p, c, c->window, x, &residual));
+    /* Too rare to be worth a place in the depthwise kernel. */
+    view terms[] = {depthwise_step(p, c, x, (activation){0}), residual};
+    view y = lower_binary(p, &(int){BINARY_ADD}, terms);
+    activation_step(p, c->activation, y, y);
+    return image_to_graph(y);
 }

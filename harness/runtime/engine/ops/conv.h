@@ -14,8 +14,8 @@ typedef struct {
 
 /* Reads all that Conv and ConvTranspose have in common. Sets *groups and returns the weights. */
 constant *conv_read(loader *l, conv_params *c, size_t *groups);
-/* From NHWC to NHWC. */
-view conv_dense(planner *p, const conv_params *c, window w, view x);
+/* From NHWC to NHWC. `residual` may be NULL. */
+view conv_dense(planner *p, const conv_params *c, window w, view x, const view *residual);
 
 void depthwise_pack(loader *l, conv_params *c, constant *weights);
-view depthwise_step(planner *p, const conv_params *c, view x);
+view depthwise_step(planner *p, const conv_params *c, view x, activation f);

@@ -48,7 +48,7 @@ static const window POINT = {
 static view by_tiles(planner *p, const conv_params *c, view x) {
     const int64_t *in = x.shape.dims, high = c->window.kernel[0], wide = c->window.kernel[1];
     int64_t channels = c->output_channels / (high * wide);
-    view tiles = copy_to_shape(p, conv_dense(p, c, POINT, x),
+    view tiles = copy_to_shape(p, conv_dense(p, c, POINT, x, NULL),
                                (shape){6, {in[0], in[1], in[2], high, wide, channels}});
     return copy_to_shape(p, view_move_axis(tiles, 3, 2),
                          (shape){4, {in[0], in[1] * high, in[2] * wide, channels}});
@@ -74,7 +74,7 @@ static view by_spreading(planner *p, const transposed_params *t, view x) {
     }
     fill_with_zeros(p, spread);
     copy_into(p, pixels, x);
-    return conv_dense(p, &t->conv, w, kept);
+    return conv_dense(p, &t->conv, w, kept, NULL);
 }
 
 view lower_conv_transpose(planner *p, const void *params, const view *inputs) {

@@ -46,7 +46,7 @@ static void run_depthwise(const void *job, size_t begin, size_t end) {
     }
 }
 
-view depthwise_step(planner *p, const conv_params *c, view x) {
+view depthwise_step(planner *p, const conv_params *c, view x, activation f) {
     window w = c->window;
     view y = planner_tensor(p, ENGINE_FLOAT32, window_fit(p, &w, x.shape, c->output_channels));
     x = copy_to_rows(p, x);
@@ -75,12 +75,12 @@ view depthwise_step(planner *p, const conv_params *c, view x) {
         .stride = w.strides[1],
         .dilation = w.dilations[1],
         .pad = w.pads[1],
-        .activation = c->activation,
+        .activation = f,
     };
     planner_bind(p, &j->first.x, x);
     planner_bind(p, &j->first.y, y);
     planner_step(p, run_depthwise, j, y.shape.dims[AXIS_N] * y.shape.dims[AXIS_H],
                  shape_count(y.shape) * w.kernel[0] * w.kernel[1] / p->kernels->lanes);
-    if (c->activation.kind > LAST_FUSED_ACTIVATION) activation_step(p, c->activation, y, y);
+    if (f.kind > LAST_FUSED_ACTIVATION) activation_step(p, f, y, y);
     return y;
 }

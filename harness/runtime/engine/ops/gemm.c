@@ -50,7 +50,7 @@ typedef struct {
     const kernels *kernels;
     gemm_weights weights;
     gemm_block block; /* with what all blocks have in common */
-    const float *a;
+    const float *a, *residual;
     float *c;
     size_t rows, block_rows, blocks, panels;
     size_t a_dims[4];
@@ -85,7 +85,9 @@ static void run_gemm(const void *job, size_t begin, size_t end) {
             block.columns = MIN(w->panel, w->columns - column);
             block.b = w->data + group * w->group_step + panel * w->panel_step;
             block.bias = w->bias + group * w->bias_group_step + column;
-            block.c = j->c + group * j->c_group_step + first * block.c_step + column;
+            size_t corner = group * j->c_group_step + first * block.c_step + column;
+            block.c = j->c + corner;
+            if (j->residual) block.residual = j->residual + corner;
             j->kernels->gemm(&block);
         }
     }
@@ -125,6 +127,7 @@ void gemm_step(planner *p, const gemm *g) {
     }
     planner_bind(p, &j->a, g->a);
     planner_bind(p, &j->c, g->c);
+    if (g->residual) planner_bind(p, &j->residual, *g->residual);
     if (g->b) planner_bind(p, &j->weights.data, *g->b);
     if (g->bias) planner_bind(p, &j->weights.bias, *g->bias);
     planner_step(p, run_gemm, j, w->groups * j->blocks * j->panels,

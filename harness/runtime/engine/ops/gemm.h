@@ -26,7 +26,8 @@ typedef struct {
     view a;
     const ptrdiff_t *taps;
     size_t tap_count;
-    view c; /* [groups, rows, columns] */
+    view c;               /* [groups, rows, columns] */
+    const view *residual; /* NULL, or laid out as `c` is */
     activation activation;
 } gemm;
 

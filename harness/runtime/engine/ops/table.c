@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#define FUSED "activation alpha beta"
+#define FUSED "activation alpha beta post_scale post_shift"
 #define WINDOW "strides pads auto_pad "
 
 #define ACTIVATION(name, kind)                                                                     \
@@ -11,7 +11,7 @@
 
 // clang-format off
 static const op OPS[] = {
-    {"Conv", 2, 3, ALL, WINDOW "dilations group " FUSED, create_conv, lower_conv, 0},
+    {"Conv", 2, 4, ALL, WINDOW "dilations group " FUSED, create_conv, lower_conv, 0},
     {"ConvTranspose", 2, 3, ALL, "strides pads dilations group output_padding " FUSED,
      create_conv_transpose, lower_conv_transpose, 0},
     {"MatMul", 2, 3, ALL, FUSED, create_matmul, lower_matmul, 0},
@@ -42,6 +42,7 @@ static const op OPS[] = {
     {"Reshape", 2, 2, 0, "", NULL, lower_reshape, 0},
     {"Transpose", 1, 1, 0, "perm", create_transpose, lower_transpose, 0},
     {"Concat", 1, ALL, 0, "axis", create_axis, lower_concat, 0},
+    {"Interleave", 1, ALL, ALL, "", NULL, lower_interleave, 0},
     {"Slice", 3, 3, 0, "axis step", create_slice, lower_slice, 0},
     {"Shape", 1, 1, 0, "", NULL, lower_shape, 0},
     {"Cast", 1, 1, 0, "to", create_cast, lower_cast, 0},

@@ -44,6 +44,9 @@ INLINE void activate_fused(const activation *f, vec *results, int count) {
     } else if (f->kind == ACTIVATION_HARD_SWISH) {
         UNROLLED(i, count) results[i] *= hard_sigmoid(results[i], f->alpha, f->beta);
     }
+    if (f->rescales && f->kind <= LAST_FUSED_ACTIVATION) {
+        UNROLLED(i, count) results[i] = multiply_add(results[i], splat(f->scale), splat(f->shift));
+    }
 }
 
 static void activate(activation f, const float *from, float *to, size_t count) {
@@ -66,4 +69,5 @@ static void activate(activation f, const float *from, float *to, size_t count) {
     case ACTIVATION_SQRT: EACH(square_root(x));
     }
 #undef EACH
+    for (size_t i = 0; f.rescales && i < count; i++) to[i] = to[i] * f.scale + f.shift;
 }

@@ -34,3 +34,17 @@ static void binary(binary_kind kind, operand a, operand b, float *y, size_t rows
     default: binary_rows(BINARY_DIV, a, b, y, rows, columns); break;
     }
 }
+
+static void zip(operand a, operand b, float *y, size_t rows, size_t columns) {
+    for (ptrdiff_t row = 0; row < (ptrdiff_t)rows; row++, y += 2 * columns) {
+        const float *even = a.data + row * a.row_step, *odd = b.data + row * b.row_step;
+        size_t i = 0;
+        for (; i + LANES <= columns; i += LANES) {
+            vec pair[2] = {load(even + i), load(odd + i)}, zipped[2] = {0};
+            UNROLLED(k, 2 * LANES) zipped[k / LANES][k % LANES] = pair[k % 2][k / 2];
+            store(y + 2 * i, zipped[0]);
+            store(y + 2 * i + LANES, zipped[1]);
+        }
+        for (; i < columns; i++) y[2 * i] = even[i], y[2 * i + 1] = odd[i];
+    }
+}

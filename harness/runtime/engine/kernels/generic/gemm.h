@@ -20,8 +20,16 @@ INLINE void gemm_tile(const gemm_block *g, size_t first_row, const int rows, con
         }
     }
 
-    activate_fused(&g->activation, sums, rows * vectors);
     const size_t c_step = g->c_step, last = g->columns - (vectors - 1) * LANES;
+    if (g->residual) {
+        const float *residual = g->residual + first_row * c_step;
+        UNROLLED(r, rows) {
+            UNROLLED(v, vectors)
+                sums[r * vectors + v] += load_up_to(residual + r * c_step + v * LANES,
+                                                    v == vectors - 1 ? last : LANES, 0);
+        }
+    }
+    activate_fused(&g->activation, sums, rows * vectors);
     float *c = g->c + first_row * c_step;
     UNROLLED(r, rows) {
         UNROLLED(v, vectors)

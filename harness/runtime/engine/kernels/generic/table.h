@@ -23,6 +23,7 @@ TABLE(ISA) = {
     .pool_sum = pool_sum,
     .activate = activate,
     .binary = binary,
+    .zip = zip,
     .sum = sum,
     .softmax = softmax,
     .layer_norm = layer_norm,
