@@ -35,6 +35,12 @@ void attribute_ints(loader *l, const char *name, int *values, int count, int low
     for (int i = 0; a && i < count; i++) values[i] = element(l, a, i, low, high);
 }
 
+int attribute_length(loader *l, const char *name, int most) {
+    const attribute *a = find(l, name, ATTRIBUTE_INTS, ANY_COUNT);
+    if (a && a->count > (uint32_t)most) loader_corrupt(l, "%s has over %d elements", name, most);
+    return a ? a->count : 0;
+}
+
 int attribute_axes(loader *l, const char *name, int *axes) {
     const attribute *a = find(l, name, ATTRIBUTE_INTS, ANY_COUNT);
     unsigned seen = 0;

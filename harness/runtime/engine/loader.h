@@ -46,6 +46,8 @@ int attribute_choice(loader *l, const char *name, const char *choices);
 /* `values` holds the defaults, and exactly `count` are expected. */
 void attribute_ints(loader *l, const char *name, int *values, int count, int low, int high);
 void attribute_floats(loader *l, const char *name, float *values, int count);
+/* Of a list of integers. */
+int attribute_length(loader *l, const char *name, int most);
 /* Up to MAX_RANK distinct axes. Returns how many. */
 int attribute_axes(loader *l, const char *name, int *axes);
 

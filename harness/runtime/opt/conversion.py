@@ -23,7 +23,7 @@ def convert(
     disabled: Collection[str] = (),
 ) -> Graph:
     """A graph for the runtime version `target`, with `float32`, `int16` or `int8` weights."""
-    graph = optimise(model.graph(), disabled=disabled)
+    graph = optimise(model.graph(), disabled=disabled, target=target)
     needs = {f"the operator {op}": OPERATORS[op].since for op in graph.operators}
     if weights != "float32":
         needs[f"{weights} weights"] = _QUANTISED_SINCE

@@ -34,18 +34,31 @@ def trace(graph: Graph, inputs: Mapping[str, Array]) -> Iterator[tuple[Node, Arr
 
 
 def evaluate(node: Node, arguments: Sequence[Array]) -> Array:
-    attributes = dict(node.attributes)
-    activation = attributes.pop("activation", None)
     try:
         with np.errstate(all="ignore"):  # NaN and infinity are answers like any other.
-            if activation is None:
-                return np.asarray(_KERNELS[node.op](*arguments, **attributes))
-            alpha, beta = attributes.pop("alpha"), attributes.pop("beta")
-            y = _KERNELS[node.op](*arguments, **attributes)
-            return _KERNELS[activation](y, alpha=alpha, beta=beta) if activation else y
+            kernel = _KERNELS[node.op]
+            if "activation" in node.attributes:
+                return _layer(kernel, *arguments, **node.attributes)
+            return np.asarray(kernel(*arguments, **node.attributes))
     except (ValueError, IndexError) as error:
         shapes = ", ".join(str(list(argument.shape)) for argument in arguments)
         raise ConversionError(f"{node.op} '{node.output}' fails on {shapes}: {error}") from error
+
+
+def _layer(
+    kernel: Callable[..., Array],
+    *arguments: Array,
+    activation: str,
+    alpha: float,
+    beta: float,
+    post_scale: float,
+    post_shift: float,
+    **attributes: Any,
+) -> Array:
+    y = sum(arguments[3:], kernel(*arguments[:3], **attributes))
+    if activation:
+        y = _KERNELS[activation](y, alpha=alpha, beta=beta)
+    return y if (post_scale, post_shift) == (1, 0) else y * post_scale + post_shift
 
 
 def _checked(port: Port, inputs: Mapping[str, Array]) -> Array:
@@ -191,6 +204,33 @@ def _slice(x: Array, start: Array, end: Array, *, axis: int, step: int) -> Array
     return x[(slice(None),) * axis + (slice(int(start[0]), int(end[0]), step),)]
 
 
+def _erf(x: Array) -> Array:
+    from scipy.special import erf  # Slow to import, and few models need it.
+
+    return np.asarray(erf(x))
+
+
+def _gelu_tanh(x: Array, **_: float) -> Array:
+    return np.asarray(x * (1 + np.tanh((2 / np.pi) ** 0.5 * (x + 0.044715 * x * x * x))) / 2)
+
+
+def _pad(
+    x: Array, *, before: Sequence[int], after: Sequence[int], mode: Any, value: float
+) -> Array:
+    pads = list(zip(before, after, strict=True))
+    return np.asarray(
+        np.pad(x, pads, constant_values=value) if mode == "constant" else np.pad(x, pads, mode)
+    )
+
+
+def _interleave(*parts: Array) -> Array:
+    return np.stack(parts, 2).reshape(len(parts[0]), -1, *parts[0].shape[2:])
+
+
+def _expand(x: Array, shape: Array) -> Array:
+    return np.broadcast_to(x, np.broadcast_shapes(x.shape, tuple(map(int, shape))))
+
+
 _KERNELS: Mapping[str, Callable[..., Array]] = {
     "Conv": _conv,
     "ConvTranspose": _conv_transpose,
@@ -198,6 +238,7 @@ _KERNELS: Mapping[str, Callable[..., Array]] = {
     "MaxPool": _max_pool,
     "AveragePool": _average_pool,
     "ReduceMean": lambda x, axes: x.mean(axes, np.float64, keepdims=True).astype(np.float32),
+    "ReduceMax": lambda x, axes: x.max(axes, keepdims=True),
     "Resize": _resize,
     "Softmax": _softmax,
     "LayerNorm": _layer_norm,
@@ -206,7 +247,11 @@ _KERNELS: Mapping[str, Callable[..., Array]] = {
     "Mul": np.multiply,
     "Div": _divide,
     "Pow": np.power,
+    "Max": np.maximum,
+    "Min": np.minimum,
     "Sqrt": np.sqrt,
+    "Exp": np.exp,
+    "Erf": _erf,
     "Relu": lambda x, **_: np.maximum(x, 0),
     "Clip": lambda x, alpha, beta: np.minimum(np.maximum(x, alpha), beta),
     "LeakyRelu": lambda x, alpha, beta: np.where(x > 0, x, alpha * x),
@@ -215,10 +260,15 @@ _KERNELS: Mapping[str, Callable[..., Array]] = {
     "HardSwish": lambda x, alpha, beta: x * np.clip(alpha * x + beta, 0, 1),
     "Swish": lambda x, **_: x / (1 + np.exp(-x)),
     "Tanh": lambda x, **_: np.tanh(x),
+    "Gelu": lambda x, **_: x * (1 + _erf(x * 0.5**0.5)) / 2,
+    "GeluTanh": _gelu_tanh,
     "Reshape": _reshape,
     "Transpose": lambda x, perm: x.transpose(perm),
     "Concat": lambda *parts, axis: np.concatenate(parts, axis),
     "Slice": _slice,
+    "Interleave": _interleave,
+    "Expand": _expand,
+    "Pad": _pad,
     "Shape": lambda x: np.array(x.shape, np.int64),
     "Cast": lambda x, to: x.astype(to),
     "Identity": lambda x: x,

@@ -12,7 +12,7 @@ import numpy as np
 
 from .errors import ConversionError
 from .graph import Array, Graph, Node, Shape, spell
-from .operators import OPERATORS
+from .operators import BINARY, OPERATORS
 from .reference import evaluate
 from .windows import slide, spread
 
@@ -70,6 +70,7 @@ def infer_node(node: Node, inputs: Sequence[Fact]) -> Fact:
         dtype == "int64"
         and len(known) == len(inputs)
         and node.op != "Cast"
+        and (volume(shape) or 0) <= _LONGEST_FOLLOWED
         and (indices_known or node.op not in _INDEXED)
     ):
         return Fact(dtype, shape, np.trunc(evaluate(node, known)))
@@ -77,7 +78,7 @@ def infer_node(node: Node, inputs: Sequence[Fact]) -> Fact:
 
 
 # Every input of these after the first is int64.
-_INDEXED = ("Reshape", "Slice", "Resize")
+_INDEXED = ("Reshape", "Slice", "Resize", "Expand")
 
 
 def _check_types(node: Node, inputs: Sequence[Fact]) -> None:
@@ -133,7 +134,7 @@ def _check_bias(bias: Fact | None, length: int | None) -> None:
         _require(bias.shape == (length,), f"{spell(bias.shape)} is not a vector of {length}")
 
 
-def _conv(a: Attributes, x: Fact, weight: Fact, bias: Fact | None = None) -> Shape:
+def _conv(a: Attributes, x: Fact, weight: Fact, bias: Fact | None = None, *_: Fact) -> Shape:
     image = _slid(a, x, weight.shape[2:])
     channels, depth = weight.shape[0] or 0, weight.shape[1] or 0
     _require(a["group"] > 0 and channels % a["group"] == 0, f"bad group {a['group']}")
@@ -223,6 +224,22 @@ def _slice(a: Attributes, x: Fact, start: Fact, end: Fact) -> Shape:
     return (*x.shape[:axis], count, *x.shape[axis + 1 :])
 
 
+def _expand(_: Attributes, x: Fact, shape: Fact) -> Shape:
+    _require(
+        all(size is None or size > 0 for size in shape.sizes), f"bad shape {spell(shape.sizes)}"
+    )
+    return broadcast(x.shape, shape.sizes)
+
+
+def _pad(a: Attributes, x: Fact) -> Shape:
+    sides = a["before"] + a["after"]
+    _require(
+        len(a["before"]) == len(a["after"]) == len(x.shape) and min(sides) >= 0,
+        f"bad pads {list(sides)}",
+    )
+    return tuple(n and n + i + j for n, i, j in zip(x.shape, a["before"], a["after"], strict=True))
+
+
 def _elementwise(_: Attributes, a: Fact, b: Fact) -> Shape:
     return broadcast(a.shape, b.shape)
 
@@ -234,12 +251,16 @@ _RULES: Mapping[str, Callable[..., Shape]] = {
     "MaxPool": _pool,
     "AveragePool": _pool,
     "ReduceMean": _reduce,
+    "ReduceMax": _reduce,
     "Resize": _resize,
     "LayerNorm": _layer_norm,
-    **dict.fromkeys(("Add", "Sub", "Mul", "Div", "Pow"), _elementwise),
+    **dict.fromkeys(BINARY, _elementwise),
     "Reshape": _reshape,
     "Transpose": _transpose,
     "Concat": _concat,
     "Slice": _slice,
+    "Interleave": lambda _, *parts: _concat({"axis": 1}, *parts),
+    "Expand": _expand,
+    "Pad": _pad,
     "Shape": lambda _, x: (len(x.shape),),
 }

@@ -8,7 +8,7 @@ import numpy as np
 from harness.runtime.opt import ConversionError, run
 from harness.runtime.opt.build import GraphBuilder
 from harness.runtime.opt.graph import Scales
-from harness.runtime.opt.operators import ACTIVATIONS
+from harness.runtime.opt.operators import ACTIVATIONS, BINARY
 
 CHANNELS = (1, 2, 3, 4, 7, 8, 9, 16, 17, 24, 29, 32, 37, 58)
 
@@ -145,13 +145,13 @@ def pool(d):
     return d.add(op, d.image(d.pick(*CHANNELS)), ceil_mode=ceil_mode, **window, **options)
 
 
-def reduce_mean(d):
-    shape = d.shape(1)
+def reduction(d):
+    op, shape = d.pick("ReduceMean", "ReduceMean", "ReduceMax"), d.shape(1)
     first = d.int(0, len(shape) - 1)
     if d.int(0, 1):
-        return d.add("ReduceMean", d.image(d.pick(*CHANNELS)), axes=(2, 3))
+        return d.add(op, d.image(d.pick(*CHANNELS)), axes=(2, 3))
     axes = tuple(range(first, d.int(first + 1, len(shape))))
-    return d.add("ReduceMean", d.tensor(*shape), axes=axes)
+    return d.add(op, d.tensor(*shape), axes=axes)
 
 
 def resize(d):
@@ -178,7 +178,7 @@ def layer_norm(d):
 
 
 def binary(d):
-    op, shape = d.pick("Add", "Sub", "Mul", "Div", "Pow"), d.shape()
+    op, shape = d.pick(*BINARY), d.shape()
     dtype = np.float32 if op == "Pow" else d.pick(np.float32, np.float32, np.int64)
 
     def operand(**options):
@@ -186,6 +186,29 @@ def binary(d):
         return d.tensor(*d.pick(shape, sizes), dtype=dtype, **options)
 
     return d.add(op, operand(positive=op == "Pow"), operand())
+
+
+def exponential(d):
+    return d.add(d.pick("Exp", "Erf"), d.tensor(*d.shape(1)))
+
+
+def interleave(d):
+    shape = d.int(1, 2), d.pick(*CHANNELS), *d.ints(1, 4, 2)
+    return d.add("Interleave", *(d.tensor(*shape) for _ in range(d.pick(1, 2, 2, 2, 3))))
+
+
+def expand(d):
+    shape = d.shape()
+    sizes = ([d.pick(size, 1) for size in shape][d.pick(0, 0, 1) :] for _ in range(2))
+    x = d.tensor(*next(sizes), dtype=d.pick(np.float32, np.int64))
+    return d.add("Expand", x, np.array(next(sizes), np.int64))
+
+
+def pad(d):
+    shape, mode = d.shape(1), d.pick("constant", "reflect", "edge")
+    most = [min(size - 1, 3) if mode == "reflect" else 3 for size in shape]
+    before, after = ([d.int(0, limit) for limit in most] for _ in range(2))
+    return d.add("Pad", d.tensor(*shape), before=before, after=after, mode=mode, value=0.5)
 
 
 def activation(d):
@@ -246,12 +269,16 @@ FAMILIES = {
     matmul: 40,
     large_matmul: 8,
     pool: 30,
-    reduce_mean: 20,
+    reduction: 30,
     resize: 30,
     softmax: 10,
     layer_norm: 10,
     binary: 60,
     activation: 40,
+    exponential: 10,
+    interleave: 15,
+    expand: 12,
+    pad: 20,
     reshape: 30,
     channel_shuffle: 6,
     concat: 15,

@@ -139,3 +139,9 @@ def test_runs_as_a_copy_under_another_package_name(opt):
     script = "import runpy, sys; sys.modules['harness'] = None; runpy.run_module('released.opt')"
     subprocess.run([sys.executable, "-c", script, *flags], check=True)
     assert Path("out.nb").exists()
+
+
+def test_names_the_operators_that_the_target_version_lacks(opt):
+    flags = "--model_file", onnx_model("a = Exp(x) y = Erf(a)"), "--optimize_out=out"
+    status, _, errors = opt(*flags, "--target_version=0.2")
+    assert status == 1 and "operator Erf (since 0.3), the operator Exp (since 0.3)" in errors

@@ -28,6 +28,7 @@ LIMITS = (
     "only two image axes",
     "only height and width",
     "mode='cubic'",
+    "mode='wrap'",
     "antialias=1",
     "keep_aspect_ratio_policy=",
     "coordinate_transformation_mode=",

@@ -42,7 +42,81 @@ def fixed_sizes(b, x):
     return b.add("Reshape", x, b.add("Concat", [-1], b.add("Mul", channels, 2)))
 
 
+def gelu(b, x, half=0.5):
+    gate = b.add("Add", b.add("Erf", b.add("Div", x, 2**0.5)), 1.0)
+    return b.add("Mul", b.add("Mul", x, gate), half)
+
+
+def gelu_by_tanh(b, x):
+    inner = b.add("Add", x, b.add("Mul", 0.044715, b.add("Pow", x, 3.0)))
+    gate = b.add("Add", 1.0, b.add("Tanh", b.add("Mul", inner, 0.7978846)))
+    return b.add("Mul", b.add("Mul", 0.5, x), gate)
+
+
+def mean(b, x):
+    return b.add("ReduceMean", x, axes=(2, 3))
+
+
+def downsampling_block(b, x):
+    shortcut = b.add("Conv", x, noise(4, 4, 1, 1), strides=(2, 2))
+    return b.add("Relu", b.add("Add", conv(b, x, strides=(2, 2)), shortcut))
+
+
+def scaled_activation(b, x):
+    y = b.add("Mul", b.add("Add", conv(b, x, activation="Relu"), 0.5), [3.0])
+    return b.add("Tanh", y)
+
+
+def excite(b, x):
+    return b.add("Add", x, b.add("Mul", x, conv(b, mean(b, x), activation="Sigmoid")))
+
+
+def shuffle(b, x, groups=2):
+    joined = b.add("Concat", x, b.add("Relu", x), axis=1)
+    image = b.add("Slice", b.add("Shape", joined), [2], [4])
+    parts = b.add("Reshape", joined, b.add("Concat", [-1, groups, 8 // groups], image))
+    swapped = b.add("Transpose", parts, perm=(0, 2, 1, 3, 4))
+    return b.add("Reshape", swapped, b.add("Concat", [0, 8], image))
+
+
+def padded(b, x, value):
+    return conv(b, b.add("Pad", x, before=(0, 0, 0, 1), after=(0, 0, 2, 3), value=value))
+
+
+def chain(op, key, *settings):
+    def body(b, x):
+        for setting in settings:
+            x = b.add(op, x, **{key: setting}) if key else b.add(op, x, setting)
+        return b.add("Relu", x)
+
+    return body
+
+
 CASES = {
+    "gelu": (lambda b, x: gelu(b, conv(b, x)), "Conv"),
+    "gelu of a product": (lambda b, x: gelu(b, b.add("Mul", x, x)), "Mul Gelu"),
+    "gelu by tanh": (gelu_by_tanh, "GeluTanh"),
+    "residual": (lambda b, x: b.add("Add", x, conv(b, x)), "Conv"),
+    "residual, strided": (downsampling_block, "Conv Conv"),
+    "residual, then a scale": (lambda b, x: b.add("Mul", b.add("Add", x, conv(b, x)), 2.0), "Conv"),
+    "scale between activations": (scaled_activation, "Conv Tanh"),
+    "squeeze-excite": (excite, "ReduceMean Conv Mul"),
+    "channel shuffle": (shuffle, "Relu Interleave"),
+    "zero padding": (lambda b, x: padded(b, x, 0), "Conv"),
+    "transposes": (chain("Transpose", "perm", (0, 2, 3, 1), (1, 0, 2, 3)), "Transpose Relu"),
+    "transposes that cancel": (chain("Transpose", "perm", (0, 2, 3, 1), (0, 3, 1, 2)), "Relu"),
+    "reshapes": (chain("Reshape", "", [0, -1], [-1, 2]), "Reshape Relu"),
+    "no fusion: a copied size": (chain("Reshape", "", [3, -1], [0, 2, -1]), "Reshape Reshape Relu"),
+    "no fusion: not gelu": (lambda b, x: gelu(b, x, 0.4), "Div Erf Add Mul Mul"),
+    "no fusion: other padding": (lambda b, x: padded(b, x, 1), "Pad Conv"),
+    "no fusion: broadcast": (
+        lambda b, x: b.add("Add", x, conv(b, mean(b, x))),
+        "ReduceMean Conv Add",
+    ),
+    "no fusion: other groups": (
+        lambda b, x: shuffle(b, x, 4),
+        "Relu Concat Shape Slice Concat Reshape Transpose Concat Reshape",
+    ),
     "batch norm": (lambda b, x: b.add("Relu", batch_norm(b, conv(b, x))), "Conv"),
     "batch norm on a grouped transpose": (
         lambda b, x: batch_norm(b, b.add("ConvTranspose", x, noise(4, 2, 2, 2), group=2)),
@@ -107,3 +181,9 @@ def test_outputs_survive_when_they_are_shared_constant_or_used_further():
     optimised = optimise(graph)
     assert {port.name for port in graph.outputs} <= {node.output for node in optimised.nodes}
     assert_same_answers(graph, optimised)
+
+
+@pytest.mark.parametrize("case", ["residual", "scale between activations", "channel shuffle"])
+def test_fusions_that_an_older_runtime_lacks_are_left_out_for_it(case):
+    body, fused = CASES[case]
+    assert len(optimise(built(body), target="0.2").nodes) > len(fused.split())

@@ -21,7 +21,11 @@ typedef enum {
     ACTIVATION_SIGMOID,
     ACTIVATION_SWISH,
     ACTIVATION_TANH,
+    ACTIVATION_GELU,
+    ACTIVATION_GELU_TANH,
     ACTIVATION_SQRT,
+    ACTIVATION_EXP,
+    ACTIVATION_ERF,
 } activation_kind;
 
 typedef struct {
@@ -31,7 +35,15 @@ typedef struct {
     float scale, shift;
 } activation;
 
-typedef enum { BINARY_ADD, BINARY_SUB, BINARY_MUL, BINARY_DIV, BINARY_POW } binary_kind;
+typedef enum {
+    BINARY_ADD,
+    BINARY_SUB,
+    BINARY_MUL,
+    BINARY_DIV,
+    BINARY_MAX,
+    BINARY_MIN,
+    BINARY_POW,
+} binary_kind;
 
 /* A panel of packed weights is at most this many vectors wide. */
 #define PANEL_VECTORS 3

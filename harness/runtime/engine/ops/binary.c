@@ -29,6 +29,8 @@ static int64_t combine_integers(binary_kind kind, int64_t a, int64_t b) {
     case BINARY_ADD: return (uint64_t)a + b;
     case BINARY_SUB: return (uint64_t)a - b;
     case BINARY_MUL: return (uint64_t)a * b;
+    case BINARY_MAX: return MAX(a, b);
+    case BINARY_MIN: return MIN(a, b);
     default: return b == 0 ? 0 : b == -1 ? (int64_t)(0 - (uint64_t)a) : a / b;
     }
 }

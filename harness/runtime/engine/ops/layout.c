@@ -25,13 +25,18 @@ view lower_shape(planner *p, const void *params, const view *inputs) {
     return planner_known(p, ENGINE_INT64, (shape){1, {s->rank}}, s->dims);
 }
 
-static shape reshaped(planner *p, shape from, view sizes) {
+static shape sizes_in(planner *p, view sizes) {
     if (sizes.shape.rank != 1 || sizes.shape.dims[0] > MAX_RANK)
         planner_reject(p, "its shape input has the shape %s", shape_format(sizes.shape).text);
-    shape asked = {.rank = sizes.shape.dims[0]}, to = asked;
+    shape s = {.rank = sizes.shape.dims[0]};
+    for (int i = 0; i < s.rank; i++) s.dims[i] = planner_integer(p, sizes, i);
+    return s;
+}
+
+static shape reshaped(planner *p, shape from, view sizes) {
+    shape asked = sizes_in(p, sizes), to = asked;
     int open_axis = -1;
     for (int i = 0; i < to.rank; i++) {
-        to.dims[i] = asked.dims[i] = planner_integer(p, sizes, i);
         if (to.dims[i] == 0 && i < from.rank) to.dims[i] = from.dims[i];
         if (to.dims[i] == -1 && open_axis < 0) to.dims[open_axis = i] = 1;
     }
@@ -59,6 +64,17 @@ view lower_reshape(planner *p, const void *params, const view *inputs) {
         }
     }
     return copy_to_shape(p, x, s);
+}
+
+view lower_expand(planner *p, const void *params, const view *inputs) {
+    (void)params;
+    view x = inputs[0];
+    shape asked = sizes_in(p, inputs[1]), s;
+    if (!shape_valid(asked) || !shape_broadcast(x.shape, asked, &s) || !shape_valid(s))
+        planner_reject(p, "cannot broadcast %s and %s", shape_format(x.shape).text,
+                       shape_format(asked).text);
+    /* A copy, so that no other operator meets elements that overlap. */
+    return copy_to_row_major(p, view_broadcast(x, s));
 }
 
 typedef struct {

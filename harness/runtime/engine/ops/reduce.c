@@ -3,11 +3,11 @@
 
 typedef struct {
     int count, axes[MAX_RANK];
-} mean_params;
+} reduce_params;
 
-const void *create_reduce_mean(loader *l, const node *n) {
+const void *create_reduce(loader *l, const node *n) {
     (void)n;
-    mean_params *m = loader_alloc(l, 1, sizeof *m);
+    reduce_params *m = loader_alloc(l, 1, sizeof *m);
     m->count = attribute_axes(l, "axes", m->axes);
     for (int i = 1; i < m->count; i++)
         if (m->axes[i] != m->axes[0] + i) loader_corrupt(l, "its axes are not adjacent");
@@ -17,16 +17,17 @@ const void *create_reduce_mean(loader *l, const node *n) {
 /* Over the middle axis of [outer, length, inner]. */
 typedef struct {
     const kernels *kernels;
+    bool maximum;
     size_t length, inner, strips;
     const float *x;
     float *y;
-} mean_job;
+} reduce_job;
 
 #define STRIP 32
 
 /* An item is a strip of the inner axis. */
-static void run_mean(const void *job, size_t begin, size_t end) {
-    const mean_job *j = job;
+static void run_reduce(const void *job, size_t begin, size_t end) {
+    const reduce_job *j = job;
     for (size_t item = begin; item < end; item++) {
         size_t outer = item / j->strips, first = item % j->strips * STRIP;
         pool_window w = {.x = j->x + outer * j->length * j->inner + first,
@@ -34,15 +35,17 @@ static void run_mean(const void *job, size_t begin, size_t end) {
                          .rows = 1,
                          .columns = j->length,
                          .channels = MIN(STRIP, j->inner - first)};
-        if (j->inner == 1)
+        if (j->maximum)
+            j->kernels->pool_max(&w, j->y + outer * j->inner + first);
+        else if (j->inner == 1)
             j->y[outer] = j->kernels->sum(w.x, j->length) / j->length;
         else
             j->kernels->pool_sum(&w, 1.f / j->length, j->y + outer * j->inner + first);
     }
 }
 
-view lower_reduce_mean(planner *p, const void *params, const view *inputs) {
-    const mean_params *m = params;
+view lower_reduce(planner *p, const void *params, const view *inputs) {
+    const reduce_params *m = params;
     view x = inputs[0];
     if (m->count == 0) return x;
     int first = m->axes[0], last = m->axes[m->count - 1];
@@ -51,8 +54,9 @@ view lower_reduce_mean(planner *p, const void *params, const view *inputs) {
     if (pools_channels_last) x = view_move_axis(x, 1, 3), first--, last--;
     x = copy_to_row_major(p, x);
 
-    mean_job *j = planner_alloc(p, 1, sizeof *j);
-    *j = (mean_job){.kernels = p->kernels, .length = 1, .inner = 1};
+    reduce_job *j = planner_alloc(p, 1, sizeof *j);
+    *j = (reduce_job){.kernels = p->kernels, .length = 1, .inner = 1};
+    j->maximum = p->node->op->variant == VARIANT_MAX;
     shape s = x.shape;
     for (int i = first; i <= last; i++) j->length *= s.dims[i], s.dims[i] = 1;
     for (int i = last + 1; i < s.rank; i++) j->inner *= s.dims[i];
@@ -60,7 +64,7 @@ view lower_reduce_mean(planner *p, const void *params, const view *inputs) {
     view y = planner_tensor(p, ENGINE_FLOAT32, s);
     planner_bind(p, &j->x, x);
     planner_bind(p, &j->y, y);
-    planner_step(p, run_mean, j, shape_count(s) / j->inner * j->strips, shape_count(x.shape) / 4);
+    planner_step(p, run_reduce, j, shape_count(s) / j->inner * j->strips, shape_count(x.shape) / 4);
     return pools_channels_last ? view_move_axis(y, 3, 1) : y;
 }
 

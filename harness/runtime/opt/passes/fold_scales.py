@@ -6,7 +6,7 @@ That covers batch normalisation, which the readers spell as a product and a sum.
 import numpy as np
 
 from ..graph import Array, Graph, Node
-from .rewrite import Sweep, changed, rewrite
+from .rewrite import LAYERS, Sweep, changed, is_linear, rewrite
 
 
 def fold_scales(graph: Graph) -> Graph:
@@ -15,8 +15,8 @@ def fold_scales(graph: Graph) -> Graph:
 
 def _rule(sweep: Sweep, node: Node) -> Node | None:
     found = sweep.with_constant(node) if node.op in ("Add", "Sub", "Mul", "Div") else None
-    layer = found and sweep.only_for_us(found[0], "Conv", "ConvTranspose", "MatMul")
-    if not found or not layer or layer.attributes["activation"]:
+    layer = found and sweep.only_for_us(found[0], *LAYERS)
+    if not found or not layer or not is_linear(layer):
         return None
     if not all(name in sweep.constants for name in layer.inputs[1:]):
         return None

@@ -2,7 +2,7 @@
 
 from ..graph import Graph, Node
 from ..operators import ACTIVATIONS
-from .rewrite import Sweep, changed, rewrite
+from .rewrite import LAYERS, Sweep, can_activate, changed, rewrite
 
 
 def fuse_activations(graph: Graph) -> Graph:
@@ -10,7 +10,7 @@ def fuse_activations(graph: Graph) -> Graph:
 
 
 def _rule(sweep: Sweep, node: Node) -> Node | None:
-    layer = sweep.only_for_us(node.inputs[0], "Conv", "ConvTranspose", "MatMul")
-    if node.op not in ACTIVATIONS or not layer or layer.attributes["activation"]:
+    layer = sweep.only_for_us(node.inputs[0], *LAYERS)
+    if node.op not in ACTIVATIONS or not layer or not can_activate(layer):
         return None
     return changed(layer, activation=node.op, **node.attributes)

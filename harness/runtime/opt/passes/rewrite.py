@@ -11,7 +11,9 @@ import numpy as np
 
 from ..build import make_node
 from ..graph import Array, Graph, Node
-from ..shapes import Fact, infer
+from ..shapes import Fact, infer, infer_node
+
+LAYERS = ("Conv", "ConvTranspose", "MatMul")
 
 
 class Sweep:
@@ -53,19 +55,31 @@ class Sweep:
 
     def constant(self, value: Array, like: str) -> str:
         """Add a constant, named after a tensor."""
-        name = f"{like.partition('#')[0]}#c{len(self.facts)}"
-        while name in self.facts:
-            name += "'"
+        name = self._name(like)
         dtype = np.float32 if value.dtype.kind == "f" else np.int64
         self.constants[name] = np.asarray(value, dtype, order="C")
         self.facts[name] = Fact.of(self.constants[name])
         return name
+
+    def insert(self, node: Node, like: str) -> str:
+        """Add a node before the one on offer, named after a tensor."""
+        node = replace(node, output=self._name(like))
+        self.facts[node.output] = infer_node(node, [self.facts[name] for name in node.inputs])
+        self.nodes[node.output] = node
+        self._uses.update(node.inputs)
+        return node.output
 
     def put(self, old: Node, new: Node) -> None:
         self.nodes[old.output] = replace(new, output=old.output)
         if new is not old:
             self._uses.update(new.inputs)
             self._release(old)
+
+    def _name(self, like: str) -> str:
+        name = f"{like.partition('#')[0]}#c{len(self.facts)}"
+        while name in self.facts:
+            name += "'"
+        return name
 
     def _release(self, node: Node) -> None:
         for name in node.inputs:
@@ -94,3 +108,13 @@ def changed(node: Node, *inputs: str, **attributes: Any) -> Node:
 
 def both_ways(node: Node) -> list[tuple[str, ...]]:
     return [node.inputs, node.inputs[::-1]]
+
+
+def is_linear(layer: Node) -> bool:
+    """Whether the layer ends with its bias, so that a scale or a sum may be moved into it."""
+    return len(layer.inputs) <= 3 and can_activate(layer)
+
+
+def can_activate(layer: Node) -> bool:
+    a = layer.attributes
+    return (a["activation"], a["post_scale"], a["post_shift"]) == ("", 1, 0)

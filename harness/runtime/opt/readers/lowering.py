@@ -69,10 +69,8 @@ def size_of(b: GraphBuilder, x: str, axes: Sequence[int]) -> Size:
 
 def filled(b: GraphBuilder, shape: str, value: Array) -> str:
     sizes = b.value(shape)
-    if sizes is None:
-        raise ConversionError("the shape must be constant")
-    if math.prod(sizes.tolist()) > _LARGEST_FILLED:
-        raise ConversionError(f"a constant of shape {sizes.tolist()} is too large")
+    if sizes is None or math.prod(sizes.tolist()) > _LARGEST_FILLED:
+        return b.add("Expand", value, shape)
     return b.constant(np.full(sizes, value))
 
 
@@ -227,11 +225,11 @@ def over_tail(
 
 
 def reduction(b: GraphBuilder, kind: str, x: str, axes: Sequence[int], keep: bool) -> str:
-    """The `mean` or `sum` over `axes`, or with none, over all."""
+    """The `mean`, `sum` or `max` over `axes`, or with none, over all."""
     axes = sorted({positive(axis, rank(b, x)) for axis in axes}) or range(rank(b, x))
     y = x
     for run in _runs(axes):
-        y = b.add("ReduceMean", y, axes=run)
+        y = b.add("ReduceMax" if kind == "max" else "ReduceMean", y, axes=run)
     if kind == "sum":
         count = size_of(b, x, axes)
         y = b.add("Mul", y, float(count) if isinstance(count, int) else cast(b, count, "float32"))
@@ -243,3 +241,53 @@ def prelu(b: GraphBuilder, x: str, slope: Array) -> str:
         return b.add("LeakyRelu", x, alpha=slope.item())
     negative = b.add("Clip", x, alpha=-np.inf, beta=0)
     return b.add("Add", b.add("Relu", x), b.add("Mul", negative, slope))
+
+
+def pad(b: GraphBuilder, x: str, sides: Sequence[tuple[int, int]], mode: str, value: float) -> str:
+    """`sides` has a pair for each axis; a negative number crops."""
+    for axis, (before, after) in enumerate(sides):
+        if min(before, after) < 0:
+            x = cut(b, x, axis, max(-before, 0), after if after < 0 else END)
+    added = np.maximum(sides, 0).T
+    return (
+        b.add("Pad", x, before=added[0], after=added[1], mode=mode, value=value)
+        if added.any()
+        else x
+    )
+
+
+def tile(b: GraphBuilder, x: str, counts: Sequence[Size]) -> str:
+    x = unsqueeze(b, x, range(len(counts) - rank(b, x)))
+    counts = [*[1] * (rank(b, x) - len(counts)), *counts]
+    for axis, count in enumerate(counts):
+        if count == 1:
+            continue
+        if b.shape(x)[axis] == 1:
+            x = b.add("Expand", x, vector(b, [count, *[1] * (len(counts) - axis - 1)]))
+        elif isinstance(count, int) and count <= _MOST_SLICES:
+            x = concat(b, [x] * count, axis)
+        else:
+            raise ConversionError(
+                "only an axis of size 1 can be repeated a varying or large number of times"
+            )
+    return x
+
+
+def group_norm(
+    b: GraphBuilder, x: str, groups: int, gain: Array, bias: Array, epsilon: float
+) -> str:
+    rows = b.add("Reshape", x, [0, groups, -1])
+    centred = b.add("Sub", rows, b.add("ReduceMean", rows, axes=[2]))
+    variance = b.add("ReduceMean", b.add("Mul", centred, centred), axes=[2])
+    unit = b.add("Div", centred, b.add("Sqrt", b.add("Add", variance, float(epsilon))))
+    y = b.add("Reshape", unit, b.add("Shape", x))
+    return b.add("Add", b.add("Mul", y, by_channel(b, x, gain)), by_channel(b, x, bias))
+
+
+def depth_to_space(b: GraphBuilder, x: str, block: int, channels_first: bool) -> str:
+    height, width = size_of(b, x, [2]), size_of(b, x, [3])
+    depth = int(b.shape(x)[1] or 0) // block**2
+    parts = [depth, block, block] if channels_first else [block, block, depth]
+    cells = b.add("Reshape", x, vector(b, [0, *parts, height, width]))
+    order = (0, 1, 4, 2, 5, 3) if channels_first else (0, 3, 4, 1, 5, 2)
+    return regroup(b, b.add("Transpose", cells, perm=order), [[0], [1], [2, 3], [4, 5]])

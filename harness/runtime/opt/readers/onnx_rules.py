@@ -166,6 +166,30 @@ def _shape(c: Call) -> str:
     return low.cut(c.builder, shape, 0, c.get("start", 0), c.get("end", low.END))
 
 
+def _pad(c: Call) -> str:
+    count, pads = low.rank(c.builder, c[0]), c.numbers("pads", 1)
+    axes = [low.positive(axis, count) for axis in c.numbers("axes", 3, range(count))]
+    given = dict(zip(axes, zip(pads[: len(axes)], pads[len(axes) :], strict=True), strict=True))
+    sides = [given.get(axis, (0, 0)) for axis in range(count)]
+    mode, (value,) = c.choice("mode", "constant", "reflect", "edge"), c.numbers("value", 2, [0])
+    return low.pad(c.builder, c[0], sides, mode, value)
+
+
+def _instance_norm(c: Call) -> str:
+    gain, bias = c.constant(1), c.constant(2)
+    return low.group_norm(c.builder, c[0], gain.size, gain, bias, c.get("epsilon", 1e-5))
+
+
+def _depth_to_space(c: Call) -> str:
+    channels_first = c.choice("mode", "DCR", "CRD") == "CRD"
+    return low.depth_to_space(c.builder, c[0], c.attributes["blocksize"], channels_first)
+
+
+def _gelu(c: Call) -> str:
+    exact = c.choice("approximate", "none", "tanh") == "none"
+    return c.builder.add("Gelu" if exact else "GeluTanh", c[0])
+
+
 def _same(op: str) -> Rule:
     return lambda c: c.builder.add(op, *_all(c))
 
@@ -175,7 +199,8 @@ def _chain(op: str) -> Rule:
 
 
 RULES: Mapping[str, Rule] = {
-    **{op: _same(op) for op in ("Add", "Sub", "Mul", "Div", "Sqrt", "Relu", "Sigmoid", "Tanh")},
+    **{op: _same(op) for op in ("Add", "Sub", "Mul", "Div", "Expand")},
+    **{op: _same(op) for op in ("Erf", "Exp", "Relu", "Sigmoid", "Sqrt", "Tanh")},
     "Abs": lambda c: c.builder.add("LeakyRelu", c[0], alpha=-1),
     "AveragePool": partial(_pool, "AveragePool"),
     "BatchNormalization": _batch_norm,
@@ -187,24 +212,32 @@ RULES: Mapping[str, Rule] = {
     "ConstantOfShape": lambda c: low.filled(c.builder, c[0], np.ravel(c.get("value", 0.0))[0]),
     "Conv": _conv,
     "ConvTranspose": _conv_transpose,
+    "DepthToSpace": _depth_to_space,
     "Dropout": _dropout,
     "Flatten": _flatten,
     "Gather": lambda c: low.gather(c.builder, c[0], c.constant(1), c.get("axis", 0)),
+    "Gelu": _gelu,
     "Gemm": _gemm,
     "GlobalAveragePool": partial(_global_pool, "mean"),
+    "GlobalMaxPool": partial(_global_pool, "max"),
     "HardSigmoid": lambda c: c.builder.add(
         "HardSigmoid", c[0], alpha=c.get("alpha", 0.2), beta=c.get("beta", 0.5)
     ),
     "HardSwish": lambda c: c.builder.add("HardSwish", c[0], alpha=1 / 6, beta=0.5),
     "Identity": lambda c: c[0],
+    "InstanceNormalization": _instance_norm,
     "LayerNormalization": _layer_norm,
     "LeakyRelu": lambda c: c.builder.add("LeakyRelu", c[0], alpha=c.get("alpha", 0.01)),
     "MatMul": lambda c: low.matmul(c.builder, c[0], c[1]),
+    "Max": _chain("Max"),
     "MaxPool": partial(_pool, "MaxPool"),
+    "Min": _chain("Min"),
     "Neg": lambda c: low.scale(c.builder, c[0], -1),
+    "Pad": _pad,
     "Pow": lambda c: c.builder.add("Pow", c[0], low.cast(c.builder, c[1], "float32")),
     "PRelu": lambda c: low.prelu(c.builder, c[0], c.constant(1)),
     "Reciprocal": lambda c: c.builder.add("Div", 1.0, c[0]),
+    "ReduceMax": partial(_reduce, "max"),
     "ReduceMean": partial(_reduce, "mean"),
     "ReduceSum": partial(_reduce, "sum"),
     "Reshape": _reshape,
@@ -219,6 +252,7 @@ RULES: Mapping[str, Rule] = {
         c.builder, c[0], c.numbers("axes", 1) or low.unit_axes(c.builder, c[0])
     ),
     "Sum": _chain("Add"),
+    "Tile": lambda c: low.tile(c.builder, c[0], low.elements(c.builder, c[1])),
     "Transpose": _transpose,
     "Unsqueeze": lambda c: low.unsqueeze(c.builder, c[0], c.numbers("axes", 1)),
     "Upsample": _resize,

@@ -64,8 +64,8 @@ def _pool(c: Call) -> str:
     op, window = "AveragePool" if average else "MaxPool", _window(c)
     if c.get("global_pooling") or c.get("adaptive"):
         cells = [1, 1] if c.get("global_pooling") else kernel
-        if average and cells == [1, 1]:
-            return low.reduction(b, "mean", x, (2, 3), keep=True)
+        if cells == [1, 1]:
+            return low.reduction(b, "mean" if average else "max", x, (2, 3), keep=True)
         sizes = list(zip(b.shape(x)[2:], cells, strict=True))
         if not all(size and size % count == 0 for size, count in sizes):
             raise ConversionError("adaptive pooling needs fixed sizes that its output's divide")
@@ -238,12 +238,51 @@ def _stack(c: Call) -> str:
     return low.concat(c.builder, parts, _axis(c))
 
 
+def _expand(c: Call) -> str:
+    """Paddle's -1 keeps a size, as 1 does in broadcasting."""
+    sizes = _sizes(c, "shape", "Shape", "expand_shapes_tensor")
+    return c.builder.add("Expand", c["X"], c.builder.add("Max", sizes, 1))
+
+
+def _tile(c: Call) -> str:
+    counts = _sizes(c, "repeat_times", "RepeatTimes", "repeat_times_tensor")
+    return low.tile(c.builder, c["X"], low.elements(c.builder, counts))
+
+
+def _pad(c: Call) -> str:
+    pads = c.numbers("paddings", "Paddings")
+    (value,) = c.numbers("pad_value", "pad_value", [c.get("value", 0)])
+    mode = c.choice("mode", "constant", "reflect", "replicate").replace("replicate", "edge")
+    sides = list(zip(pads[::2], pads[1::2], strict=True))
+    if "data_format" in c.attributes:  # `pad3d` lists the image's axes only, the last first.
+        _check_layout(c)
+        sides = [(0, 0), (0, 0), *reversed(sides)]
+    return low.pad(c.builder, c["X"], sides, mode, value)
+
+
+def _group_norm(c: Call) -> str:
+    _check_layout(c)
+    gain, bias = c.constant("Scale"), c.constant("Bias")
+    groups = c.get("groups", gain.size)  # `instance_norm` has none.
+    return low.group_norm(c.builder, c["X"], groups, gain, bias, c.get("epsilon", 1e-5))
+
+
+def _pixel_shuffle(c: Call) -> str:
+    _check_layout(c)
+    return low.depth_to_space(
+        c.builder, c["X"], c.attributes["upscale_factor"], channels_first=True
+    )
+
+
 def _unary(op: str, **attributes: float) -> Rule:
     return lambda c: c.builder.add(op, c["X"], **attributes)
 
 
 UNARY: Mapping[str, Rule] = {
     "abs": _unary("LeakyRelu", alpha=-1),
+    "erf": _unary("Erf"),
+    "exp": _unary("Exp"),
+    "gelu": lambda c: c.builder.add("GeluTanh" if c.get("approximate") else "Gelu", c["X"]),
     "leaky_relu": lambda c: c.builder.add("LeakyRelu", c["X"], alpha=c.get("alpha", 0.02)),
     "relu": _unary("Relu"),
     "relu6": lambda c: c.builder.add("Clip", c["X"], alpha=0, beta=c.get("threshold", 6)),
@@ -273,25 +312,34 @@ RULES: Mapping[str, Rule] = {
     "elementwise_add": partial(_elementwise, "Add"),
     "elementwise_div": partial(_elementwise, "Div"),
     "elementwise_floordiv": lambda c: c.builder.add("Div", *(_sizes(c, side) for side in "XY")),
+    "elementwise_max": partial(_elementwise, "Max"),
+    "elementwise_min": partial(_elementwise, "Min"),
     "elementwise_mul": partial(_elementwise, "Mul"),
     "elementwise_pow": partial(_elementwise, "Pow"),
     "elementwise_sub": partial(_elementwise, "Sub"),
+    "expand_v2": _expand,
     "fill_constant": _fill,
     "flatten_contiguous_range": _flatten,
     "gather": lambda c: low.gather(c.builder, c["X"], c.constant("Index"), _axis(c, "Axis")),
+    "group_norm": _group_norm,
     "hard_sigmoid": lambda c: c.builder.add(
         "HardSigmoid", c["X"], alpha=c.get("slope", 0.2), beta=c.get("offset", 0.5)
     ),
     "hard_swish": _hard_swish,
+    "instance_norm": _group_norm,
     "layer_norm": _layer_norm,
     "matmul": _matmul,
     "matmul_v2": _matmul,
     "mul": _flattening_matmul,
     "nearest_interp": partial(_interpolate, "nearest"),
     "nearest_interp_v2": partial(_interpolate, "nearest"),
+    "pad": _pad,
+    "pad3d": _pad,
+    "pixel_shuffle": _pixel_shuffle,
     "pool2d": _pool,
     "pow": lambda c: c.builder.add("Pow", c["X"], float(*c.numbers("factor", "FactorTensor"))),
     "prelu": _prelu,
+    "reduce_max": partial(_reduce, "max"),
     "reduce_mean": partial(_reduce, "mean"),
     "reduce_sum": partial(_reduce, "sum"),
     "reshape2": lambda c: c.builder.add(
@@ -306,6 +354,7 @@ RULES: Mapping[str, Rule] = {
     "stack": _stack,
     "strided_slice": _slice,
     "sum": lambda c: reduce(partial(c.builder.add, "Add"), c.inputs["X"]),
+    "tile": _tile,
     "transpose2": lambda c: c.builder.add("Transpose", c["X"], perm=c.attributes["axis"]),
     "unsqueeze2": _unsqueeze,
 }

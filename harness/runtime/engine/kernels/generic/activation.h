@@ -32,6 +32,31 @@ INLINE vec hyperbolic_tangent(vec x) {
     return choose(square < splat(0.01f), series, 2 * sigmoid(x + x) - 1);
 }
 
+/* Halving first reaches the whole range of a float, infinity included. */
+INLINE vec wide_exponential(vec x) {
+    vec root = exponential(x * 0.5f);
+    return root * root;
+}
+
+/* Abramowitz and Stegun's 7.1.26, which is within 1.5e-7. */
+INLINE vec error_function(vec x) {
+    static const float series[] = {-1.453152027f, 1.421413741f, -0.284496736f, 0.254829592f};
+    vec t = 1 / multiply_add(at_least(-x, x), splat(0.3275911f), splat(1));
+    vec sum = splat(1.061405429f);
+    UNROLLED(i, 4) sum = multiply_add(sum, t, splat(series[i]));
+    vec magnitude = 1 - sum * t * exponential(-x * x);
+    return choose(x < splat(0), -magnitude, magnitude);
+}
+
+INLINE vec gelu(vec x) {
+    return x * multiply_add(error_function(x * 0.70710678f), splat(0.5f), splat(0.5f));
+}
+
+/* (1 + tanh(u)) / 2 is sigmoid(2 u). */
+INLINE vec gelu_by_tanh(vec x) {
+    return x * sigmoid(x * 1.59576912f * (1 + 0.044715f * x * x));
+}
+
 INLINE vec square_root(vec x) {
     UNROLLED(i, LANES) x[i] = sqrtf(x[i]);
     return x;
@@ -66,7 +91,11 @@ static void activate(activation f, const float *from, float *to, size_t count) {
     case ACTIVATION_SIGMOID: EACH(sigmoid(x));
     case ACTIVATION_SWISH: EACH(x * sigmoid(x));
     case ACTIVATION_TANH: EACH(hyperbolic_tangent(x));
+    case ACTIVATION_GELU: EACH(gelu(x));
+    case ACTIVATION_GELU_TANH: EACH(gelu_by_tanh(x));
     case ACTIVATION_SQRT: EACH(square_root(x));
+    case ACTIVATION_EXP: EACH(wide_exponential(x));
+    case ACTIVATION_ERF: EACH(error_function(x));
     }
 #undef EACH
     for (size_t i = 0; f.rescales && i < count; i++) to[i] = to[i] * f.scale + f.shift;

@@ -3,6 +3,8 @@ INLINE vec combine(binary_kind kind, vec a, vec b) {
     case BINARY_ADD: return a + b;
     case BINARY_SUB: return a - b;
     case BINARY_MUL: return a * b;
+    case BINARY_MAX: return choose(a != a, a, at_least(a, b));
+    case BINARY_MIN: return choose(a != a, a, at_most(a, b));
     default: return a / b;
     }
 }
@@ -31,6 +33,8 @@ static void binary(binary_kind kind, operand a, operand b, float *y, size_t rows
     case BINARY_ADD: binary_rows(BINARY_ADD, a, b, y, rows, columns); break;
     case BINARY_SUB: binary_rows(BINARY_SUB, a, b, y, rows, columns); break;
     case BINARY_MUL: binary_rows(BINARY_MUL, a, b, y, rows, columns); break;
+    case BINARY_MAX: binary_rows(BINARY_MAX, a, b, y, rows, columns); break;
+    case BINARY_MIN: binary_rows(BINARY_MIN, a, b, y, rows, columns); break;
     default: binary_rows(BINARY_DIV, a, b, y, rows, columns); break;
     }
 }
