@@ -78,7 +78,16 @@ class Draft:
 
     def fused(self):
         activation = self.pick("", "Relu", "HardSwish", self.pick(*ACTIVATIONS))
-        return {"activation": activation, **self.parameters(activation)}
+        after = self.pick({}, {"post_scale": -0.75, "post_shift": 0.25})
+        return {"activation": activation, **self.parameters(activation), **after}
+
+    def conv(self, x, weight, **options):
+        operands = [weight, *self.bias(len(weight))]
+        if len(operands) == 2 and self.int(0, 1):
+            operands.append(
+                self.tensor(*self.builder.shape(self.add("Conv", x, weight, **options)))
+            )
+        return self.add("Conv", x, *operands, **options, **self.fused())
 
     def bias(self, count):
         return self.pick([], [self.floats(count)])
@@ -100,7 +109,7 @@ def conv(d):
     weight = d.floats(outputs * group, inputs, *kernel) / 4
     window = {**d.window(), "dilations": d.pick((1, 1), (1, 1), d.ints(1, 3, 2))}
     x = d.image(inputs * group, d.pick(12, 12, 50))
-    return d.add("Conv", x, weight, *d.bias(len(weight)), group=group, **window, **d.fused())
+    return d.conv(x, weight, group=group, **window)
 
 
 def depthwise(d):
@@ -108,7 +117,7 @@ def depthwise(d):
     weight = d.floats(channels, 1, *d.pick((3, 3), (5, 5), (3, 3), (5, 5), d.ints(1, 7, 2)))
     window = {**d.window(), "dilations": d.pick((1, 1), (1, 1), (1, 1), d.ints(1, 2, 2))}
     x = d.image(channels, 44)
-    return d.add("Conv", x, weight, *d.bias(channels), group=channels, **window, **d.fused())
+    return d.conv(x, weight, group=channels, **window)
 
 
 def conv_transpose(d):

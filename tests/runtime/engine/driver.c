@@ -153,6 +153,13 @@ static engine_status timed_run(void) {
     return status;
 }
 
+static engine_status get_timing(void) {
+    engine_timing t;
+    if (engine_get_timing(predictor, number(), &t))
+        sprintf(reply.message, "%s %" PRIu64 " %" PRIu64, t.op, t.runs, t.nanoseconds);
+    return ENGINE_OK;
+}
+
 static void limit(int resource) {
     struct rlimit bounds;
     getrlimit(resource, &bounds);
@@ -168,6 +175,7 @@ static engine_status obey(const char *command) {
     if (IS("run")) return timed_run();
     if (IS("output")) return get_output();
     if (IS("clone")) return replace_by_clone();
+    if (IS("timing")) return get_timing();
     if (IS("race")) return race();
     if (IS("isa"))
         strcpy(reply.message, engine_isa(predictor));
@@ -177,6 +185,10 @@ static engine_status obey(const char *command) {
         sprintf(reply.message, "%ld", (long)allocations);
     else if (IS("fail-allocation")) /* counted from now; -1 is none */
         doomed_allocation = allocations + number();
+    else if (IS("power-mode"))
+        options.power_mode = number();
+    else if (IS("profile"))
+        options.profile = number();
     else if (IS("load-retries"))
         options.load_retries = number();
     else if (IS("largest-allocation"))

@@ -38,6 +38,7 @@ def _recipe():
     flags = [
         *manifest["flags"],
         f'-DENGINE_VERSION="{VERSION}"',
+        '-DCPU_FOLDER="cpu"',
         *(f"-D{name}=counted_{name}" for name in ("calloc", "posix_memalign")),
     ]
     return [_SOURCE, *sources], [WORKING_TREE / folder for folder in manifest["include"]], flags
@@ -71,6 +72,10 @@ class Driver:
         self._process = subprocess.Popen(
             command, cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE
         )
+
+    @property
+    def pid(self):
+        return self._process.pid
 
     def __enter__(self):
         return self

@@ -6,7 +6,7 @@ import pytest
 from harness.runtime.opt import run
 from harness.runtime.opt.build import GraphBuilder
 from tests.runtime.engine.driver import EngineError
-from tests.runtime.engine.files import X, is_right, small_file
+from tests.runtime.engine.files import X, is_right, small_file, small_graph
 
 
 @pytest.mark.parametrize(
@@ -61,6 +61,21 @@ def test_allocates_only_when_a_shape_changes(engine):
     assert is_right(engine.run(-X), -X)
     assert engine.ask("allocations") == before
     assert is_right(engine.run(X[..., 1:]), X[..., 1:])
+
+
+def test_a_profile_has_each_operators_time_and_only_on_request(engine):
+    engine.load(small_file())
+    assert engine.ask("timing", 0) == ""
+    engine.ask("profile", 1)
+    engine.load(small_file())
+    engine.run(X)
+    engine.run(X[..., 1:])
+    nodes = small_graph().nodes
+    rows = [engine.ask("timing", index).split() for index in range(len(nodes))]
+    assert [row[:2] for row in rows] == [[node.op, "2"] for node in nodes]
+    busy = [op for op, _, nanoseconds in rows if int(nanoseconds)]
+    assert busy == ["Conv", "Conv", "ReduceMean", "MatMul"]  # a reshape is only a view
+    assert engine.ask("timing", len(nodes)) == ""
 
 
 def test_takes_int32_for_an_int64_input(engine):
