@@ -11,11 +11,12 @@ from harness.agent.shells import python_worker
 from harness.agent.worker import Worker
 from harness.core.build import Artifact, Build, Place, Precision
 from harness.core.device import Device, DeviceFacts
-from harness.core.errors import NotApplicableError, StageError, UsageError, unknown_name
+from harness.core.errors import NotApplicableError, StageError, UsageError
 from harness.core.model import Format, Source
 
 RELEASES = ("2.9", "2.9.1", "2.10", "2.11", "2.12", "2.13rc0", "2.14rc0")
 
+_RELEASED = f"Released: {', '.join(RELEASES)}."
 _TARGETS = {"x86_64": "x86", "arm64-v8a": "arm", "armeabi-v7a": "arm"}
 _QUANTISATION = {
     Precision.FP32: (),
@@ -29,14 +30,11 @@ class PaddleLite(Adapter):
 
     def __init__(self, argument: str | None) -> None:
         if not argument:
-            raise UsageError(
-                f"paddlelite needs a version, such as paddlelite@{RELEASES[-1]}. "
-                f"Released: {', '.join(RELEASES)}."
-            )
+            raise UsageError(f"paddlelite needs a version, as in paddlelite@2.12. {_RELEASED}")
         version = release_of("paddlelite", argument)
         # A version that is not listed is a slip, unless it is newer than this list.
         if version not in RELEASES and _number(version) <= _number(RELEASES[-1]):
-            raise unknown_name("version of paddlelite", argument, RELEASES)
+            raise UsageError(f"there is no paddlelite@{argument}. {_RELEASED}")
         # Only Python 3.7 has a wheel of every release. With numpy 2, outputs are silently wrong.
         self.package = Package("paddlelite", version, ("numpy<2",), (3, 7), (3, 7))
 
