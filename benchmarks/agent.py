@@ -99,10 +99,12 @@ def recognition(connection, folder):
 
 
 def main():
-    with tempfile.TemporaryDirectory() as folder:
-        with connect(Device(name="local", transport="local", workdir=folder)) as connection:
-            idle(connection, Path(folder))
-            recognition(connection, Path(folder))
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        connect(Device(name="local", transport="local", workdir=folder)) as connection,
+    ):
+        idle(connection, Path(folder))
+        recognition(connection, Path(folder))
 
 
 if __name__ == "__main__":

@@ -42,7 +42,6 @@ scenarios:
     lanes: 4
     thread_counts: [1, 2, 3, 4]
     reload_every: 8
-    checks: [memory-leak, descriptor-leak, thread-leak]
     share: 2
 
   - name: shapes

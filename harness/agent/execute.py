@@ -127,11 +127,11 @@ def _follow(
     on_progress: Callable[[int], None],
 ) -> None:
     began = heard = asked = time.monotonic()
-    orders, cancelled, gone = 0, False, False
+    expected, orders, cancelled, gone = scenario.duration, 0, False, False
     while True:
         offset = journal.offset
         for file in journal.take(connection.read(f"{remote}/events", offset)):
-            order = _order(journal.so_far(), scenario, orders)
+            order, expected = _order(journal.so_far(), scenario, orders)
             connection.write(f"{remote}/{file}", f"{order}\n".encode())
             orders, began = orders + 1, time.monotonic()
         on_progress(journal.inferences)
@@ -151,16 +151,20 @@ def _follow(
             gone, asked = not _signal(connection, remote, "0"), now  # then read once more
         # Often while an end is likely, and seldom in between: each look costs the device a little.
         elapsed = now - began
-        distance = min(elapsed, abs(elapsed - scenario.duration))
+        distance = min(elapsed, abs(elapsed - expected))
         time.sleep(min(max(distance / 10, 0.003), 0.5))
 
 
-def _order(observation: Observation, scenario: Scenario, earlier: int) -> str:
-    """Time is up. What looks like a trend gets a second look before it is called a defect."""
+def _order(observation: Observation, scenario: Scenario, earlier: int) -> tuple[str, float]:
+    """What the agent should do now that time is up, and for how many seconds.
+
+    What looks like a trend gets a second look before it is called a defect.
+    """
     checks = scenario.trend_checks
     if earlier < _OVERTIMES and is_growing(observation, checks):
-        return f"overtime {min(scenario.duration / _OVERTIMES, _LONGEST_OVERTIME) * SECOND:.0f}"
-    return "control" if is_slowing(observation, checks) else "end"
+        seconds = min(scenario.duration / _OVERTIMES, _LONGEST_OVERTIME)
+        return f"overtime {seconds * SECOND:.0f}", seconds
+    return "control" if is_slowing(observation, checks) else "end", 0
 
 
 def _require_started(connection: Connection, job: Job, observation: Observation) -> None:

@@ -77,7 +77,6 @@ def stage_plan(connection: Connection, job: Job, remote: str) -> Plan:
         "goldens": f"{tensors}/goldens",
         "options": "\t".join(f"{name}={value}" for name, value in options.items()),
         "processes": processes,
-        "expendable": int(facts.android),
         **_numbers(job, emulated=facts.emulated or connection.device.emulated),
     }.items()
     content = "".join(f"{key}={value}\0" for key, value in entries)

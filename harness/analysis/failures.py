@@ -91,7 +91,7 @@ def _capped(failure: Failure, age: str) -> Finding:
     """A worker that needs too much from the start is too large; one that gets there has leaked."""
     memory = failure.message == "memory"
     cap = f"{failure.cap >> 20:,} MB of memory" if memory else f"{failure.cap:,} {failure.message}"
-    too_large = memory and failure.inferences <= 3
+    too_large = memory and failure.inferences <= 10
     return Finding(
         kind="out-of-memory" if too_large else _CAPS[failure.message],
         message=f"the agent stopped the workers at {cap}, {age}, to protect the device",

@@ -19,7 +19,12 @@ _WARM_UP = 0.25
 _WINDOWS = 5
 _FEWEST_INFERENCES = 20
 _LEAST_RISE = 0.1  # of the whole growth; an even leak puts a quarter into each rise
-_STACK_BYTES = {"resident": 256 << 10, "mapped": 80 << 20}  # at most, with its own malloc arena
+
+# The memory that comes with a leaked thread (its stack and malloc arena) or file, at most.
+_COMES_WITH = {
+    Check.THREAD_LEAK: {"resident": 256 << 10, "mapped": 80 << 20},
+    Check.DESCRIPTOR_LEAK: {"resident": 16 << 10, "mapped": 16 << 10},
+}
 
 
 def _size(count: float) -> str:
@@ -144,9 +149,12 @@ def detect_growth(observation: Observation, checks: Sequence[Check]) -> Detectio
     trends = list(_trends(observation, checks))
     leaks: dict[Check, _Trend] = {}
     for trend in trends:
-        threads = leaks.get(Check.THREAD_LEAK)
-        stacks = threads.growth * _STACK_BYTES.get(trend.resource.field, 0) if threads else 0
-        if trend.leaks and trend.growth > stacks:
+        explained = sum(
+            leaks[check].growth * sizes.get(trend.resource.field, 0)
+            for check, sizes in _COMES_WITH.items()
+            if check in leaks
+        )
+        if trend.leaks and trend.growth > explained:
             leaks.setdefault(trend.resource.check, trend)
     unmeasured = {each.check for each in _RESOURCES} - {each.resource.check for each in trends}
     return Detection(

@@ -118,8 +118,10 @@ class Scenario(Frozen):
     @property
     def trend_checks(self) -> tuple[Check, ...]:
         """The checks that apply: a trend needs one process under one load for some time."""
-        steady = self.duration and not (self.faults or self.restart_every or self.ramp)
-        return self.checks if steady else ()
+        if not self.duration or self.faults or self.restart_every or self.ramp:
+            return ()
+        speed_varies = self.reload_every and len(self.thread_counts) > 1
+        return tuple(each for each in self.checks if not (each == Check.SLOWDOWN and speed_varies))
 
 
 class Suite(Frozen):

@@ -67,7 +67,7 @@ void harness_run(harness_call *call, void *handle, const harness_tensor *inputs,
         if (HAS("error")) harness_fail(call, "no\tgood\n");
         if (HAS("hang") && number == self->at) pause();
         if (HAS("leak")) kept = memset(malloc(1 << 16), 1, 1 << 16), usleep(1000);
-        if (HAS("descriptors")) open("/dev/null", O_RDONLY);
+        if (HAS("descriptors") && open("/dev/null", O_RDONLY) < 0) harness_fail(call, "%m");
         if (HAS("creep")) usleep(50 * (unsigned)number);
         if (HAS("slow")) usleep(5000);
     }

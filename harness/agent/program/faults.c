@@ -41,7 +41,8 @@ static bool copy_sound_to(const char *path) {
     int from = open(SOUND, O_RDONLY), to = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0644);
     ssize_t got = -1;
     if (from >= 0 && to >= 0)
-        while ((got = read(from, piece, sizeof piece)) > 0 && write(to, piece, (size_t)got) == got) {}
+        while ((got = read(from, piece, sizeof piece)) > 0 &&
+               write(to, piece, (size_t)got) == got) {}
     close(from), close(to);
     return !got;
 }
@@ -78,28 +79,36 @@ static int model_has_changed(void) {
     static struct stat last;
     struct stat before = last;
     return !stat(plan.faulted_model, &last) && before.st_ino &&
-           (last.st_ino != before.st_ino || memcmp(&last.st_mtim, &before.st_mtim, sizeof last.st_mtim));
+           (last.st_ino != before.st_ino ||
+            memcmp(&last.st_mtim, &before.st_mtim, sizeof last.st_mtim));
 }
 
 /* Damage is done to a copy that then takes the model's name, so that a load sees one kind of
  * damage from start to end. Each step damages another place. */
-static int damage(bool cut) {
+static int damage(int (*harm)(int file, off_t place)) {
     int file = copy_sound_to(ASIDE) ? open(ASIDE, O_RDWR) : -1;
     if (file < 0) return 0;
     off_t place = random_below(&chance, most(lseek(file, 0, SEEK_END), 1));
-    unsigned char byte = 0;
-    bool done = cut ? !ftruncate(file, place)
-                    : pread(file, &byte, 1, place) == 1 && (byte ^= 0xff, pwrite(file, &byte, 1, place) == 1);
+    bool done = !harm(file, place);
     close(file);
     return done && !rename(ASIDE, plan.faulted_model);
 }
 
-static int cut(void) { return damage(true); }
-static int flip(void) { return damage(false); }
+static int invert_byte(int file, off_t place) {
+    unsigned char byte;
+    if (pread(file, &byte, 1, place) != 1) return -1;
+    byte ^= 0xff;
+    return pwrite(file, &byte, 1, place) == 1 ? 0 : -1;
+}
+
+static int cut(void) { return damage(ftruncate); }
+static int flip(void) { return damage(invert_byte); }
 static int hide(void) { return !unlink(plan.faulted_model); }
 
 /* No mode stops root. */
-static int forbid(void) { return !chmod(plan.faulted_model, 0) && access(plan.faulted_model, R_OK); }
+static int forbid(void) {
+    return !chmod(plan.faulted_model, 0) && access(plan.faulted_model, R_OK);
+}
 
 /* ---- Limits on a worker. They are set before each load, which meets them at a new point. ---- */
 
@@ -206,7 +215,8 @@ void faults_begin(void) {
     chance = (uint64_t)plan.seed;
     for (const Fault *fault = FAULTS; fault < FAULTS + COUNT(FAULTS); fault++) {
         bool asked = false;
-        for (int i = 0; i < plan.faults.count; i++) asked |= !strcmp(plan.faults.at[i], fault->name);
+        for (int i = 0; i < plan.faults.count; i++)
+            asked |= !strcmp(plan.faults.at[i], fault->name);
         if (!asked) continue;
         active[active_count].fault = fault;
         active[active_count++].strikes = fault->begin ? fault->begin() : 0;

@@ -19,7 +19,7 @@ static bool is_wanted(Lane *lane) {
     if (phase.kind == PHASE_START) return !lane_holder(lane)->loaded;
     if (phase.kind == PHASE_CONTROL) return lane == phase.control_turn;
     if (moment < phase.until) return true;
-    int64_t quota = phase.quota == UNKNOWN ? lane->plan->sample_count : phase.quota;
+    int64_t quota = phase.quota == EVERY_SAMPLE ? lane->plan->sample_count : phase.quota;
     return lane->attempts_in_phase < quota;
 }
 
@@ -54,7 +54,7 @@ static bool is_in_flight(int sample) {
 static int choose_sample(Lane *lane) {
     int first = lane->plan->first_sample, count = lane->plan->sample_count;
     if (phase.kind == PHASE_CONTROL) return first + (int)(lane->attempts_in_phase % count);
-    if (phase.quota == UNKNOWN && lane->attempts_in_phase < count)
+    if (phase.quota == EVERY_SAMPLE && lane->attempts_in_phase < count)
         return first + (int)((lane->number + lane->attempts_in_phase) % count);
     int start = (int)random_below(&lane->random, count), choice = first;
     for (int step = count - 1, best = 0; step >= 0; step--) {

@@ -24,7 +24,8 @@ static volatile sig_atomic_t child_died, terminated;
 static int64_t last_tick, reported_inferences;
 
 const char *phase_name(void) {
-    static const char *const names[] = {"start", "before", "load", "fault", "after", "control", "end"};
+    static const char *const names[] = {"start", "before",  "load", "fault",
+                                        "after", "control", "end"};
     return names[phase.kind];
 }
 
@@ -120,7 +121,8 @@ static void begin(Phase next) {
 
 static void finish(void) {
     drive(NEVER);
-    if (phase.arrival_gap) tally.unserved = most(phase.until - phase.next_arrival, 0) / phase.arrival_gap;
+    if (phase.arrival_gap)
+        tally.unserved = most(phase.until - phase.next_arrival, 0) / phase.arrival_gap;
     tick();
 }
 
@@ -131,7 +133,12 @@ static void run(Phase next) {
 }
 
 static Phase under_load(PhaseKind kind, int64_t duration, int64_t arrival_gap) {
-    return (Phase){kind, now() + duration, plan.every_sample ? UNKNOWN : 1, arrival_gap, 0, 0, NULL};
+    return (Phase){
+        .kind = kind,
+        .until = now() + duration,
+        .quota = plan.every_sample ? EVERY_SAMPLE : 1,
+        .arrival_gap = arrival_gap,
+    };
 }
 
 /* The host has seen the load so far, and orders "overtime NANOSECONDS", "control" or "end". The

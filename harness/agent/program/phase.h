@@ -14,6 +14,8 @@ typedef enum {
     PHASE_END,     /* everything is unloaded, and the workers exit */
 } PhaseKind;
 
+enum { EVERY_SAMPLE = -1 }; /* as a quota */
+
 typedef struct {
     PhaseKind kind;
     int64_t until, quota; /* each lane goes on until this time, and for so many attempts */

@@ -8,11 +8,11 @@ static const struct {
     const char *key;
     int64_t *value;
 } NUMBERS[] = {
-    FIELD(processes),      FIELD(predictor),    FIELD(seed),           FIELD(duration),
-    FIELD(tick),           FIELD(patience),     FIELD(first_patience), FIELD(reload_every),
-    FIELD(restart_every),  FIELD(every_sample), FIELD(resident_lanes), FIELD(arrival_gap),
-    FIELD(ramp_steps),     FIELD(memory_cap),   FIELD(expendable),     FIELD(keep_outputs),
-    FIELD(report_usage),   FIELD(consult),      FIELD(warmup),
+    FIELD(processes),     FIELD(predictor),    FIELD(seed),           FIELD(duration),
+    FIELD(tick),          FIELD(patience),     FIELD(first_patience), FIELD(reload_every),
+    FIELD(restart_every), FIELD(every_sample), FIELD(resident_lanes), FIELD(arrival_gap),
+    FIELD(ramp_steps),    FIELD(memory_cap),   FIELD(keep_outputs),   FIELD(report_usage),
+    FIELD(consult),       FIELD(warmup),
 };
 
 static const struct {

@@ -34,7 +34,7 @@ typedef struct {
     int64_t duration, tick, patience, first_patience;
     int64_t reload_every, restart_every, resident_lanes, every_sample, warmup;
     int64_t arrival_gap, ramp_steps;
-    int64_t memory_cap, expendable; /* expendable: the system should kill the workers first */
+    int64_t memory_cap;
     int64_t keep_outputs, report_usage, consult;
 } Plan;
 

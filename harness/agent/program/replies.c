@@ -134,10 +134,12 @@ void take_reply(Lane *lane, char *reply) {
         call == CALL_START
             ? sscanf(reply, "hello %d %d %d", &version, &lane->worker->pid, &lane->thread) == 3 &&
                   version == PROTOCOL && lane->worker->pid > 1
-            : sscanf(reply, "ok %" SCNd64 " %" SCNd64 " %d%n", &started, &took, &count, &length) == 3;
+            : sscanf(reply, "ok %" SCNd64 " %" SCNd64 " %d%n", &started, &took, &count, &length) ==
+                  3;
     if (!understood) {
         char message[256];
-        snprintf(message, sizeof message, "this reply is not of protocol %d: %.100s", PROTOCOL, reply);
+        snprintf(message, sizeof message, "this reply is not of protocol %d: %.100s", PROTOCOL,
+                 reply);
         lane->worker->pid = lane->worker->child;
         take_error(lane, call, message);
         return;
@@ -180,7 +182,9 @@ void take_exit(Worker *worker) {
 static bool is_hung(Lane *lane) {
     int64_t waited = now() - lane->sent, usual = slowest[lane->call];
     if (waited < plan.patience / 2) return false;
-    if (usual) return waited > most(plan.patience, SLOWEST_MULTIPLE * usual);
+    if (usual)
+        return waited > most(plan.patience,
+                             least(SLOWEST_MULTIPLE * usual, plan.first_patience + 3 * usual));
     int64_t used = sense_processor_time(lane->worker->pid);
     if (!lane->processor_time_when_sent) lane->processor_time_when_sent = used;
     bool idle = used != UNKNOWN && used - lane->processor_time_when_sent < waited / 200;
@@ -195,7 +199,8 @@ static void report_hang(Lane *lane) {
     /* Both shells print a stack for this signal. */
     if (call == CALL_START || syscall(SYS_tgkill, worker->pid, lane->thread, SIGABRT))
         kill(worker->pid, SIGABRT);
-    for (int i = 0; i < 200 && !worker_has_exited(worker); i++) worker_read_log(worker), usleep(5000);
+    for (int i = 0; i < 200 && !worker_has_exited(worker); i++)
+        worker_read_log(worker), usleep(5000);
     worker_end(worker);
     tally.deaths++;
     failure_begin("hang", worker, lane, call);

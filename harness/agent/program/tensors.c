@@ -53,7 +53,8 @@ static double half_value(uint16_t bits) {
 
 static double error_at(uint32_t dtype, const void *got, const void *golden, size_t i) {
 /* Equal infinities are no error; NaN gives NaN. */
-#define ERROR(a, b) ((a) == (b) ? 0 : (a) > (b) ? (double)(a) - (double)(b) : (double)(b) - (double)(a))
+#define ERROR(a, b)                                                                                \
+    ((a) == (b) ? 0 : (a) > (b) ? (double)(a) - (double)(b) : (double)(b) - (double)(a))
 #define AS(type) ERROR(((const type *)got)[i], ((const type *)golden)[i])
 /* Doubles cannot tell large 64-bit integers apart. */
 #define AS_WIDE(type) fmax(AS(type), ((const type *)got)[i] != ((const type *)golden)[i])

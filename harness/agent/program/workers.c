@@ -84,11 +84,10 @@ pid_t fork_bound(void) {
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
-    if (plan.expendable) { /* adb's children are otherwise the last to be killed, after every app */
-        int file = open("/proc/self/oom_score_adj", O_WRONLY);
-        dprintf(file, "1000");
-        close(file);
-    }
+    /* The first to be killed for memory. adb's children are otherwise the last, after every app. */
+    int file = open("/proc/self/oom_score_adj", O_WRONLY);
+    dprintf(file, "1000");
+    close(file);
     return 0;
 }
 

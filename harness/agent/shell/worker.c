@@ -117,7 +117,8 @@ void harness_output(harness_call *call, const harness_tensor *tensor) {
         return;
     }
     size_t bytes = harness_bytes(tensor), data = aligned(sizeof(record) + 1);
-    record head = {(uint32_t)tensor->dtype, (uint32_t)tensor->rank, data, data + aligned(bytes), {0}};
+    record head = {
+        (uint32_t)tensor->dtype, (uint32_t)tensor->rank, data, data + aligned(bytes), {0}};
     memcpy(head.shape, tensor->shape, (size_t)tensor->rank * sizeof *head.shape);
     size_t end = call->used + (size_t)head.next;
     if (end > call->capacity &&
@@ -246,7 +247,8 @@ static void *serve(void *channel) {
     harness_call *call = channel;
     stack_t spare = {.ss_sp = call->signal_stack, .ss_size = sizeof call->signal_stack}, earlier;
     sigaltstack(&spare, &earlier); /* so that an overflowed stack is printed too */
-    dprintf(call->replies, "hello\t%d\t%d\t%d\n", PROTOCOL, (int)getpid(), (int)syscall(SYS_gettid));
+    dprintf(call->replies, "hello\t%d\t%d\t%d\n", PROTOCOL, (int)getpid(),
+            (int)syscall(SYS_gettid));
     char line[8192];
     while (read_request(call, line, sizeof line)) answer(call);
     sigaltstack(&earlier, NULL);
