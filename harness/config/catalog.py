@@ -59,14 +59,14 @@ class _Entry(Model):
         return Model.model_validate({**fields, "name": name, "exports": exports})
 
 
-class _File(Frozen):
+class CatalogFile(Frozen):
     models: dict[str, _Entry] = {}
     builds: dict[str, str] = {}
 
 
 def load_catalog(path: Path | None = None) -> Catalog:
     own = path or next(filter(Path.is_file, _USUAL_PLACES), None)
-    files = [read(each, _File) for each in (SHIPPED / "catalog.yaml", own) if each]
+    files = [read(each, CatalogFile) for each in (SHIPPED / "catalog.yaml", own) if each]
     return Catalog(
         models={name: entry.named(name) for file in files for name, entry in file.models.items()},
         builds={name: spec for file in files for name, spec in file.builds.items()},

@@ -6,8 +6,10 @@ from harness.core.errors import UsageError, unknown_name
 
 _PACKAGE = Path(__file__).parent.parent
 
-# A wheel carries the checkout's suites/ inside the package.
-SHIPPED = _PACKAGE / "suites" if (_PACKAGE / "suites").is_dir() else _PACKAGE.parent / "suites"
+# A wheel carries the checkout's suites and nightly workflow inside the package.
+_ROOT = _PACKAGE if (_PACKAGE / "suites").is_dir() else _PACKAGE.parent
+SHIPPED = _ROOT / "suites"
+WORKFLOW = _ROOT / ".github" / "workflows" / "nightly.yml"
 
 
 def find(name_or_path: str | Path) -> Path:
