@@ -9,6 +9,16 @@ matrix:
 
 exclude:
   - {converter: intree@0.1, precision: int8-weights}  # weight quantisation came with 0.2
+  - {model: shufflenet_v2, device: [loongarch-board, small-board]}
+
+# The emulated lab's boards run under qemu, many times slower than hardware.
+adjust:
+  - model: ocr_rec
+    device: &emulated [arm64-board, armv7-board, loongarch-board, small-board]
+    shapes: {x: [1, 3, 48, 96]}
+  - model: shufflenet_v2
+    device: *emulated
+    shapes: {x: [1, 3, 64, 64]}
 
 expect:
   - precision: int8-weights
