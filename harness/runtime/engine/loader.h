@@ -68,3 +68,7 @@ size_t *weights_offsets(loader *l, size_t count);
  * column[j]]. */
 void weights_scatter(loader *l, constant *c, float *to, const size_t *row, const size_t *column,
                      size_t columns);
+/* The same for a constant that is stored as int8 with a scale for each row, but not expanded.
+ * Returns the scales, which are valid until loading ends. */
+const float *weights_scatter_bytes(loader *l, constant *c, int8_t *to, const size_t *row,
+                                   const size_t *column, size_t columns);

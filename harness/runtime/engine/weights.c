@@ -124,3 +124,20 @@ void weights_scatter(loader *l, constant *c, float *to, const size_t *row, const
         }
     }
 }
+
+const float *weights_scatter_bytes(loader *l, constant *c, int8_t *to, const size_t *row,
+                                   const size_t *column, size_t columns) {
+    if (c->quantised_bytes != 1 || c->scale_axis != 0)
+        loader_corrupt(l, "tensor '%s' is not int8 with scales on its first axis", c->is.name);
+    stream s = stream_open(l, c);
+    const int8_t *from = l->quantised_chunk;
+    for (size_t j = 0, size; (size = MIN(c->size - s.done, CHUNK_BYTES / 2));) {
+        stream_read(l, &s, l->quantised_chunk, size);
+        for (size_t i = 0; i < size; i++) {
+            to[*row + column[j]] = from[i];
+            if (++j == columns) j = 0, row++;
+        }
+    }
+    stream_next(l, &s, NULL); /* checks the sum */
+    return s.scales;
+}

@@ -35,6 +35,7 @@ class GraphBuilder:
         self._constants: dict[str, Array] = {}
         self._facts: dict[str, Fact] = {}
         self._varying: set[str] = set()
+        self._given_dtypes: dict[str, str] = {}
 
     def input(self, name: str, shape: Sequence[int | None], dtype: str = "float32") -> str:
         if dtype not in ("float32", "int64"):
@@ -52,6 +53,7 @@ class GraphBuilder:
         if array.dtype.kind not in "fiub":
             raise ConversionError(f"constants of type {array.dtype} are not supported")
         name = self._name("constant")
+        self._given_dtypes[name] = array.dtype.name
         with np.errstate(over="ignore"):
             dtype = np.float32 if array.dtype.kind == "f" else np.int64
             self._constants[name] = np.asarray(array, dtype, order="C")
@@ -68,6 +70,10 @@ class GraphBuilder:
 
     def dtype(self, tensor: str) -> str:
         return self._facts[tensor].dtype
+
+    def given_dtype(self, tensor: str) -> str:
+        """Of a constant before it was widened."""
+        return self._given_dtypes.get(tensor, self.dtype(tensor))
 
     def value(self, tensor: str) -> Array | None:
         """The tensor's value, if it is the same for all inputs."""

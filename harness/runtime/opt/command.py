@@ -10,9 +10,12 @@ from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 from . import nb
-from .conversion import convert
+from .conversion import convert, convert_calibrated
 from .errors import ConversionError
+from .graph import Graph
 from .passes import PASSES
+from .quantisation.calibration import LARGEST_LOSS
+from .quantisation.samples import read_samples
 from .readers import read_model
 from .readers.program import SourceModel
 from .versions import KNOWN, VERSION
@@ -38,6 +41,8 @@ def main(arguments: Sequence[str]) -> int:
         parser.error("name the model, with --model_file or --model_dir")
     if not (flags.optimize_out or flags.print_model_ops):
         parser.error("name the file to write, with --optimize_out")
+    if flags.calibration_data and flags.quant_type == "QUANT_INT16":
+        parser.error("--calibration_data gives INT8, and cannot go with --quant_type=QUANT_INT16")
     try:
         weights = Path(flags.param_file) if flags.param_file else None
         model = read_model(Path(flags.model_file or flags.model_dir), weights)
@@ -56,16 +61,34 @@ def _convert(model: SourceModel, flags: argparse.Namespace) -> None:
     for switch in _IGNORED_SWITCHES:
         if getattr(flags, switch):
             _warn(f"--{switch} has no effect in this converter")
-    if flags.quant_type and not flags.quant_model:
-        _warn("--quant_type has no effect without --quant_model=true")
-    weights = _QUANTISED[flags.quant_type or "QUANT_INT16"] if flags.quant_model else "float32"
-    graph = convert(
-        model, weights=weights, target=flags.target_version, disabled=flags.disable_passes
-    )
+    graph = _calibrated(model, flags) if flags.calibration_data else _plain(model, flags)
     data = nb.write(graph, VERSION)
     path = Path(flags.optimize_out.removesuffix(".nb") + ".nb")
     _save(path, data)
     print(f"wrote {path}: {len(data)} bytes, {len(graph.nodes)} operations, converter {VERSION}")
+
+
+def _plain(model: SourceModel, flags: argparse.Namespace) -> Graph:
+    if flags.quant_type and not flags.quant_model:
+        _warn("--quant_type has no effect without --quant_model=true")
+    weights = _QUANTISED[flags.quant_type or "QUANT_INT16"] if flags.quant_model else "float32"
+    return convert(
+        model, weights=weights, target=flags.target_version, disabled=flags.disable_passes
+    )
+
+
+def _calibrated(model: SourceModel, flags: argparse.Namespace) -> Graph:
+    graph, losses = convert_calibrated(
+        model,
+        read_samples(flags.calibration_data, model.inputs),
+        largest_loss=flags.max_layer_loss,
+        target=flags.target_version,
+        disabled=flags.disable_passes,
+    )
+    for name, loss in losses.items():
+        print(f"kept in float32: '{name}' would lose {loss:.1%}")
+    print(f"{sum(node.op == 'ConvInt8' for node in graph.nodes)} convolutions in INT8")
+    return graph
 
 
 def _save(path: Path, data: bytes) -> None:
@@ -157,6 +180,19 @@ def _parser() -> argparse.ArgumentParser:
     )
     switch("quant_model", "store the layers' weights as integers, with a scale for each channel")
     flag("--quant_type", type=str.upper, choices=_QUANTISED, help="(default: QUANT_INT16)")
+    flag(
+        "--calibration_data",
+        type=Path,
+        metavar="PATH",
+        help="compute in INT8, fitted to these inputs: an .npy or .npz file, or a folder",
+    )
+    flag(
+        "--max_layer_loss",
+        type=float,
+        default=LARGEST_LOSS,
+        metavar="SHARE",
+        help=f"keep in float32 a layer that INT8 would change by more (default: {LARGEST_LOSS})",
+    )
     flag(
         "--target_version",
         type=lambda text: text.removeprefix("v"),

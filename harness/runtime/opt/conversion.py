@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 
 from .errors import ConversionError
 from .graph import Graph
 from .operators import OPERATORS
 from .passes import optimise
-from .quantise import quantise_weights
+from .quantisation.calibration import LARGEST_LOSS, Sample, calibrate
+from .quantisation.convolutions import Levels, trained_levels, with_integers
+from .quantisation.weights import quantise_weights
 from .readers.program import SourceModel
 from .versions import VERSION, has
 
-_QUANTISED_SINCE = "0.2"
+_QUANTISED_WEIGHTS_SINCE = "0.2"
 
 
 def convert(
@@ -22,15 +24,48 @@ def convert(
     target: str = VERSION,
     disabled: Collection[str] = (),
 ) -> Graph:
-    """A graph for the runtime version `target`, with `float32`, `int16` or `int8` weights."""
+    """A graph for the runtime version `target`, with `float32`, `int16` or `int8` weights.
+
+    A quantisation-aware model's convolutions are computed in integers whatever `weights` says.
+    """
     graph = optimise(model.graph(), disabled=disabled, target=target)
-    needs = {f"the operator {op}": OPERATORS[op].since for op in graph.operators}
-    if weights != "float32":
-        needs[f"{weights} weights"] = _QUANTISED_SINCE
+    if levels := trained_levels(graph):
+        graph = _in_integers(graph, levels)
+    if weights == "float32":
+        return _within(target, model, graph, {})
+    needs = {f"{weights} weights": _QUANTISED_WEIGHTS_SINCE}
+    return quantise_weights(_within(target, model, graph, needs), weights)
+
+
+def convert_calibrated(
+    model: SourceModel,
+    samples: Sequence[Sample],
+    *,
+    largest_loss: float = LARGEST_LOSS,
+    target: str = VERSION,
+    disabled: Collection[str] = (),
+) -> tuple[Graph, Mapping[str, float]]:
+    """A graph in full INT8, and what the layers that stay in float32 would have lost."""
+    graph = optimise(model.graph(), disabled=disabled, target=target)
+    _within(target, model, graph, {"full INT8": OPERATORS["ConvInt8"].since})
+    calibration = calibrate(graph, samples, largest_loss)
+    levels = {**calibration.levels, **trained_levels(graph)}
+    losses = {name: loss for name, loss in calibration.losses.items() if name not in levels}
+    return _in_integers(graph, levels), losses
+
+
+def _in_integers(graph: Graph, levels: Mapping[str, Levels]) -> Graph:
+    # Matrices are multiplied in float32, but a classifier's can be half of the file.
+    return quantise_weights(with_integers(graph, levels), "int8", ["MatMul"])
+
+
+def _within(target: str, model: SourceModel, graph: Graph, needs: Mapping[str, str]) -> Graph:
+    """The graph, if the target has its operators and `needs`, each with its first version."""
+    needs = {**{f"the operator {op}": OPERATORS[op].since for op in graph.operators}, **needs}
     lacking = [f"{what} (since {since})" for what, since in needs.items() if not has(target, since)]
     if lacking:
         raise ConversionError(
             f"{model.path}: cannot be written for runtime {target}, which lacks "
             f"{', '.join(lacking)}; raise --target_version"
         )
-    return graph if weights == "float32" else quantise_weights(graph, weights)
+    return graph

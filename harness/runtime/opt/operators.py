@@ -45,7 +45,7 @@ _ARITHMETIC = ("Add", "Sub", "Mul", "Div")
 BINARY = (*_ARITHMETIC, "Pow", "Max", "Min")
 """These broadcast as numpy does. Integer division truncates."""
 
-ELEMENTWISE = (*ACTIVATIONS, *BINARY, "Sqrt", "Exp", "Erf", "Cast", "Identity")
+ELEMENTWISE = (*ACTIVATIONS, *BINARY, "Sqrt", "Exp", "Erf", "Quantise", "Cast", "Identity")
 
 # A layer gives activation(product + bias + residual) * post_scale + post_shift; "" is none.
 # The residual and the last two came with 0.3.
@@ -67,6 +67,14 @@ OPERATORS: Mapping[str, Operator] = {
     # Weight [out, in / group, h, w] and bias [out] are constants; a residual is like the output.
     "Conv": Operator(
         "x weight bias? residual?", {**_WINDOW, "dilations": (1, 1), "group": 1, **_FUSED}
+    ),
+    # A Conv over whole numbers: channel c of x becomes rint(x * factor[c]), clipped to lowest[c]
+    # + 0...255, where lowest is a whole number from -255 to 0.
+    # The weight is stored as int8, with its scales on axis 0.
+    "ConvInt8": Operator(
+        "x weight bias factor lowest residual?",
+        {**_WINDOW, "dilations": (1, 1), **_FUSED},
+        since="0.3",
     ),
     # Weight [in, out / group, h, w] and bias [out] are constants.
     "ConvTranspose": Operator(
@@ -106,6 +114,8 @@ OPERATORS: Mapping[str, Operator] = {
         name: Operator("x", _PARAMETERS, since="0.3" if "Gelu" in name else "0.1")
         for name in ACTIVATIONS
     },
+    # From quantisation-aware models: clip(rint(x / alpha), beta, beta + 255) * alpha.
+    "Quantise": Operator("x", _PARAMETERS, since="0.3"),
     # In `shape` (int64), 0 copies the input's size on that axis and -1 takes what is left.
     "Reshape": Operator("x shape", integers=True),
     "Transpose": Operator("x", {"perm": ()}, integers=True),

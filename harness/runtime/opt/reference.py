@@ -22,12 +22,20 @@ def run(graph: Graph, inputs: Mapping[str, Array]) -> list[Array]:
 
 def trace(graph: Graph, inputs: Mapping[str, Array]) -> Iterator[tuple[Node, Array]]:
     """Each node with its value, in running order."""
+    return ((node, y) for node, _, y in trace_calls(graph, inputs))
+
+
+def trace_calls(
+    graph: Graph, inputs: Mapping[str, Array]
+) -> Iterator[tuple[Node, list[Array], Array]]:
+    """As `trace`, with each node's arguments too."""
     values = dict(graph.expanded().constants)
-    values |= {port.name: _checked(port, inputs) for port in graph.inputs}
+    values |= {port.name: checked_input(port, inputs) for port in graph.inputs}
     last_user = {name: node for node in graph.nodes for name in node.inputs}
     for node in graph.nodes:
-        values[node.output] = evaluate(node, [values[name] for name in node.inputs])
-        yield node, values[node.output]
+        arguments = [values[name] for name in node.inputs]
+        values[node.output] = evaluate(node, arguments)
+        yield node, arguments, values[node.output]
         for name in set(node.inputs):
             if last_user[name] is node:
                 del values[name]
@@ -55,13 +63,13 @@ def _layer(
     post_shift: float,
     **attributes: Any,
 ) -> Array:
-    y = sum(arguments[3:], kernel(*arguments[:3], **attributes))
+    y = kernel(*arguments, **attributes)
     if activation:
         y = _KERNELS[activation](y, alpha=alpha, beta=beta)
     return y if (post_scale, post_shift) == (1, 0) else y * post_scale + post_shift
 
 
-def _checked(port: Port, inputs: Mapping[str, Array]) -> Array:
+def checked_input(port: Port, inputs: Mapping[str, Array]) -> Array:
     if port.name not in inputs:
         raise ConversionError(f"input '{port.name}' is missing; given were {sorted(inputs)}")
     x = np.asarray(inputs[port.name])
@@ -91,7 +99,7 @@ def _windows(x: Array, kernel: Sequence[int], window: Mapping[str, Any]) -> tupl
 
 
 def _conv(
-    x: Array, weight: Array, bias: Array | None = None, *, group: int, **window: Any
+    x: Array, weight: Array, bias: Array | None = None, *residual: Array, group: int, **window: Any
 ) -> Array:
     channels, depth = weight.shape[:2]
     rows, columns = _windows(x, weight.shape[2:], window)
@@ -103,7 +111,15 @@ def _conv(
         seen = np.ascontiguousarray(tap).reshape(batch, group, depth, y.shape[-1])
         y += w * seen if depth == 1 else w @ seen
     image = y.reshape(batch, channels, rows.count, columns.count)
-    return image if bias is None else image + bias[:, None, None]
+    return sum(residual, image if bias is None else image + bias[:, None, None])
+
+
+def _conv_int8(
+    x: Array, weight: Array, bias: Array, factor: Array, lowest: Array, *rest: Array, **window: Any
+) -> Array:
+    low = lowest[:, None, None]
+    levels = np.clip(np.rint(x * factor[:, None, None]), low, low + 255)
+    return _conv(levels, weight, bias, *rest, group=1, **window)
 
 
 def _conv_transpose(
@@ -233,6 +249,7 @@ def _expand(x: Array, shape: Array) -> Array:
 
 _KERNELS: Mapping[str, Callable[..., Array]] = {
     "Conv": _conv,
+    "ConvInt8": _conv_int8,
     "ConvTranspose": _conv_transpose,
     "MatMul": lambda a, b, bias=0: a @ b + bias,
     "MaxPool": _max_pool,
@@ -262,6 +279,7 @@ _KERNELS: Mapping[str, Callable[..., Array]] = {
     "Tanh": lambda x, **_: np.tanh(x),
     "Gelu": lambda x, **_: x * (1 + _erf(x * 0.5**0.5)) / 2,
     "GeluTanh": _gelu_tanh,
+    "Quantise": lambda x, alpha, beta: np.clip(np.rint(x / alpha), beta, beta + 255) * alpha,
     "Reshape": _reshape,
     "Transpose": lambda x, perm: x.transpose(perm),
     "Concat": lambda *parts, axis: np.concatenate(parts, axis),

@@ -246,6 +246,7 @@ def _elementwise(_: Attributes, a: Fact, b: Fact) -> Shape:
 
 _RULES: Mapping[str, Callable[..., Shape]] = {
     "Conv": _conv,
+    "ConvInt8": lambda a, *inputs: _conv({**a, "group": 1}, *inputs),
     "ConvTranspose": _conv_transpose,
     "MatMul": _matmul,
     "MaxPool": _pool,

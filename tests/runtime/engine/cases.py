@@ -9,6 +9,7 @@ from harness.runtime.opt import ConversionError, run
 from harness.runtime.opt.build import GraphBuilder
 from harness.runtime.opt.graph import Scales
 from harness.runtime.opt.operators import ACTIVATIONS, BINARY
+from harness.runtime.opt.quantisation.convolutions import Levels, with_integers
 
 CHANNELS = (1, 2, 3, 4, 7, 8, 9, 16, 17, 24, 29, 32, 37, 58)
 
@@ -110,6 +111,24 @@ def conv(d):
     window = {**d.window(), "dilations": d.pick((1, 1), (1, 1), d.ints(1, 3, 2))}
     x = d.image(inputs * group, d.pick(12, 12, 50))
     return d.conv(x, weight, group=group, **window)
+
+
+def conv_int8(d):
+    inputs, outputs = d.pick(*CHANNELS), d.pick(*CHANNELS)
+    weight = d.floats(outputs, inputs, *d.pick((1, 1), (3, 3), d.ints(1, 4, 2))) / 8
+    window = {**d.window(), "dilations": d.pick((1, 1), (1, 1), d.ints(1, 3, 2))}
+    x = d.image(inputs, d.pick(12, 12, 50))
+    y = d.add("Conv", x, weight, **window)
+    residual = d.pick([], [d.tensor(*d.builder.shape(y))])
+    y = d.add("Conv", x, weight, d.floats(outputs), *residual, **window, **d.fused())
+    # Steps so fine that some of the input is clipped.
+    step, lowest = d.rng.uniform(0.01, 0.05, inputs), d.rng.integers(-255, 1, inputs)
+    levels = Levels(x, step.astype(np.float32), lowest.astype(np.float32))
+    return with_integers(d.builder.finish(y), {y: levels})
+
+
+def quantise(d):
+    return d.add("Quantise", d.tensor(*d.shape(1)), alpha=0.03, beta=d.int(-255, 0))
 
 
 def depthwise(d):
@@ -273,6 +292,8 @@ def shape_arithmetic(d):
 
 FAMILIES = {
     conv: 60,
+    conv_int8: 40,
+    quantise: 5,
     depthwise: 60,
     conv_transpose: 20,
     matmul: 40,
@@ -305,7 +326,9 @@ def cases(family):
     while len(found) < FAMILIES[family]:
         draft, seed = Draft(seed), seed + 1
         try:
-            graph = draft.quantised(draft.builder.finish(family(draft)))
+            graph = family(draft)
+            if isinstance(graph, str):  # Most families leave the finishing to us.
+                graph = draft.quantised(draft.builder.finish(graph))
             inputs = [draft.inputs[port.name] for port in graph.inputs]
             found.append((graph, inputs, run(graph, draft.inputs)[0]))
         except ConversionError:  # such as a window that is larger than its image

@@ -14,6 +14,7 @@ TARGETS = {
     "asan-portable": ("address,undefined,float-cast-overflow", None, "portable"),
     "tsan": ("thread", None, "best"),
     "arm64": ("arm64-v8a", ("qemu-aarch64", "-cpu", "cortex-a53"), "neon"),
+    "arm64-dot": ("arm64-v8a", ("qemu-aarch64", "-cpu", "cortex-a76"), "neon_dot"),
     "armv7": ("armeabi-v7a", ("qemu-arm", "-cpu", "cortex-a7"), "neon"),
     "x86-without-avx": ("x86_64", ("qemu-x86_64", "-cpu", "Nehalem"), "best"),
 }

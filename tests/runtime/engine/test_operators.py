@@ -9,7 +9,8 @@ from tests.runtime.engine.cases import FAMILIES, cases
 
 
 @pytest.fixture(
-    scope="module", params=["host", "host-portable", "asan", "asan-portable", "arm64", "armv7"]
+    scope="module",
+    params=["host", "host-portable", "asan", "asan-portable", "arm64", "arm64-dot", "armv7"],
 )
 def target(request, start):
     with start(request.param) as driver:

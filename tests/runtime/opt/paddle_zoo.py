@@ -10,6 +10,8 @@ import numpy as np
 import paddle
 import paddle.nn.functional as F
 from paddle import nn
+from paddle.quantization import QAT, QuantConfig
+from paddle.quantization.quanters import FakeQuanterWithAbsMaxObserver
 from paddle.vision import models
 
 
@@ -81,7 +83,18 @@ class Transformer(nn.Layer):
         return self.block(paddle.concat([token, patches], 1))[:, 0]
 
 
+def quantisation_aware():
+    quanter = FakeQuanterWithAbsMaxObserver()
+    training = QAT(QuantConfig(activation=quanter, weight=quanter))
+    network = training.quantize(nn.Sequential(nn.Conv2D(3, 8, 3), nn.ReLU(), nn.Conv2D(8, 4, 3)))
+    network(paddle.randn([8, 3, 36, 44]))
+    for layer in network.sublayers():
+        layer.zero_points = lambda: 0.0  # Paddle 3.3 fails on its own quanters' None.
+    return training.convert(network, inplace=True)
+
+
 NETWORKS = {
+    "quantisation_aware": quantisation_aware,
     "layers": Layers,
     "tensors": Tensors,
     "transformer": Transformer,
@@ -97,7 +110,8 @@ for name, make in NETWORKS.items():
     network.eval()
     answers = network(x)
     folder = Path(sys.argv[1], name)
-    spec = paddle.static.InputSpec([None, 3, None, None], name="x")
+    fixed = make is quantisation_aware  # Paddle 3.3 exports such a network with no other shape.
+    spec = paddle.static.InputSpec(x.shape if fixed else [None, 3, None, None], name="x")
     paddle.jit.save(network, str(folder / "inference"), [spec])
     answers = answers if isinstance(answers, list) else [answers]
     np.savez(folder / "answers.npz", *(tensor.numpy() for tensor in [x, *answers]))

@@ -37,11 +37,17 @@ LIMITS = (
     "auto_pad='SAME_UPPER'",
     "the indices output",
     "training",
+    "only integers",
+    "only weights can have a scale for each channel",
+    "block_size=",
     "int64 is not supported",
 )
 
 # These expect coordinates from the output's size before rounding; onnxruntime differs too.
 DISPUTED = {"test_resize_downsample_scales_linear_align_corners"}
+
+
+ON_NARROW_TYPES = ("Equal", "Where", "QuantizeLinear", "DequantizeLinear")
 
 
 @pytest.fixture(scope="module")
@@ -55,18 +61,19 @@ def cases():
 
 
 def in_scope(name, model, inputs, outputs):
-    """Of float32 and int64 tensors, none of them empty."""
+    """Of tensors of the types that a graph has or widens, none of them empty."""
     tensors = [*inputs[:1], *outputs[:1]]
+    narrow = model.graph.node[-1].op_type in ON_NARROW_TYPES
+    types = ("float32", "int64", *(["bool", "int8", "uint8", "int32"] if narrow else []))
     return name not in DISPUTED and all(
-        isinstance(x, np.ndarray | np.generic) and x.dtype in ("float32", "int64") and x.size
-        for x in tensors
+        isinstance(x, np.ndarray | np.generic) and x.dtype in types and x.size for x in tensors
     )
 
 
 def as_exported(model, inputs, path):
     """The cases feed even weights and axes as inputs; an exported model holds those."""
     last = model.graph.node[-1].op_type
-    fed = 0 if last == "ConstantOfShape" else 1
+    fed = last not in ("Constant", "ConstantOfShape") and inputs[0].dtype in ("float32", "int64")
     for port, value in list(zip(model.graph.input, inputs, strict=True))[fed:]:
         tensor = (
             value if isinstance(value, onnx.TensorProto) else onnx.numpy_helper.from_array(value)
@@ -94,6 +101,7 @@ def test_operator_passes_its_cases_or_refuses_them_for_a_stated_limit(operator, 
         for form in (graph, optimise(graph)):
             for port, got, want in zip(form.outputs, run(form, feed), outputs, strict=False):
                 assert port.shape == want.shape, name
-                np.testing.assert_allclose(got, want, 1e-3, 1e-5, err_msg=name, strict=True)
+                np.testing.assert_allclose(got, want, 1e-3, 1e-5, err_msg=name)
+                assert got.dtype == want.dtype or operator in ON_NARROW_TYPES
         passed += 1
     assert passed

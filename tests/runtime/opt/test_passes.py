@@ -79,6 +79,12 @@ def shuffle(b, x, groups=2):
     return b.add("Reshape", swapped, b.add("Concat", [0, 8], image))
 
 
+def flat_shuffle(b, x):
+    joined = b.add("Concat", x, b.add("Relu", x), axis=1)
+    swapped = b.add("Transpose", b.add("Reshape", joined, [0, 2, 4, -1]), perm=(0, 2, 1, 3))
+    return b.add("Reshape", swapped, b.add("Shape", joined))
+
+
 def padded(b, x, value):
     return conv(b, b.add("Pad", x, before=(0, 0, 0, 1), after=(0, 0, 2, 3), value=value))
 
@@ -102,6 +108,7 @@ CASES = {
     "scale between activations": (scaled_activation, "Conv Tanh"),
     "squeeze-excite": (excite, "ReduceMean Conv Mul"),
     "channel shuffle": (shuffle, "Relu Interleave"),
+    "channel shuffle of flat images": (flat_shuffle, "Relu Interleave"),
     "zero padding": (lambda b, x: padded(b, x, 0), "Conv"),
     "transposes": (chain("Transpose", "perm", (0, 2, 3, 1), (1, 0, 2, 3)), "Transpose Relu"),
     "transposes that cancel": (chain("Transpose", "perm", (0, 2, 3, 1), (0, 3, 1, 2)), "Relu"),

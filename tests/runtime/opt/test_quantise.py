@@ -5,7 +5,7 @@ from harness.runtime.opt import ConversionError, nb, read_model, run
 from harness.runtime.opt.build import GraphBuilder
 from harness.runtime.opt.command import main
 from harness.runtime.opt.conversion import convert
-from harness.runtime.opt.quantise import quantise_weights
+from harness.runtime.opt.quantisation.weights import quantise_weights
 from tests import ppocr
 
 

@@ -43,6 +43,30 @@ INLINE vec at_most(vec high, vec x) {
     return _mm256_min_ps(high, x);
 }
 
+/* In 16-bit halves. vpmaddubsw would be quicker, but it saturates. */
+#define DOT_BYTES dot_by_halves
+INLINE ivec dot_by_halves(ivec sum, ivec image, ivec weights) {
+    __m256i x = (__m256i)image, w = (__m256i)weights;
+    __m256i even = _mm256_madd_epi16((__m256i)(image & 0x00ff00ff),
+                                     _mm256_srai_epi16(_mm256_slli_epi16(w, 8), 8));
+    return sum + (ivec)even +
+           (ivec)_mm256_madd_epi16(_mm256_srli_epi16(x, 8), _mm256_srai_epi16(w, 8));
+}
+
+#define DOT_ISA avx_vnni
+#define NATIVE_DOT_BYTES dot_by_vnni
+/* In assembly, so that the compiler uses the extension nowhere else. */
+INLINE ivec dot_by_vnni(ivec sum, ivec image, ivec weights) {
+    __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum) : "x"(image), "x"(weights));
+    return sum;
+}
+
+static bool dot_available(void) {
+    const unsigned avx_vnni = 1 << 4;
+    unsigned a, b, c, d;
+    return available() && __get_cpuid_count(7, 1, &a, &b, &c, &d) && a & avx_vnni;
+}
+
 /* Carry-less multiplication folds 64 bytes onto the next 64 and leaves the CRC unchanged, so the
  * table is needed only for the last of them. */
 static uint32_t crc32_bytes(uint32_t crc, const void *bytes, size_t size) {

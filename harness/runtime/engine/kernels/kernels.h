@@ -26,6 +26,7 @@ typedef enum {
     ACTIVATION_SQRT,
     ACTIVATION_EXP,
     ACTIVATION_ERF,
+    ACTIVATION_QUANTISE,
 } activation_kind;
 
 typedef struct {
@@ -56,11 +57,19 @@ typedef struct {
     const float *const *a;
     const ptrdiff_t *taps;
     const float *b, *bias;
+    const float *scales;   /* for gemm_int8: of each column of a b, padded as `bias` is */
     const float *residual; /* NULL, or laid out as `c` is */
     float *c;
     size_t b_step, c_step;
     activation activation;
 } gemm_block;
+
+/* Channel c of a pixel becomes the whole number nearest to x * factors[c], from lowest[c] to
+ * lowest[c] + 255. Both are padded to whole vectors. */
+typedef struct {
+    size_t channels;
+    const float *factors, *lowest;
+} rounding;
 
 /* One output row of a depthwise convolution, channels last. Only the kernel's rows that fall
  * inside the image are given; `x` and `weights` ([row][column][channel]) start at the first. */
@@ -94,6 +103,13 @@ typedef struct {
     uint32_t (*crc32)(uint32_t crc, const void *bytes, size_t size);
 
     void (*gemm)(const gemm_block *block);
+    /* Each element of `a` and of `b` is a word of four bytes, which lie along the depth. */
+    void (*gemm_int8)(const gemm_block *block);
+    /* A byte is the level less the lowest, less byte_origin: 128 where bytes are signed, else 0.
+     * Each pixel is padded to whole words. */
+    int byte_origin;
+    void (*round_to_bytes)(const rounding *r, const float *x, ptrdiff_t pixel_step, size_t pixels,
+                           void *words);
     void (*depthwise)(const depthwise_row *row);
     void (*pool_max)(const pool_window *window, float *y);
     void (*pool_sum)(const pool_window *window, float scale, float *y);

@@ -34,6 +34,33 @@ INLINE vec at_most(vec high, vec x) {
     return vminq_f32(high, x);
 }
 
+#define BYTE_ORIGIN 128
+#define DOT_BYTES dot_by_pairs
+INLINE ivec dot_by_pairs(ivec sum, ivec image, ivec weights) {
+    int8x16_t x = (int8x16_t)image, w = (int8x16_t)weights;
+    int32x4_t low = vpaddlq_s16(vmull_s8(vget_low_s8(x), vget_low_s8(w)));
+    int32x4_t high = vpaddlq_s16(vmull_s8(vget_high_s8(x), vget_high_s8(w)));
+    int32x4x2_t pairs = vuzpq_s32(low, high);
+    return sum + pairs.val[0] + pairs.val[1];
+}
+
+#ifdef __aarch64__
+#define DOT_ISA neon_dot
+#define NATIVE_DOT_BYTES dot_by_sdot
+/* In assembly, so that the compiler uses the extension nowhere else. */
+INLINE ivec dot_by_sdot(ivec sum, ivec image, ivec weights) {
+    __asm__(".arch armv8.2-a+dotprod\n\tsdot %0.4s, %1.16b, %2.16b"
+            : "+w"(sum)
+            : "w"(image), "w"(weights));
+    return sum;
+}
+
+static bool dot_available(void) {
+    const unsigned long hwcap_dot_product = 1 << 20;
+    return getauxval(AT_HWCAP) & hwcap_dot_product;
+}
+#endif
+
 static bool available(void) {
 #ifdef __aarch64__
     return true;

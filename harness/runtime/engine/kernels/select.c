@@ -2,11 +2,16 @@
 
 #include <string.h>
 
-extern const kernels kernels_avx2, kernels_neon, kernels_portable;
+extern const kernels kernels_avx_vnni, kernels_avx2, kernels_neon_dot, kernels_neon,
+    kernels_portable;
 
 static const kernels *const BEST_FIRST[] = {
 #if defined(__x86_64__)
+    &kernels_avx_vnni,
     &kernels_avx2,
+#elif defined(__aarch64__)
+    &kernels_neon_dot,
+    &kernels_neon,
 #elif defined(__ARM_NEON)
     &kernels_neon,
 #endif

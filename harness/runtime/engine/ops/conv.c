@@ -38,28 +38,37 @@ const void *create_conv(loader *l, const node *n) {
     return c;
 }
 
-/* Copying costs little beside the product, and leaves the kernel no borders to care about. */
-static view with_border(planner *p, view x, const int *pads) {
-    if (!(pads[0] | pads[1] | pads[2] | pads[3])) return copy_to_rows(p, x);
-    shape s = x.shape;
-    s.dims[AXIS_H] += pads[0] + pads[2];
-    s.dims[AXIS_W] += pads[1] + pads[3];
-    view y = planner_tensor(p, ENGINE_FLOAT32, s), inside = y;
+view conv_frame(planner *p, shape s, const int *pads, view pixel, view *inside) {
+    shape framed = s;
+    framed.dims[AXIS_H] += pads[0] + pads[2];
+    framed.dims[AXIS_W] += pads[1] + pads[3];
+    view y = *inside = planner_tensor(p, ENGINE_FLOAT32, framed);
     for (int i = 0; i < 2; i++) {
         int axis = AXIS_H + i;
-        fill_with_zeros(p, view_slice(inside, axis, 0, pads[i], 1));
-        fill_with_zeros(p, view_slice(inside, axis, pads[i] + x.shape.dims[axis], pads[i + 2], 1));
-        inside = view_slice(inside, axis, pads[i], x.shape.dims[axis], 1);
+        view before = view_slice(*inside, axis, 0, pads[i], 1);
+        view after = view_slice(*inside, axis, pads[i] + s.dims[axis], pads[i + 2], 1);
+        copy_into(p, before, view_broadcast(pixel, before.shape));
+        copy_into(p, after, view_broadcast(pixel, after.shape));
+        *inside = view_slice(*inside, axis, pads[i], s.dims[axis], 1);
     }
+    return y;
+}
+
+/* Copying costs little beside the product, and leaves the kernel no borders to care about. */
+static view with_border(planner *p, view x, const int *pads) {
+    static const float zero;
+    if (!(pads[0] | pads[1] | pads[2] | pads[3])) return copy_to_rows(p, x);
+    view pixel = planner_known(p, ENGINE_FLOAT32, (shape){0}, &zero);
+    view inside, y = conv_frame(p, x.shape, pads, pixel, &inside);
     copy_into(p, inside, x);
     return y;
 }
 
 view conv_dense(planner *p, const conv_params *c, window w, view x, const view *residual) {
-    int64_t groups = c->weights.groups, channels = x.shape.dims[AXIS_C];
     shape s = window_fit(p, &w, x.shape, c->output_channels);
     view y = planner_tensor(p, ENGINE_FLOAT32, s);
-    x = with_border(p, x, w.pads);
+    x = c->weights.scales ? conv_round_input(p, c, x, w.pads) : with_border(p, x, w.pads);
+    int64_t groups = c->weights.groups, channels = x.shape.dims[AXIS_C];
 
     /* Where a window's pixels are adjacent in memory, each of its rows is one run. */
     bool joined = groups == 1 && w.dilations[1] == 1 && x.strides[AXIS_W] == channels;
@@ -84,14 +93,15 @@ view conv_dense(planner *p, const conv_params *c, window w, view x, const view *
 view lower_conv(planner *p, const void *params, const view *inputs) {
     const conv_params *c = params;
     view x = image_from_graph(p, inputs[0], c->input_channels);
-    if (p->node->input_count < 4)
+    uint32_t last = p->node->op->max_inputs - 1; /* the residual */
+    if (p->node->input_count <= last)
         return image_to_graph(c->depthwise_weights ? depthwise_step(p, c, x, c->activation)
                                                    : conv_dense(p, c, c->window, x, NULL));
 
     window w = c->window;
-    view residual = copy_to_row_major(p, image_from_graph(p, inputs[3], c->output_channels));
+    view residual = copy_to_row_major(p, image_from_graph(p, inputs[last], c->output_channels));
     if (!shape_equal(residual.shape, window_fit(p, &w, x.shape, c->output_channels)))
-        planner_reject(p, "its residual has the shape %s", shape_format(inputs[3].shape).text);
+        planner_reject(p, "its residual has the shape %s", shape_format(inputs[last].shape).text);
     if (!c->depthwise_weights) return image_to_graph(conv_dense(p, c, c->window, x, &residual));
     /* Too rare to be worth a place in the depthwise kernel. */
     view terms[] = {depthwise_step(p, c, x, (activation){0}), residual};

@@ -10,12 +10,19 @@ typedef struct {
     gemm_weights weights;
     const float *depthwise_weights, *depthwise_bias; /* instead of `weights` */
     activation activation;
+    rounding rounding; /* this and the next are for ConvInt8 */
+    const void *zero_pixel;
 } conv_params;
 
 /* Reads all that Conv and ConvTranspose have in common. Sets *groups and returns the weights. */
 constant *conv_read(loader *l, conv_params *c, size_t *groups);
 /* From NHWC to NHWC. `residual` may be NULL. */
 view conv_dense(planner *p, const conv_params *c, window w, view x, const view *residual);
+
+/* An NHWC image of shape `s` within a border of `pixel`. The caller fills *inside. */
+view conv_frame(planner *p, shape s, const int *pads, view pixel, view *inside);
+/* The image as words of four bytes, within its border. */
+view conv_round_input(planner *p, const conv_params *c, view x, const int *pads);
 
 void depthwise_pack(loader *l, conv_params *c, constant *weights);
 view depthwise_step(planner *p, const conv_params *c, view x, activation f);

@@ -88,7 +88,8 @@ static void run_gemm(const void *job, size_t begin, size_t end) {
             size_t corner = group * j->c_group_step + first * block.c_step + column;
             block.c = j->c + corner;
             if (j->residual) block.residual = j->residual + corner;
-            j->kernels->gemm(&block);
+            if (w->scales) block.scales = w->scales + column;
+            (w->scales ? j->kernels->gemm_int8 : j->kernels->gemm)(&block);
         }
     }
 }

@@ -9,6 +9,7 @@ typedef struct {
     size_t groups, depth, columns, panel;
     size_t row_step, panel_step, group_step, bias_group_step;
     float *data, *bias;
+    float *scales; /* NULL, or one for each column where `data` holds words of four int8 */
 } gemm_weights;
 
 /* Zeroed weights and bias, laid out so that the kernel reads each panel straight through. */

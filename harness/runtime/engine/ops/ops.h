@@ -24,9 +24,9 @@ typedef struct op {
 
 const op *op_find(const char *name);
 
-op_create create_activation, create_binary, create_cast, create_conv, create_conv_transpose,
-    create_axis, create_layer_norm, create_matmul, create_pool, create_reduce, create_resize,
-    create_pad, create_slice, create_transpose;
+op_create create_activation, create_binary, create_cast, create_conv, create_conv_int8,
+    create_conv_transpose, create_axis, create_layer_norm, create_matmul, create_pool,
+    create_reduce, create_resize, create_pad, create_slice, create_transpose;
 op_lower lower_activation, lower_binary, lower_cast, lower_concat, lower_conv, lower_conv_transpose,
     lower_identity, lower_layer_norm, lower_matmul, lower_pool, lower_reduce, lower_reshape,
     lower_resize, lower_shape, lower_slice, lower_softmax, lower_transpose, lower_expand,

@@ -12,6 +12,7 @@
 // clang-format off
 static const op OPS[] = {
     {"Conv", 2, 4, ALL, WINDOW "dilations group " FUSED, create_conv, lower_conv, 0},
+    {"ConvInt8", 5, 6, ALL, WINDOW "dilations " FUSED, create_conv_int8, lower_conv, 0},
     {"ConvTranspose", 2, 3, ALL, "strides pads dilations group output_padding " FUSED,
      create_conv_transpose, lower_conv_transpose, 0},
     {"MatMul", 2, 3, ALL, FUSED, create_matmul, lower_matmul, 0},
@@ -45,6 +46,7 @@ static const op OPS[] = {
     ACTIVATION("Sqrt", ACTIVATION_SQRT),
     ACTIVATION("Exp", ACTIVATION_EXP),
     ACTIVATION("Erf", ACTIVATION_ERF),
+    ACTIVATION("Quantise", ACTIVATION_QUANTISE),
 
     {"Reshape", 2, 2, 0, "", NULL, lower_reshape, 0},
     {"Transpose", 1, 1, 0, "perm", create_transpose, lower_transpose, 0},

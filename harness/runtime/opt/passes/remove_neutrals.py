@@ -1,11 +1,11 @@
-"""Drop operations that change nothing, such as a product with 1. They would hide fusions."""
+"""Drop arithmetic that changes nothing, such as x * 1 or (x + 3) - 3. It would hide fusions."""
 
 from dataclasses import replace
 
 from ..graph import Graph, Node
 from .rewrite import Sweep, new, rewrite
 
-_NEUTRAL = {"Add": 0, "Sub": 0, "Mul": 1, "Div": 1, "Pow": 1}
+_INVERSE = {"Add": "Sub", "Sub": "Add", "Mul": "Div", "Div": "Mul"}
 
 
 def remove_neutrals(graph: Graph) -> Graph:
@@ -16,5 +16,10 @@ def _rule(sweep: Sweep, node: Node) -> Node:
     copies = [sweep.made_by(name, "Identity") for name in node.inputs]
     sources = (c.inputs[0] if c else name for c, name in zip(copies, node.inputs, strict=True))
     node = replace(node, inputs=tuple(sources))
-    found = sweep.with_scalar(node) if node.op in _NEUTRAL else None
-    return new("Identity", found[0]) if found and found[1] == _NEUTRAL[node.op] else node
+    if node.op not in _INVERSE or not (found := sweep.with_scalar(node)):
+        return node
+    x, value = found
+    if value == (0 if node.op in ("Add", "Sub") else 1):
+        return new("Identity", x)
+    undone = sweep.with_scalar(sweep.made_by(x, _INVERSE[node.op]))
+    return new("Identity", undone[0]) if undone and undone[1] == value != 0 else node

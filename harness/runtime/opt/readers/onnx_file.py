@@ -87,7 +87,7 @@ def _operation(path: Path, node: onnx.NodeProto) -> Operation:
 
 def _attribute(path: Path, attribute: onnx.AttributeProto) -> Any:
     value = onnx.helper.get_attribute_value(attribute)
-    if attribute.name == "to":
+    if attribute.name in ("to", "output_dtype"):
         return _type_name(value)
     if isinstance(value, onnx.TensorProto):
         return _array(path, value)

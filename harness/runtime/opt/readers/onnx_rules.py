@@ -10,6 +10,7 @@ import numpy as np
 
 from ..errors import ConversionError
 from . import lowering as low
+from . import quantised
 from .program import Call, Rule
 
 
@@ -190,6 +191,32 @@ def _gelu(c: Call) -> str:
     return c.builder.add("Gelu" if exact else "GeluTanh", c[0])
 
 
+def _sizes(c: Call) -> list[str]:
+    """Exporters compare and choose only to work out shapes. Truth is an int64, 0 or 1."""
+    if any(c.builder.dtype(x) != "int64" for x in _all(c)):
+        raise ConversionError("only integers are supported")
+    return _all(c)
+
+
+def _equal(c: Call) -> str:
+    add, (a, b) = c.builder.add, _sizes(c)
+    return add("Sub", 1, add("Min", add("Sub", add("Max", a, b), add("Min", a, b)), 1))
+
+
+def _where(c: Call) -> str:
+    add, (truth, a, b) = c.builder.add, _sizes(c)
+    return add("Add", add("Mul", truth, a), add("Mul", add("Sub", 1, truth), b))
+
+
+def _mod(c: Call) -> str:
+    add, (a, b) = c.builder.add, _sizes(c)
+
+    def remainder(x: str) -> str:
+        return add("Sub", x, add("Mul", add("Div", x, b), b))
+
+    return remainder(a) if c.get("fmod") else remainder(add("Add", remainder(a), b))
+
+
 def _same(op: str) -> Rule:
     return lambda c: c.builder.add(op, *_all(c))
 
@@ -199,6 +226,7 @@ def _chain(op: str) -> Rule:
 
 
 RULES: Mapping[str, Rule] = {
+    **quantised.ONNX_RULES,
     **{op: _same(op) for op in ("Add", "Sub", "Mul", "Div", "Expand")},
     **{op: _same(op) for op in ("Erf", "Exp", "Relu", "Sigmoid", "Sqrt", "Tanh")},
     "Abs": lambda c: c.builder.add("LeakyRelu", c[0], alpha=-1),
@@ -214,6 +242,7 @@ RULES: Mapping[str, Rule] = {
     "ConvTranspose": _conv_transpose,
     "DepthToSpace": _depth_to_space,
     "Dropout": _dropout,
+    "Equal": _equal,
     "Flatten": _flatten,
     "Gather": lambda c: low.gather(c.builder, c[0], c.constant(1), c.get("axis", 0)),
     "Gelu": _gelu,
@@ -232,6 +261,7 @@ RULES: Mapping[str, Rule] = {
     "Max": _chain("Max"),
     "MaxPool": partial(_pool, "MaxPool"),
     "Min": _chain("Min"),
+    "Mod": _mod,
     "Neg": lambda c: low.scale(c.builder, c[0], -1),
     "Pad": _pad,
     "Pow": lambda c: c.builder.add("Pow", c[0], low.cast(c.builder, c[1], "float32")),
@@ -256,4 +286,5 @@ RULES: Mapping[str, Rule] = {
     "Transpose": _transpose,
     "Unsqueeze": lambda c: low.unsqueeze(c.builder, c[0], c.numbers("axes", 1)),
     "Upsample": _resize,
+    "Where": _where,
 }

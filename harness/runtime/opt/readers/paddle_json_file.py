@@ -16,6 +16,7 @@ from .program import Operation, Rule, Slot, SourceModel
 # Name: the rule's name, then the slot of each input in turn.
 _SIGNATURES = {
     **{name: f"{name} X" for name in paddle_rules.UNARY},
+    **{name: f"{name} X Scale ZeroPoint" for name in ("dequantize_linear", "quantize_linear")},
     "add": "elementwise_add X Y",
     "add_n": "sum X",
     "assign": "assign X",

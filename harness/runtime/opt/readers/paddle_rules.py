@@ -10,15 +10,9 @@ import numpy as np
 
 from ..errors import ConversionError
 from . import lowering as low
+from . import quantised
+from .paddle_image_rules import IMAGE_RULES, sizes_from
 from .program import Call, Rule
-
-
-def _sizes(c: Call, attribute: str, *slots: str) -> str:
-    """An int64 vector, from the first slot that is filled, or else from the attribute."""
-    tensors = next((c.inputs[slot] for slot in (*slots, attribute) if slot in c.inputs), None)
-    if tensors is None:
-        return low.vector(c.builder, c.attributes[attribute])
-    return low.vector(c.builder, [low.cast(c.builder, x, "int64") for x in tensors])
 
 
 def _axis(c: Call, slot: str = "axis", default: int = 0) -> int:
@@ -31,78 +25,10 @@ def _as_declared(c: Call, y: str) -> str:
     return low.unsqueeze(c.builder, y, [0]) if scalar and c.get("keep_one_axis") else y
 
 
-def _check_layout(c: Call) -> None:
-    for attribute in ("data_format", "data_layout"):
-        c.choice(attribute, "NCHW", "AnyLayout", "NCDHW", "NCL", "NC")
-
-
-def _window(c: Call) -> dict[str, Any]:
-    _check_layout(c)
-    window = {"strides": c.attributes["strides"]}
-    algorithm = c.choice("padding_algorithm", "EXPLICIT", "VALID", "SAME")
-    if algorithm == "SAME":
-        return window | {"auto_pad": "same_upper"}
-    pads = c.attributes["paddings"] if algorithm == "EXPLICIT" else [0, 0]
-    return window | {"pads": pads * 2 if len(pads) == 2 else pads[0::2] + pads[1::2]}
-
-
-def _conv(op: str, c: Call) -> str:
-    window = _window(c) | {"group": c.get("groups", 1)}
-    if "auto_pad" not in window:  # Paddle's SAME ignores dilation.
-        window["dilations"] = c.get("dilations", (1, 1))
-    if op == "ConvTranspose":
-        c.choice("padding_algorithm", "EXPLICIT", "VALID")
-        if c.numbers("output_size", "output_size"):
-            raise ConversionError("output_size is not supported")
-        window["output_padding"] = c.get("output_padding") or (0, 0)
-    return c.builder.add(op, c["Input"], c.constant("Filter"), *c.optional("Bias"), **window)
-
-
-def _pool(c: Call) -> str:
-    b, x, kernel = c.builder, c["X"], c.numbers("ksize", "ksize")
-    average = c.choice("pooling_type", "max", "avg") == "avg"
-    op, window = "AveragePool" if average else "MaxPool", _window(c)
-    if c.get("global_pooling") or c.get("adaptive"):
-        cells = [1, 1] if c.get("global_pooling") else kernel
-        if cells == [1, 1]:
-            return low.reduction(b, "mean" if average else "max", x, (2, 3), keep=True)
-        sizes = list(zip(b.shape(x)[2:], cells, strict=True))
-        if not all(size and size % count == 0 for size, count in sizes):
-            raise ConversionError("adaptive pooling needs fixed sizes that its output's divide")
-        kernel = [size // count for size, count in sizes if size]
-        return b.add(op, x, kernel=kernel, strides=kernel)
-    if average:
-        window["count_include_pad"] = not c.get("exclusive", True)
-    return b.add(op, x, kernel=kernel, ceil_mode=c.get("ceil_mode", 0), **window)
-
-
-def _batch_norm(c: Call) -> str:
-    _check_layout(c)
-    mean, variance = c.constant("Mean"), c.constant("Variance")
-    (gain,) = c.optional("Scale") or [np.ones_like(mean)]
-    (bias,) = c.optional("Bias") or [np.zeros_like(mean)]
-    return low.batch_norm(c.builder, c["X"], [gain, bias, mean, variance], c.get("epsilon", 1e-5))
-
-
 def _layer_norm(c: Call) -> str:
     gain, bias = (c.constant(slot) if slot in c.inputs else None for slot in ("Scale", "Bias"))
     axis, epsilon = c.get("begin_norm_axis", 1), c.get("epsilon", 1e-5)
     return low.layer_norm(c.builder, c["X"], axis, gain, bias, epsilon)
-
-
-def _interpolate(mode: str, c: Call) -> str:
-    _check_layout(c)
-    how = {"mode": mode}
-    if c.get("align_corners"):
-        how |= {"coordinates": "align_corners", "rounding": "round_prefer_ceil"}
-    elif mode == "linear" and c.get("align_mode") == 0:
-        how["coordinates"] = "pytorch_half_pixel"
-    if "SizeTensor" in c.inputs or "OutSize" in c.inputs:
-        return c.builder.add("Resize", c["X"], _sizes(c, "", "SizeTensor", "OutSize"), **how)
-    scales = c.numbers("scale", "Scale")
-    if scales and min(scales) > 0:
-        return c.builder.add("Resize", c["X"], scales=(scales[0], scales[-1]), **how)
-    return c.builder.add("Resize", c["X"], [c.attributes["out_h"], c.attributes["out_w"]], **how)
 
 
 def _matmul(c: Call) -> str:
@@ -157,12 +83,6 @@ def _swish(c: Call) -> str:
     return c.builder.add("Swish", c["X"])
 
 
-def _prelu(c: Call) -> str:
-    _check_layout(c)
-    c.choice("mode", "all", "channel")
-    return low.prelu(c.builder, c["X"], low.by_channel(c.builder, c["X"], c.constant("Alpha")))
-
-
 def _clip(c: Call) -> str:
     (least,), (most,) = c.numbers("min", "Min"), c.numbers("max", "Max")
     return c.builder.add("Clip", c["X"], alpha=least, beta=most)
@@ -182,7 +102,7 @@ def _fill(c: Call) -> str:
     text = c.get("str_value")
     (value,) = c.numbers("value", "ValueTensor", [0])
     exact = np.float64(text if text and "ValueTensor" not in c.inputs else value)
-    shape = _sizes(c, "shape", "ShapeTensor", "ShapeTensorList")
+    shape = sizes_from(c, "shape", "ShapeTensor", "ShapeTensorList")
     with np.errstate(all="ignore"):
         return low.filled(c.builder, shape, np.asarray(exact).astype(c.attributes["dtype"]))
 
@@ -216,8 +136,8 @@ def _unsqueeze(c: Call) -> str:
 
 def _slice(c: Call) -> str:
     b, x, axes = c.builder, c["Input"], c.attributes["axes"]
-    starts = low.elements(b, _sizes(c, "starts", "StartsTensor", "StartsTensorList"))
-    ends = low.elements(b, _sizes(c, "ends", "EndsTensor", "EndsTensorList"))
+    starts = low.elements(b, sizes_from(c, "starts", "StartsTensor", "StartsTensorList"))
+    ends = low.elements(b, sizes_from(c, "ends", "EndsTensor", "EndsTensorList"))
     slot = "StridesTensor" if "StridesTensor" in c.inputs else "StridesTensorList"
     steps, dropped = c.numbers("strides", slot, [1] * len(axes)), c.get("decrease_axis", [])
     for axis, start, end, step in zip(axes, starts, ends, steps, strict=True):
@@ -240,38 +160,13 @@ def _stack(c: Call) -> str:
 
 def _expand(c: Call) -> str:
     """Paddle's -1 keeps a size, as 1 does in broadcasting."""
-    sizes = _sizes(c, "shape", "Shape", "expand_shapes_tensor")
+    sizes = sizes_from(c, "shape", "Shape", "expand_shapes_tensor")
     return c.builder.add("Expand", c["X"], c.builder.add("Max", sizes, 1))
 
 
 def _tile(c: Call) -> str:
-    counts = _sizes(c, "repeat_times", "RepeatTimes", "repeat_times_tensor")
+    counts = sizes_from(c, "repeat_times", "RepeatTimes", "repeat_times_tensor")
     return low.tile(c.builder, c["X"], low.elements(c.builder, counts))
-
-
-def _pad(c: Call) -> str:
-    pads = c.numbers("paddings", "Paddings")
-    (value,) = c.numbers("pad_value", "pad_value", [c.get("value", 0)])
-    mode = c.choice("mode", "constant", "reflect", "replicate").replace("replicate", "edge")
-    sides = list(zip(pads[::2], pads[1::2], strict=True))
-    if "data_format" in c.attributes:  # `pad3d` lists the image's axes only, the last first.
-        _check_layout(c)
-        sides = [(0, 0), (0, 0), *reversed(sides)]
-    return low.pad(c.builder, c["X"], sides, mode, value)
-
-
-def _group_norm(c: Call) -> str:
-    _check_layout(c)
-    gain, bias = c.constant("Scale"), c.constant("Bias")
-    groups = c.get("groups", gain.size)  # `instance_norm` has none.
-    return low.group_norm(c.builder, c["X"], groups, gain, bias, c.get("epsilon", 1e-5))
-
-
-def _pixel_shuffle(c: Call) -> str:
-    _check_layout(c)
-    return low.depth_to_space(
-        c.builder, c["X"], c.attributes["upscale_factor"], channels_first=True
-    )
 
 
 def _unary(op: str, **attributes: float) -> Rule:
@@ -296,22 +191,17 @@ UNARY: Mapping[str, Rule] = {
 
 RULES: Mapping[str, Rule] = {
     **UNARY,
+    **IMAGE_RULES,
+    **quantised.PADDLE_RULES,
     "assign": lambda c: c["X"],
     "assign_value": _assign_value,
-    "batch_norm": _batch_norm,
-    "bilinear_interp": partial(_interpolate, "linear"),
-    "bilinear_interp_v2": partial(_interpolate, "linear"),
     "cast": lambda c: low.cast(c.builder, c["X"], c.attributes["out_dtype"]),
     "clip": _clip,
     "concat": lambda c: low.concat(c.builder, c.inputs["X"], _axis(c, "AxisTensor")),
-    "conv2d": partial(_conv, "Conv"),
-    "conv2d_transpose": partial(_conv, "ConvTranspose"),
-    "depthwise_conv2d": partial(_conv, "Conv"),
-    "depthwise_conv2d_transpose": partial(_conv, "ConvTranspose"),
     "dropout": _dropout,
     "elementwise_add": partial(_elementwise, "Add"),
     "elementwise_div": partial(_elementwise, "Div"),
-    "elementwise_floordiv": lambda c: c.builder.add("Div", *(_sizes(c, side) for side in "XY")),
+    "elementwise_floordiv": lambda c: c.builder.add("Div", *(sizes_from(c, side) for side in "XY")),
     "elementwise_max": partial(_elementwise, "Max"),
     "elementwise_min": partial(_elementwise, "Min"),
     "elementwise_mul": partial(_elementwise, "Mul"),
@@ -321,29 +211,20 @@ RULES: Mapping[str, Rule] = {
     "fill_constant": _fill,
     "flatten_contiguous_range": _flatten,
     "gather": lambda c: low.gather(c.builder, c["X"], c.constant("Index"), _axis(c, "Axis")),
-    "group_norm": _group_norm,
     "hard_sigmoid": lambda c: c.builder.add(
         "HardSigmoid", c["X"], alpha=c.get("slope", 0.2), beta=c.get("offset", 0.5)
     ),
     "hard_swish": _hard_swish,
-    "instance_norm": _group_norm,
     "layer_norm": _layer_norm,
     "matmul": _matmul,
     "matmul_v2": _matmul,
     "mul": _flattening_matmul,
-    "nearest_interp": partial(_interpolate, "nearest"),
-    "nearest_interp_v2": partial(_interpolate, "nearest"),
-    "pad": _pad,
-    "pad3d": _pad,
-    "pixel_shuffle": _pixel_shuffle,
-    "pool2d": _pool,
     "pow": lambda c: c.builder.add("Pow", c["X"], float(*c.numbers("factor", "FactorTensor"))),
-    "prelu": _prelu,
     "reduce_max": partial(_reduce, "max"),
     "reduce_mean": partial(_reduce, "mean"),
     "reduce_sum": partial(_reduce, "sum"),
     "reshape2": lambda c: c.builder.add(
-        "Reshape", c["X"], _sizes(c, "shape", "ShapeTensor", "Shape")
+        "Reshape", c["X"], sizes_from(c, "shape", "ShapeTensor", "Shape")
     ),
     "scale": _scale,
     "shape": lambda c: c.builder.add("Shape", c["Input"]),

@@ -57,6 +57,13 @@ INLINE vec gelu_by_tanh(vec x) {
     return x * sigmoid(x * 1.59576912f * (1 + 0.044715f * x * x));
 }
 
+/* Adding it rounds a small number to the nearest whole one, which is then in the lowest bits. */
+#define ROUNDER 12582912.f
+
+INLINE vec quantise(vec x, float step, float lowest) {
+    return (clip(x / step, lowest, lowest + 255) + ROUNDER - ROUNDER) * step;
+}
+
 INLINE vec square_root(vec x) {
     UNROLLED(i, LANES) x[i] = sqrtf(x[i]);
     return x;
@@ -95,6 +102,7 @@ static void activate(activation f, const float *from, float *to, size_t count) {
     case ACTIVATION_GELU_TANH: EACH(gelu_by_tanh(x));
     case ACTIVATION_SQRT: EACH(square_root(x));
     case ACTIVATION_EXP: EACH(wide_exponential(x));
+    case ACTIVATION_QUANTISE: EACH(quantise(x, f.alpha, f.beta));
     case ACTIVATION_ERF: EACH(error_function(x));
     }
 #undef EACH

@@ -1,3 +1,23 @@
+INLINE void gemm_finish(const gemm_block *g, size_t first_row, vec *sums, const int rows,
+                        const int vectors) {
+    const size_t c_step = g->c_step, last = g->columns - (vectors - 1) * LANES;
+    if (g->residual) {
+        const float *residual = g->residual + first_row * c_step;
+        UNROLLED(r, rows) {
+            UNROLLED(v, vectors)
+                sums[r * vectors + v] += load_up_to(residual + r * c_step + v * LANES,
+                                                    v == vectors - 1 ? last : LANES, 0);
+        }
+    }
+    activate_fused(&g->activation, sums, rows * vectors);
+    float *c = g->c + first_row * c_step;
+    UNROLLED(r, rows) {
+        UNROLLED(v, vectors)
+            store_up_to(c + r * c_step + v * LANES, sums[r * vectors + v],
+                        v == vectors - 1 ? last : LANES);
+    }
+}
+
 /* A tile of results stays in registers for the whole depth. Each step loads one row of the panel
  * and broadcasts one element from each row of `a`, which therefore needs no packing. */
 INLINE void gemm_tile(const gemm_block *g, size_t first_row, const int rows, const int vectors) {
@@ -19,23 +39,7 @@ INLINE void gemm_tile(const gemm_block *g, size_t first_row, const int rows, con
             }
         }
     }
-
-    const size_t c_step = g->c_step, last = g->columns - (vectors - 1) * LANES;
-    if (g->residual) {
-        const float *residual = g->residual + first_row * c_step;
-        UNROLLED(r, rows) {
-            UNROLLED(v, vectors)
-                sums[r * vectors + v] += load_up_to(residual + r * c_step + v * LANES,
-                                                    v == vectors - 1 ? last : LANES, 0);
-        }
-    }
-    activate_fused(&g->activation, sums, rows * vectors);
-    float *c = g->c + first_row * c_step;
-    UNROLLED(r, rows) {
-        UNROLLED(v, vectors)
-            store_up_to(c + r * c_step + v * LANES, sums[r * vectors + v],
-                        v == vectors - 1 ? last : LANES);
-    }
+    gemm_finish(g, first_row, sums, rows, vectors);
 }
 
 INLINE void gemm_panel(const gemm_block *g, const int vectors) {

@@ -4,6 +4,7 @@
 #include "binary.h"
 #include "depthwise.h"
 #include "gemm.h"
+#include "int8.h"
 #include "reduce.h"
 // clang-format on
 
@@ -12,19 +13,24 @@
 #define QUOTED(isa) QUOTED_TEXT(isa)
 #define QUOTED_TEXT(isa) #isa
 
-TABLE(ISA) = {
-    .name = QUOTED(ISA),
-    .available = available,
-    .lanes = LANES,
-    .crc32 = crc32_bytes,
-    .gemm = gemm,
-    .depthwise = depthwise,
-    .pool_max = pool_max,
-    .pool_sum = pool_sum,
-    .activate = activate,
-    .binary = binary,
-    .zip = zip,
-    .sum = sum,
-    .softmax = softmax,
-    .layer_norm = layer_norm,
-};
+#define SHARED                                                                                     \
+    .lanes = LANES, .crc32 = crc32_bytes, .gemm = gemm, .depthwise = depthwise,                    \
+    .pool_max = pool_max, .pool_sum = pool_sum, .activate = activate, .binary = binary,            \
+    .zip = zip, .sum = sum, .softmax = softmax, .layer_norm = layer_norm,                          \
+    .byte_origin = BYTE_ORIGIN, .round_to_bytes = round_to_bytes
+
+static void gemm_int8(const gemm_block *g) {
+    int8_block(g, false);
+}
+
+TABLE(ISA) = {.name = QUOTED(ISA), .available = available, .gemm_int8 = gemm_int8, SHARED};
+
+/* The same set, on CPUs that have NATIVE_DOT_BYTES as one instruction. */
+#ifdef DOT_ISA
+static void gemm_int8_native(const gemm_block *g) {
+    int8_block(g, true);
+}
+
+TABLE(DOT_ISA) = {
+    .name = QUOTED(DOT_ISA), .available = dot_available, .gemm_int8 = gemm_int8_native, SHARED};
+#endif

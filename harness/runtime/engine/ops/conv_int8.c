@@ -1,0 +1,107 @@
+/* What an integer convolution adds to a float one: its weights' layout, and rounding its input. */
+#include "conv.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Any deeper, and a sum of products of bytes could overflow 32 bits. */
+#define MAX_DEPTH 65536
+
+/* Padded with zeros to whole vectors. */
+static float *per_channel(loader *l, uint32_t input, size_t channels) {
+    float *values = loader_alloc(l, ROUND_UP(channels, l->model->kernels->lanes), sizeof *values);
+    return memcpy(values, weights_vector(l, input, channels), channels * sizeof *values);
+}
+
+static void read_rounding(loader *l, conv_params *c) {
+    size_t channels = c->input_channels;
+    c->rounding = (rounding){channels, per_channel(l, 3, channels), per_channel(l, 4, channels)};
+    uint8_t *zero = loader_alloc(l, DIVIDE_UP(channels, 4), 4);
+    for (size_t i = 0; i < channels; i++) {
+        float lowest = c->rounding.lowest[i];
+        if (!(lowest >= -255 && lowest <= 0 && lowest == floorf(lowest)))
+            loader_corrupt(l, "a lowest level is not a whole number from -255 to 0");
+        zero[i] = -(int)lowest - l->model->kernels->byte_origin;
+    }
+    c->zero_pixel = zero;
+}
+
+const void *create_conv_int8(loader *l, const node *n) {
+    (void)n;
+    conv_params *c = loader_alloc(l, 1, sizeof *c);
+    size_t groups;
+    constant *weights = conv_read(l, c, &groups);
+    const int64_t *dims = weights->is.shape.dims;
+    size_t outputs = dims[0], inputs = dims[1], taps = dims[2] * dims[3], depth = inputs * taps;
+    if (depth > MAX_DEPTH) loader_corrupt(l, "a filter has over %d weights", MAX_DEPTH);
+    c->input_channels = inputs;
+    c->output_channels = outputs;
+    read_rounding(l, c);
+
+    size_t words = DIVIDE_UP(inputs, 4);
+    gemm_weights *w = &c->weights;
+    *w = gemm_weights_alloc(l, 1, taps * words, outputs);
+    int8_t *bytes = memset(w->data, 0, w->group_step * 4);
+    size_t *row = weights_offsets(l, outputs + depth), *column = row + outputs;
+    for (size_t o = 0; o < outputs; o++) row[o] = gemm_column_offset(w, 0, o) * 4;
+    for (size_t k = 0; k < depth; k++)
+        column[k] = (k % taps * words + k / taps / 4) * w->row_step * 4 + k / taps % 4;
+    const float *scales = weights_scatter_bytes(l, weights, bytes, row, column, depth);
+    w->scales = loader_alloc(l, w->bias_group_step, sizeof *w->scales);
+    memcpy(w->scales, scales, outputs * sizeof *scales);
+
+    /* A byte counts levels from the channel's lowest. The bias puts back what that leaves out. */
+    gemm_read_bias(l, w, outputs);
+    for (size_t o = 0; o < outputs; o++) {
+        int64_t left_out = 0;
+        for (size_t i = 0; i < inputs; i++) {
+            int sum = 0;
+            for (size_t k = i * taps; k < (i + 1) * taps; k++) sum += bytes[row[o] + column[k]];
+            left_out += sum * ((int)c->rounding.lowest[i] + l->model->kernels->byte_origin);
+        }
+        w->bias[o] += (double)left_out * scales[o];
+    }
+    return c;
+}
+
+typedef struct {
+    const kernels *kernels;
+    const rounding *rounding;
+    const float *x;
+    float *words;
+    size_t height, width;
+    ptrdiff_t x_steps[3], word_steps[2];
+} rounding_job;
+
+/* An item is one row of one image. */
+static void run_rounding(const void *job, size_t begin, size_t end) {
+    const rounding_job *j = job;
+    for (size_t item = begin; item < end; item++) {
+        ptrdiff_t image = item / j->height, row = item % j->height;
+        const float *x = j->x + (image * j->x_steps[AXIS_N] + row * j->x_steps[AXIS_H]);
+        float *words = j->words + (image * j->word_steps[AXIS_N] + row * j->word_steps[AXIS_H]);
+        j->kernels->round_to_bytes(j->rounding, x, j->x_steps[AXIS_W], j->width, words);
+    }
+}
+
+view conv_round_input(planner *p, const conv_params *c, view x, const int *pads) {
+    x = copy_to_rows(p, x);
+    shape s = x.shape;
+    s.dims[AXIS_C] = DIVIDE_UP(s.dims[AXIS_C], 4);
+    view zero = planner_known(p, ENGINE_FLOAT32, (shape){1, {s.dims[AXIS_C]}}, c->zero_pixel);
+    view inside, y = conv_frame(p, s, pads, zero, &inside);
+
+    rounding_job *j = planner_alloc(p, 1, sizeof *j);
+    *j = (rounding_job){
+        .kernels = p->kernels,
+        .rounding = &c->rounding,
+        .height = s.dims[AXIS_H],
+        .width = s.dims[AXIS_W],
+        .x_steps = {x.strides[AXIS_N], x.strides[AXIS_H], x.strides[AXIS_W]},
+        .word_steps = {y.strides[AXIS_N], y.strides[AXIS_H]},
+    };
+    planner_bind(p, &j->x, x);
+    planner_bind(p, &j->words, inside);
+    planner_step(p, run_rounding, j, s.dims[AXIS_N] * s.dims[AXIS_H], shape_count(x.shape) / 2);
+    return y;
+}

@@ -1,0 +1,1 @@
+"""Integers in place of floats: for storing weights, and for computing convolutions."""
