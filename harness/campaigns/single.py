@@ -32,9 +32,9 @@ def run_once(
             raise UsageError("there is one answer to save, so name one --device.")
         (case,) = cases
         case = case.but(model=case.model.but(samples=[sample]), keep_outputs=True)
-        conductor.execute([case])
+        (result,) = conductor.execute([case])
         answer = sorted(
-            (conductor.run.folder / case.folder).glob("outputs/sample-0-output-*.npy"),
+            (conductor.run.folder / result.case.folder).glob("outputs/sample-0-output-*.npy"),
             key=lambda path: int(path.stem.rpartition("-")[2]),
         )
         record = conductor.finish(*_save([np.load(path) for path in answer], outputs))

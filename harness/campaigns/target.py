@@ -53,6 +53,7 @@ class Target(Frozen):
         if model is None and self.model is None:
             raise UsageError("--model is missing. Give a catalog name such as ocr_rec, or a path.")
         model = model or conductor.catalog.model(str(self.model))
+        devices = conductor.select(self.device)
         shared = self.model_dump(exclude={"device", "model", "input_shape"})
         return [
             Case(
@@ -65,5 +66,5 @@ class Target(Frozen):
                 seed=conductor.run.seed,
             )
             for scenario in scenarios
-            for device in dict.fromkeys(self.device)
+            for device in devices
         ]

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from harness.cli import commands
+from harness.cli.resuming import with_resumed_flags
 from harness.core.errors import ExitCode, HarnessError
 
 
@@ -54,7 +55,7 @@ def main() -> None:
 
     show_progress_messages()
     try:
-        application()(prog_name="harness")
+        application()(with_resumed_flags(sys.argv[1:]), prog_name="harness")
     except HarnessError as error:
         complain(str(error))
         sys.exit(error.exit_code)

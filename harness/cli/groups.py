@@ -7,6 +7,7 @@ from functools import wraps
 from typing import TYPE_CHECKING, Any
 
 from harness.cli import options
+from harness.core.errors import unknown_name
 
 if TYPE_CHECKING:
     from harness.campaigns.conduct import Settings
@@ -40,12 +41,25 @@ def settings(
     catalog: options.Catalog = None,
     out: options.Out = None,
     seed: options.Seed = 0,
+    priority: options.Priority = None,
+    resume: options.Resume = None,
 ) -> Iterator["Settings"]:
     from harness.campaigns.conduct import Settings
     from harness.cli.progress import LiveProgress
+    from harness.scheduler.lease import Priority
 
+    if priority and priority.lower() not in list(Priority):
+        raise unknown_name("priority", priority, Priority)
     with LiveProgress() as watcher:
-        yield Settings(devices=devices, catalog=catalog, out=out, seed=seed, watcher=watcher)
+        yield Settings(
+            devices=devices,
+            catalog=catalog,
+            out=out,
+            seed=seed,
+            priority=Priority(priority) if priority else None,
+            resume=resume,
+            watcher=watcher,
+        )
 
 
 def takes(*groups: Group) -> Callable[[Command], Command]:

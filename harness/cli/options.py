@@ -34,11 +34,29 @@ Out = Annotated[
     Option("--out", metavar="DIR", help="This run's folder.  [default: a new one under reports/]"),
 ]
 Seed = Annotated[int, Option("--seed", min=0, metavar="N", help="Seeds inputs and their order.")]
+Priority = Annotated[
+    str | None,
+    Option(
+        "--priority",
+        metavar="NAME",
+        help="high, normal or low: who gets a device first.  [default: normal; low for a matrix]",
+    ),
+]
+Resume = Annotated[
+    str | None,
+    Option("--resume", metavar="RUN", help="Go on with a run: only its cases with no verdict run."),
+]
 Json = Annotated[bool, Option("--json", help="Print the summary, alone, on standard output.")]
 
 # The target
 Device = Annotated[
-    list[str], Option("--device", metavar="NAME", help="A device's name. May be repeated.")
+    list[str],
+    Option(
+        "--device",
+        metavar="NAME",
+        help="A device's name; or one that fits, like 'abi=arm64-v8a,api>=34'; "
+        "or each, like all:android. May be repeated.",
+    ),
 ]
 Model = Annotated[
     str | None, Option("--model", metavar="NAME|PATH", help="A catalog name, a file or a folder.")

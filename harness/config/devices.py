@@ -1,6 +1,5 @@
 """The devices that a command may use: `devices.yaml`, `local`, and the emulated lab's."""
 
-import fcntl
 import logging
 import os
 import re
@@ -13,6 +12,7 @@ from harness.config.reader import read
 from harness.core.cache import home_dir
 from harness.core.data import Frozen
 from harness.core.device import Device, DeviceEntry, Transport
+from harness.core.locks import read_held
 
 log = logging.getLogger(__name__)
 
@@ -57,11 +57,4 @@ def lab_devices(folder: Path) -> dict[str, Device]:
     A lab keeps its list locked while it runs, so the list of one that was killed is not believed.
     """
     listing = folder / "devices.yaml"
-    try:
-        with listing.open() as file:
-            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return read_devices(listing)
-    except FileNotFoundError:
-        pass
-    return {}
+    return read_devices(listing) if read_held(listing) else {}

@@ -92,8 +92,11 @@ class DeviceEntry(Frozen):
     min_free: ByteSize = ByteSize(16_000_000)
     min_battery: Annotated[int, Field(ge=0, le=100)] = 15
     max_celsius: Annotated[float, Field(gt=0)] | None = None
-    rest: Seconds = 600  # how long it is given to cool or charge
-    reconnect: Seconds = 60  # how long a dropped connection is waited for
+    # How long it is waited for.
+    reconnect: Seconds = 60  # after a dropped connection
+    boot: Seconds = 180
+    rest: Seconds = 300  # to cool or charge
+    quarantine: Seconds = 30  # after several lab faults in a row
     # What may be done to a device that does not recover by itself.
     reboot: Annotated[bool | str, Field(union_mode="left_to_right")] = False  # or how, on it
     power_cycle: Words = ()  # a command on this host
@@ -136,6 +139,7 @@ class Health(Frozen):
     """How a device is just now. What it does not let us read is None."""
 
     boot_id: str | None = None
+    clock: float | None = None  # its own, in seconds since 1970
     booted: bool = True
     free_bytes: int | None = None
     battery_percent: int | None = None

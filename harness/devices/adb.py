@@ -159,17 +159,16 @@ def _dial(name: str, server: Address, address: str) -> list[Phone]:
 
 
 def _fits(device: Device, server: Address, phone: Phone) -> bool:
-    if not device.match:
-        return True
     try:
-        has = properties(device.name, server, phone)
+        return not device.match or matches(device.match, properties(device.name, server, phone))
     except LabError:
         return False  # somebody else's frozen phone must not stop this one
 
+
+def matches(match: Mapping[str, str], has: Mapping[str, str]) -> bool:
     def plain(text: str) -> str:
         return text.replace("_", " ").casefold()  # `adb devices -l` shows Pixel_8
 
     return all(
-        plain(has.get(PROPERTIES.get(key, key), "")) == plain(value)
-        for key, value in device.match.items()
+        plain(has.get(PROPERTIES.get(key, key), "")) == plain(value) for key, value in match.items()
     )

@@ -3,13 +3,12 @@
 import io
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from shlex import join, quote
 from typing import Self
 
 from harness.core.device import Device, Health
-from harness.core.errors import LabError
 from harness.devices import android, health, probing
 from harness.devices.link import Completed, Link
 from harness.devices.shell import DEADLINE, Shell
@@ -111,13 +110,12 @@ class Connection:
         )
         return int(done.text.split()[-1])
 
-    def reboot(self) -> None:
-        """Ask the device to restart, as its entry allows. The connection is of no use after it."""
-        usual = "reboot" if self.facts.android else "sudo -n reboot || reboot || /sbin/reboot"
-        command = usual if self.device.reboot is True else self.device.reboot
-        if command:
-            with suppress(LabError):  # the device may go before it answers
-                self._shell.link.run(command, DEADLINE)
+    def system_logs(self, since: float) -> dict[str, str]:
+        """What Android has recorded of our processes since a time on its clock, by file name."""
+        if not self.facts.android:
+            return {}
+        done = self._shell.run(android.system_logs(self.workdir, since))
+        return android.read_system_logs(probing.sections(done.text), since)
 
     @contextmanager
     def awake(self) -> Iterator[None]:

@@ -16,6 +16,7 @@ _BATTERY_CELSIUS, _PROCESSOR_CELSIUS = 45, 95
 
 _ANDROID = """
 echo @@booted; getprop sys.boot_completed
+echo @@clock; echo "$EPOCHREALTIME"
 echo @@battery; dumpsys battery
 """
 _LINUX = "show thermal /sys/class/thermal/thermal_zone0/temp"
@@ -40,7 +41,9 @@ def read_health(said: dict[str, str]) -> Health:
     level = first(r"^\s*level: (\d+)", battery)
     tenths = first(r"^\s*temperature: (-?\d+)", battery)
     thousandths = first(r"^(-?\d+)$", said.get("thermal", ""))
+    clock = first(r"^(\d+\.\d+)$", said.get("clock", ""))
     return Health(
+        clock=float(clock) if clock else None,
         boot_id=said["boot"] or None,
         booted=said.get("booted", "1") == "1",
         free_bytes=free_bytes(said["df"]),

@@ -8,6 +8,7 @@ from harness.core.errors import LabError
 UNREACHABLE = "device-unreachable"
 UNAUTHORIZED = "device-unauthorized"
 TIMEOUT = "device-timeout"
+DAMAGED = "push-damaged"
 
 
 @dataclass(frozen=True)

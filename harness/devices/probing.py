@@ -9,6 +9,7 @@ import shlex
 from pathlib import PurePosixPath
 
 from harness.core.device import Device, DeviceFacts
+from harness.core.digest import digest_of
 from harness.core.errors import LabError
 from harness.core.toolchain import TARGETS
 
@@ -26,6 +27,8 @@ echo @@uname; uname -mnr
 echo @@df; df -Pk .
 echo @@properties; command -v getprop >/dev/null && getprop
 show boot {BOOT_ID}
+show machine /etc/machine-id
+show serial /proc/device-tree/serial-number
 show cpus /sys/devices/system/cpu/present
 show memory /proc/meminfo
 show release /etc/os-release
@@ -72,6 +75,8 @@ def read_facts(device: Device, said: dict[str, str]) -> DeviceFacts:
         )
     system = first(r'^PRETTY_NAME="?([^"\n]+)', said["release"]) or "Linux"
     api = properties.get("ro.build.version.sdk", "")
+    # Boards flashed from one image have one name.
+    identity = said["machine"] + said["serial"]
     last_core = first(r"(\d+)$", said["cpus"])
     return DeviceFacts(
         abi=abi,
@@ -79,7 +84,8 @@ def read_facts(device: Device, said: dict[str, str]) -> DeviceFacts:
         or emulator is not None
         or "1" in (properties.get("ro.kernel.qemu"), properties.get("ro.boot.qemu")),
         android=bool(api),
-        unit=properties.get("ro.serialno") or hostname,
+        unit=properties.get("ro.serialno")
+        or (f"{hostname}-{digest_of(identity)[:8]}" if identity else hostname),
         model=properties.get("ro.product.model") or said["board"] or said["product"] or None,
         soc=properties.get("ro.soc.model")
         or properties.get("ro.board.platform")

@@ -11,6 +11,7 @@ from harness.core.digest import digest_of, file_digest
 from harness.core.errors import LabError
 from harness.devices import probing
 from harness.devices.health import DISK_FULL
+from harness.devices.link import DAMAGED
 from harness.devices.shell import Shell, transfer_time
 
 log = logging.getLogger(__name__)
@@ -102,7 +103,8 @@ class Shelf:
             if not self._holds(aside, digests, size):
                 raise LabError(
                     f"{name}: {what} arrived damaged, or the device has no sha256sum. "
-                    "Check the cable and the device's storage."
+                    "Check the cable and the device's storage.",
+                    kind=DAMAGED,
                 )
         except LabError:
             self._shell.attempt(f"rm -rf {quote(aside)}")

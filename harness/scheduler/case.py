@@ -1,6 +1,8 @@
 """The one code path that runs a case: prepare it on the host, lease the device, try it there."""
 
 import shutil
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,12 +14,15 @@ from harness.agent.job import Job, Subject
 from harness.analysis.diagnosis import diagnose
 from harness.core.build import Precision
 from harness.core.case import Case
-from harness.core.device import DeviceFacts
+from harness.core.data import Frozen
+from harness.core.device import DeviceFacts, Health
 from harness.core.digest import tree_files
 from harness.core.errors import LabError, NotApplicableError, StageError
 from harness.core.finding import Finding
 from harness.core.result import Judgement, Outcome, Result, Stage, Status
+from harness.devices.connection import Connection
 from harness.scheduler.cancel import CancelledError
+from harness.scheduler.lease import Claim
 from harness.scheduler.station import Station
 from harness.scheduler.status import FAILURES, flakiness, status_of
 from harness.scheduler.trial import Bench, Trial, try_job
@@ -25,6 +30,8 @@ from harness.scheduler.watcher import Watcher
 from harness.scheduler.workbench import Workbench
 
 INTERRUPTED = "the run was interrupted"
+
+_UNNAMED = ("none", "unknown", "native-crash")
 
 
 @dataclass(frozen=True)
@@ -35,6 +42,14 @@ class Context:
     workbench: Workbench
     cancel: Event
     watcher: Watcher
+    claim: Claim = field(default_factory=Claim)
+
+
+class Lost(Frozen):
+    """An attempt at a case that a lab fault cut short. It stays in the case's result."""
+
+    warning: str
+    logs: tuple[str, ...] = ()
 
 
 @dataclass
@@ -42,17 +57,18 @@ class _Progress:
     """How far a case has come, and the fields of its result that are known so far."""
 
     stage: Stage = Stage.EXPORT
+    attempts: int = 1
     known: dict[str, Any] = field(default_factory=dict)
 
 
-def run_case(case: Case, station: Station, context: Context) -> Result:
-    """Whatever the runtime or the lab does, the case has a result."""
+def run_case(case: Case, station: Station, context: Context, lost: Sequence[Lost] = ()) -> Result:
+    """One attempt, after those `lost`. Whatever the runtime or the lab does, it has a result."""
     folder = context.folder / case.folder
     shutil.rmtree(folder, ignore_errors=True)
     progress = _Progress(known={"emulated": station.device.emulated})
     status, reason = None, case.expect.reason if case.expect else ""
     try:
-        job = _prepare(case, station, context.workbench, progress)
+        job = _prepare(case, station, context, progress)
         judgement: Judgement = _run(case, job, station, context, progress)
     except NotApplicableError as error:
         judgement, reason = Judgement(outcome=Outcome.NOT_APPLICABLE), str(error)
@@ -63,21 +79,41 @@ def run_case(case: Case, station: Station, context: Context) -> Result:
         judgement = _failure_on_host(error, progress.stage)
     except LabError as error:
         _keep_log(folder / "lab.log", error.log)
-        station.disconnect()
         fault = Finding(kind=error.kind, message=str(error))
         judgement = Judgement(outcome=Outcome.NOT_RUN, findings=(fault,))
         status, reason = Status.ERROR, str(error)
+        progress.attempts = int("started" in progress.known)
     if context.cancel.is_set() and judgement.outcome not in FAILURES:
         # A case that was cut short has not shown what it set out to show.
         judgement = judgement.but(outcome=Outcome.NOT_RUN, findings=())
         status, reason = None, INTERRUPTED
+    if lost:
+        outcome = Outcome.WARNING if judgement.outcome == Outcome.WORKS else judgement.outcome
+        warnings = (*(each.warning for each in lost), *judgement.warnings)
+        judgement = judgement.but(outcome=outcome, warnings=warnings)
     now = datetime.now(UTC)
+    logs = [path.relative_to(context.folder).as_posix() for path in tree_files(folder)]
     return Result(
         **{"started": now, "ended": now, **progress.known, **dict(judgement)},
         case=case,
         status=status or status_of(case, judgement),
         reason=reason,
-        logs=tuple(path.relative_to(context.folder).as_posix() for path in tree_files(folder)),
+        attempts=len(lost) + progress.attempts,
+        logs=(*logs, *(log for each in lost for log in each.logs)),
+    )
+
+
+def set_aside(result: Result, folder: Path) -> Lost:
+    """Keep the logs of an attempt that the lab lost, in the run's `folder`, from the next one."""
+    old = folder / result.case.folder
+    new = folder / "lost" / f"{old.name}-{result.attempts}"
+    if old.exists():
+        shutil.rmtree(new, ignore_errors=True)
+        new.parent.mkdir(exist_ok=True)
+        old.rename(new)
+    return Lost(
+        warning=f"attempt {result.attempts} was lost to {result.findings[0].kind}: {result.reason}",
+        logs=tuple(path.relative_to(folder).as_posix() for path in tree_files(new)),
     )
 
 
@@ -95,13 +131,13 @@ def not_run(case: Case, station: Station, reason: str) -> Result:
     )
 
 
-def _prepare(case: Case, station: Station, workbench: Workbench, progress: _Progress) -> Job:
+def _prepare(case: Case, station: Station, context: Context, progress: _Progress) -> Job:
     """All that needs no lease, so that no device is held while the host compiles."""
-    known = progress.known
+    known, workbench = progress.known, context.workbench
     adapter = workbench.adapter(case.build)
     build = known["build"] = adapter.build
     known["converter"] = workbench.converter(case).build
-    facts = known["facts"] = station.connection().facts
+    facts = known["facts"] = station.facts(context.claim)
     known["emulated"] |= facts.emulated
     if lacking := case.scenario.needs - build.capabilities:
         raise NotApplicableError(f"{build.spec} does not declare {', '.join(sorted(lacking))}")
@@ -138,7 +174,8 @@ def _subject(case: Case, facts: DeviceFacts, workbench: Workbench) -> Subject:
 
 def _run(case: Case, job: Job, station: Station, context: Context, progress: _Progress) -> Trial:
     known, adapter = progress.known, context.workbench.adapter(case.build)
-    with station.leased() as connection:
+    with station.leased(context.claim, case.id) as connection:
+        known["facts"] = connection.facts
         pushed = connection.pushed_bytes
         known["started"] = datetime.now(UTC)
 
@@ -147,14 +184,21 @@ def _run(case: Case, job: Job, station: Station, context: Context, progress: _Pr
             bench = Bench(
                 connection, folder, context.cancel, lambda n: context.watcher.counted(case, n)
             )
-            return _checked(case, adapter, try_job(case, job, bench, outputs=adapter.gives_outputs))
+            try:
+                trial = try_job(case, job, bench, outputs=adapter.gives_outputs)
+            except LabError:
+                _keep_system_logs(connection, station.health, folder)
+                raise
+            if trial.outcome in FAILURES:
+                trial = _explained(trial, _keep_system_logs(connection, station.health, folder))
+            return _checked(case, adapter, trial)
 
         try:
             trial = attempt("")
             for rerun in range(1, case.reruns + 1):
                 if trial.outcome not in FAILURES or context.cancel.is_set():
                     break
-                known["attempts"] = rerun + 1
+                progress.attempts = rerun + 1
                 try:
                     again = attempt(f"rerun-{rerun}")
                 except LabError:
@@ -181,9 +225,27 @@ def _checked(case: Case, adapter: Adapter, trial: Trial) -> Trial:
     return trial
 
 
+def _keep_system_logs(connection: Connection, before: Health, folder: Path) -> str:
+    logs = {}
+    with suppress(LabError):
+        logs = connection.system_logs(before.clock) if before.clock else {}
+    for name, text in logs.items():
+        _keep_log(folder / name, text)
+    return "".join(logs.values())
+
+
+def _explained(trial: Trial, system_log: str) -> Trial:
+    """A death that the worker's own log leaves open, named by what the system wrote."""
+    diagnosis = diagnose(system_log)
+    if diagnosis.kind in _UNNAMED:
+        return trial
+    named = {"kind": diagnosis.kind, "evidence": diagnosis.evidence, "advice": diagnosis.advice}
+    return trial.but(findings=[f.but(**named) if f.kind in _UNNAMED else f for f in trial.findings])
+
+
 def _failure_on_host(error: StageError, stage: Stage) -> Judgement:
     diagnosis = diagnose(error.log)
-    named = diagnosis.kind not in ("none", "unknown", "native-crash")
+    named = diagnosis.kind not in _UNNAMED
     unnamed = "converter-crash" if stage == Stage.CONVERT and error.crashed else "unknown"
     finding = Finding(
         kind=diagnosis.kind if named else unnamed,

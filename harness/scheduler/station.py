@@ -1,52 +1,217 @@
-"""One device for the length of a run: its connection, and its leases."""
+"""One device for the length of a run: its connection, its leases, and nursing it back to health."""
 
+import logging
 import threading
+import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager
+from datetime import UTC, datetime
 
 from harness.agent.execute import end_leftovers
-from harness.core.device import Device
+from harness.core.device import Device, DeviceFacts, Health
 from harness.core.errors import LabError
-from harness.devices.connect import connect
 from harness.devices.connection import Connection
-from harness.scheduler.lease import lease
+from harness.devices.health import BATTERY, BOOTING, DISK_FULL, HOT, ailment
+from harness.devices.link import DAMAGED, UNREACHABLE
+from harness.devices.recovery import ABSENT, reach, restart
+from harness.scheduler.cancel import CancelledError
+from harness.scheduler.lease import Claim, Desk, Standing
+
+log = logging.getLogger(__name__)
+
+TRANSIENT = (*ABSENT, DAMAGED, "agent-lost")  # faults that a second try may not meet
+QUARANTINED = "device-quarantined"
+
+_STRIKES = 3  # faults in a row, before quarantine; as many again, and the run gives the device up
+_FIRST_PATIENCE = 3.0  # whoever typed the command is still there, and wants to know
+_CHECK_SECONDS = 2.0
+
+
+class _AnotherDeviceError(Exception):
+    """The device that now answers to the entry is not the one whose lease we hold."""
 
 
 class Station:
     def __init__(self, device: Device, cancel: threading.Event) -> None:
-        self._cancel = cancel
         self.device = device
-        self._open = ExitStack()
+        self.down: LabError | None = None  # until `revive`, its cases get this and no time-out each
+        self.health = Health()  # as the current lease began
+        self._cancel = cancel
         self._connection: Connection | None = None
-        self._unreachable: LabError | None = None
+        self._facts: DeviceFacts | None = None
+        self._desk = Desk.remembered(device)
         self._swept = False
+        self._was_fit = False
+        self._waited = False  # the connection has already waited its time for the device
+        self._faults = 0
+        self._next_look = 0.0
+
+    def facts(self, claim: Claim) -> DeviceFacts:
+        """What the device said last. Only a device that needs a restart is leased for it."""
+        if self.down:
+            raise self.down
+        if self._facts is None:
+            try:
+                self.connection()
+            except LabError as error:
+                if not (error.kind in ABSENT and self.device.power_cycle):
+                    self.down = error
+                    raise
+                self._waited = True
+                with self.leased(claim, "recovery"):
+                    pass
+        assert self._facts
+        return self._facts
 
     def connection(self) -> Connection:
-        """A device that cannot be reached fails its other cases at once, not a time-out each."""
-        if self._unreachable:
-            raise self._unreachable
-        if self._connection is None:
-            try:
-                self._connection = self._open.enter_context(
-                    connect(self.device, cancel=self._cancel)
-                )
-            except LabError as error:
-                self._unreachable = error
-                raise
-            self._swept = False
-        return self._connection
+        """The device as it is: without its lease, and with no attempt at recovery."""
+        if self.down:
+            raise self.down
+        patience = min(_FIRST_PATIENCE, self.device.reconnect)
+        return self._connection or self._adopt(reach(self.device, patience, self._cancel))
 
     def disconnect(self) -> None:
+        if self._connection:
+            self._connection.close()
         self._connection = None
-        with suppress(LabError):
-            self._open.close()
+
+    def revive(self) -> bool:
+        """Look whether a device that was down is well again, unless we have only just looked."""
+        if self.down and self._faults < 2 * _STRIKES and time.monotonic() > self._next_look:
+            self.disconnect()
+            try:
+                connection = self._adopt(reach(self.device, 0, self._cancel))
+                if not ailment(self.device, connection.health()):
+                    log.info("%s: it is back", self.device.name)
+                    self.down = None
+            except LabError:
+                self._next_look = time.monotonic() + _CHECK_SECONDS
+        return not self.down
 
     @contextmanager
-    def leased(self) -> Iterator[Connection]:
-        connection = self.connection()
-        with lease(self.device, connection.facts, self._cancel) as abandoned:
-            if abandoned or not self._swept:
-                end_leftovers(connection)
-                self._swept = True
-            with connection.awake():
+    def leased(self, claim: Claim, case: str) -> Iterator[Connection]:
+        """The device, held, healthy and clean. A LabError inside counts against it."""
+        if self.down:
+            raise self.down
+        try:
+            with self._leased(self._desk, claim, case) as connection:
                 yield connection
+        except _AnotherDeviceError:
+            with self.leased(claim, case) as connection:
+                yield connection
+
+    @contextmanager
+    def _leased(self, desk: Desk, claim: Claim, case: str) -> Iterator[Connection]:
+        with desk.lease(claim, self.device.name, case, self._cancel) as abandoned:
+            self._swept &= not abandoned
+            try:
+                connection = self._made_fit(desk)
+            except LabError as error:
+                self.down = error
+                raise
+            try:
+                yield connection
+            except LabError as error:
+                self._count(desk, error)
+                raise
+            self._faults = 0
+            desk.record(Standing())
+
+    def _adopt(self, connection: Connection) -> Connection:
+        self.disconnect()
+        self._connection, self._facts = connection, connection.facts
+        self._desk = Desk.of(self.device, connection.facts)
+        self._swept = self._waited = False
+        return connection
+
+    def _count(self, desk: Desk, error: LabError) -> None:
+        self._lose(error)
+        if error.kind not in TRANSIENT or self._cancel.is_set():
+            return
+        self._faults += 1
+        faults = desk.standing.faults + 1
+        since = datetime.now(UTC) if faults >= _STRIKES else None
+        desk.record(Standing(faults=faults, last_fault=str(error), quarantined=since))
+        if self._faults >= 2 * _STRIKES:
+            self.down = LabError(
+                f"{self.device.name}: quarantined after {faults} lab faults in a row. "
+                f"The last: {error}",
+                kind=QUARANTINED,
+            )
+
+    def _lose(self, error: LabError) -> None:
+        self._waited = error.kind == UNREACHABLE
+        self.disconnect()
+
+    def _made_fit(self, desk: Desk) -> Connection:
+        self._sit_out(desk.standing)
+        began, told, restarted, drops = time.monotonic(), None, False, 0
+        while True:
+            connection = self._connection or self._recovered()
+            if self._desk.key != desk.key:
+                raise _AnotherDeviceError
+            try:
+                trouble = self._examine(connection)
+            except LabError as error:
+                self._lose(error)
+                drops += 1
+                if error.kind not in ABSENT or drops >= _STRIKES:
+                    raise
+                continue
+            if not trouble:
+                self._was_fit = True
+                desk.record(desk.standing.but(quarantined=None))  # one more fault, and it is back
+                return connection
+            if time.monotonic() - began >= self._patience(trouble):
+                if trouble.kind != BOOTING or restarted or not self._restart():
+                    raise trouble
+                began, restarted = time.monotonic(), True
+            elif trouble.kind != told:
+                log.warning("%s Waiting for it.", trouble)
+                told = trouble.kind
+            self._pause(_CHECK_SECONDS)
+
+    def _examine(self, connection: Connection) -> LabError | None:
+        if not self._swept:
+            end_leftovers(connection)
+            self._swept = True
+        self.health = connection.health()
+        trouble = ailment(self.device, self.health)
+        if trouble and trouble.kind == DISK_FULL:
+            connection.make_room()
+            trouble = ailment(self.device, connection.health())
+        return trouble
+
+    def _patience(self, trouble: LabError) -> float:
+        if trouble.kind == BOOTING:
+            return self.device.boot
+        # A battery that the run itself has drained is worth waiting for.
+        passing = trouble.kind == HOT or (trouble.kind == BATTERY and self._was_fit)
+        return self.device.rest if passing else 0
+
+    def _recovered(self) -> Connection:
+        try:
+            patience = 0 if self._waited else self.device.reconnect
+            return self._adopt(reach(self.device, patience, self._cancel))
+        except LabError as error:
+            if error.kind in ABSENT and (connection := self._restart()):
+                return connection
+            raise
+
+    def _restart(self, *, hard: bool = False) -> Connection | None:
+        connection = restart(self.device, self._cancel, hard=hard)
+        return self._adopt(connection) if connection else None
+
+    def _sit_out(self, standing: Standing) -> None:
+        """A device in quarantine is restarted, or else left alone for a while."""
+        if standing.quarantined:
+            log.warning(
+                "%s: quarantined after %d lab faults in a row", self.device.name, standing.faults
+            )
+            if not self._restart(hard=standing.faults > _STRIKES):
+                served = (datetime.now(UTC) - standing.quarantined).total_seconds()
+                self._pause(self.device.quarantine - served)
+
+    def _pause(self, seconds: float) -> None:
+        if self._cancel.wait(max(seconds, 0)):
+            raise CancelledError

@@ -13,6 +13,7 @@ from harness.core.errors import LabError
 from harness.devices.connect import connect, open_link
 from harness.devices.connection import Connection
 from harness.devices.link import UNREACHABLE
+from harness.devices.recovery import restart
 from harness.lab import mishaps
 
 EVERY = pytest.mark.parametrize("name", ["local", "pixel8", "arm64-board", "armv7-board"])
@@ -181,9 +182,9 @@ def test_a_killed_server_is_waited_for(own, running_lab, caplog, name, service):
 @pytest.mark.parametrize("name", ["pixel8", "small-board"])
 def test_a_reboot_is_told_from_a_dropped_connection(own, name):
     with connect(own(name)) as connection:
-        connection.reboot()
+        restart(own(name), threading.Event()).close()
         with pytest.raises(LabError) as error:
-            eventually(lambda: not connection.health())
+            connection.health()
     assert error.value.kind == "device-rebooted"
 
 

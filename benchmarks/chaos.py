@@ -1,0 +1,157 @@
+"""Two users' runs on the emulated lab, while its servers and the runs are killed and frozen.
+
+    python -m benchmarks.chaos [CASES [SEED]]
+
+Exits 1 unless every case is recorded exactly once, no device is held twice, no lab fault is counted
+as a runtime failure and no process is left behind. The seed fixes the mishaps and their order.
+"""
+
+import os
+import random
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from contextlib import suppress
+from itertools import pairwise
+from pathlib import Path
+
+import psutil
+
+from harness.lab import mishaps
+from harness.lab.lab import Lab
+from harness.store.results import Store
+from tests import toy
+
+DEVICES = ("pixel8", "small-board", "arm64-board", "armv7-board")
+
+
+class User:
+    """A `harness stress` that is resumed each time that it is killed."""
+
+    def __init__(self, name, folder, flags, environment):
+        self.out, self.flags = folder / name, flags
+        self.environment = {**environment, "HARNESS_USER": name}
+        self.log = folder / f"{name}.log"
+        self.start()
+
+    def start(self):
+        begun = (self.out / "run.json").exists()
+        flags = ["--resume", self.out] if begun else [*self.flags, "--out", self.out]
+        with self.log.open("a") as log:
+            self.process = subprocess.Popen(
+                [sys.executable, "-m", "harness", "stress", *flags],
+                env=self.environment,
+                stdout=log,
+                stderr=log,
+            )
+
+    def done(self):
+        with suppress(FileNotFoundError):
+            return (self.out / "results.jsonl").read_bytes().count(b"\n")
+        return 0
+
+    def kill(self):
+        if self.process.poll() is None:
+            self.process.kill()
+            self.process.wait()
+            self.start()
+
+    def freeze(self, seconds):
+        self.process.send_signal(signal.SIGSTOP)
+        time.sleep(seconds)
+        self.process.send_signal(signal.SIGCONT)
+
+
+def ours(lab, device):
+    """The command lines of the harness's programs on a device."""
+    found = []
+    for process in mishaps.processes(lab, device):
+        with suppress(psutil.Error):
+            if "/staged/" in (line := " ".join(process.cmdline())):
+                found.append(line)
+    return found
+
+
+def strike(chance, lab, users, devices, longest_freeze):
+    """Each mishap once, in a random order, again and again. Gives each one's name."""
+    targets = [*devices, "adb-server", *users]
+    deck = [(verb, target) for verb in ("kill", "freeze") for target in targets]
+    while True:
+        for verb, target in chance.sample(deck, len(deck)):
+            seconds = chance.uniform(0.1, longest_freeze)
+            if isinstance(target, User):
+                target.kill() if verb == "kill" else target.freeze(seconds)
+            elif verb == "kill":
+                mishaps.kill_server(lab, target)
+            else:
+                with mishaps.frozen_server(lab, target):
+                    time.sleep(seconds)
+            yield f"{verb} {'a run' if isinstance(target, User) else target}"
+
+
+def chaos(lab, folder, *, cases, seed, devices=DEVICES, every=4, longest_freeze=3):
+    """Gives what went wrong, and a tally. There is a mishap after about `every` cases."""
+    count = -(-cases // (2 * len(devices)))
+    scenarios = "".join(f"  - {{name: s{n}, lanes: 2}}\n" for n in range(count))
+    (folder / "suite.yaml").write_text(f"duration: {count * 0.2}\nscenarios:\n{scenarios}")
+    flags = [*toy.model(folder), "--suite", folder / "suite.yaml"]
+    flags += [word for device in devices for word in ("--device", device)]
+    users = [User(name, folder, flags, os.environ | lab.environment) for name in ("one", "two")]
+    chance, wrong, tally, due = random.Random(seed), set(), Counter(), 1
+    mishap = strike(chance, lab, users, devices, longest_freeze)
+    try:
+        while any(user.process.poll() is None for user in users):
+            time.sleep(0.1)
+            for device in devices:
+                if len({line for line in ours(lab, device) if line.endswith("/plan")}) > 1:
+                    wrong.add(f"two agents ran at once on {device}")
+            if sum(user.done() for user in users) >= due:
+                tally[next(mishap)] += 1
+                due = sum(user.done() for user in users) + chance.randint(1, 2 * every - 1)
+    finally:
+        for user in users:
+            user.process.kill()
+            user.process.wait()
+
+    store, results = Store(), []
+    expected = sorted((device, f"s{n}") for device in devices for n in range(count))
+    for user in users:
+        in_folder = store.record(str(user.out))
+        in_database = store.record(in_folder.run.id)
+        for record in (in_folder, in_database):
+            if sorted((r.case.device, r.case.scenario.name) for r in record.results) != expected:
+                wrong.add(f"{user.out.name}: not every case is recorded exactly once")
+        results += in_database.results
+    for device in devices:
+        spans = sorted(
+            (r.started, r.ended) for r in results if r.case.device == device and r.attempts
+        )
+        if any(first[1] > second[0] for first, second in pairwise(spans)):
+            wrong.add(f"{device} was held twice")
+        wrong.update(f"left behind on {device}: {line}" for line in ours(lab, device))
+    wrong.update(f"{r.case.id}: {r.findings[0].message}" for r in results if r.status == "fail")
+    tally.update(f"cases: {result.status}" for result in results)
+    tally["cases tried more than once"] = sum(result.attempts > 1 for result in results)
+    return sorted(wrong), tally
+
+
+def main(cases=500, seed=0):
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["HARNESS_HOME"] = scratch
+        lab = Lab(Path(scratch, "lab"))
+        with lab.in_use():
+            wrong, tally = chaos(lab, Path(scratch), cases=int(cases), seed=int(seed))
+        if wrong or tally["cases: error"]:
+            for log in Path(scratch).glob("*.log"):
+                print(
+                    *(line for line in log.read_text().splitlines() if line[:4] != "pass"), sep="\n"
+                )
+    print(*(f"{number:5} {what}" for what, number in sorted(tally.items())), *wrong, sep="\n")
+    sys.exit(bool(wrong))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
