@@ -2,7 +2,6 @@
 
 import shutil
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -15,14 +14,14 @@ from harness.analysis.diagnosis import diagnose
 from harness.core.build import Precision
 from harness.core.case import Case
 from harness.core.data import Frozen
-from harness.core.device import DeviceFacts, Health
+from harness.core.device import DeviceFacts
 from harness.core.digest import tree_files
 from harness.core.errors import LabError, NotApplicableError, StageError
 from harness.core.finding import Finding
 from harness.core.result import Judgement, Outcome, Result, Stage, Status
-from harness.devices.connection import Connection
 from harness.scheduler.cancel import CancelledError
 from harness.scheduler.lease import Claim
+from harness.scheduler.postmortem import UNNAMED, explained, keep_system_logs
 from harness.scheduler.station import Station
 from harness.scheduler.status import FAILURES, flakiness, status_of
 from harness.scheduler.trial import Bench, Trial, try_job
@@ -30,8 +29,6 @@ from harness.scheduler.watcher import Watcher
 from harness.scheduler.workbench import Workbench
 
 INTERRUPTED = "the run was interrupted"
-
-_UNNAMED = ("none", "unknown", "native-crash")
 
 
 @dataclass(frozen=True)
@@ -187,10 +184,10 @@ def _run(case: Case, job: Job, station: Station, context: Context, progress: _Pr
             try:
                 trial = try_job(case, job, bench, outputs=adapter.gives_outputs)
             except LabError:
-                _keep_system_logs(connection, station.health, folder)
+                keep_system_logs(connection, station.health, folder)
                 raise
             if trial.outcome in FAILURES:
-                trial = _explained(trial, _keep_system_logs(connection, station.health, folder))
+                trial = explained(trial, keep_system_logs(connection, station.health, folder))
             return _checked(case, adapter, trial)
 
         try:
@@ -225,27 +222,9 @@ def _checked(case: Case, adapter: Adapter, trial: Trial) -> Trial:
     return trial
 
 
-def _keep_system_logs(connection: Connection, before: Health, folder: Path) -> str:
-    logs = {}
-    with suppress(LabError):
-        logs = connection.system_logs(before.clock) if before.clock else {}
-    for name, text in logs.items():
-        _keep_log(folder / name, text)
-    return "".join(logs.values())
-
-
-def _explained(trial: Trial, system_log: str) -> Trial:
-    """A death that the worker's own log leaves open, named by what the system wrote."""
-    diagnosis = diagnose(system_log)
-    if diagnosis.kind in _UNNAMED:
-        return trial
-    named = {"kind": diagnosis.kind, "evidence": diagnosis.evidence, "advice": diagnosis.advice}
-    return trial.but(findings=[f.but(**named) if f.kind in _UNNAMED else f for f in trial.findings])
-
-
 def _failure_on_host(error: StageError, stage: Stage) -> Judgement:
     diagnosis = diagnose(error.log)
-    named = diagnosis.kind not in _UNNAMED
+    named = diagnosis.kind not in UNNAMED
     unnamed = "converter-crash" if stage == Stage.CONVERT and error.crashed else "unknown"
     finding = Finding(
         kind=diagnosis.kind if named else unnamed,

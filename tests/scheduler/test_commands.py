@@ -27,7 +27,7 @@ def test_a_run_is_seen_cancelled_and_resumed_without_repeating_a_case(cli, tmp_p
     command = [*HARNESS, "stress", "--device", "local", *flags, "--out", "out"]
     with subprocess.Popen(command, cwd=tmp_path) as run:
         try:
-            while not any(ticket.case.endswith("/b") for _, ticket in turns()):
+            while not any("/b," in ticket.case for _, ticket in turns()):
                 assert run.poll() is None
                 time.sleep(0.05)
             (seen,) = json.loads(cli("queue", "--json").stdout)["runs"]

@@ -94,7 +94,7 @@ def _choose(suite: MatrixSuite, selection: Selection, conductor: Conductor) -> l
         suite,
         conductor.catalog,
         conductor.devices,
-        devices=selection.devices,
+        devices=conductor.select(selection.devices),
         models=selection.models,
         seed=conductor.run.seed,
     )
