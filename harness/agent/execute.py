@@ -30,7 +30,7 @@ _LONGEST_OVERTIME = 60.0
 
 
 def agent_program(abi: str) -> Path:
-    return compile_program("agent", abi, sorted(_SOURCES.glob("*.c")), flags=["-s"])
+    return compile_program("agent", abi, sorted(_SOURCES.glob("*.c")))
 
 
 def execute(
