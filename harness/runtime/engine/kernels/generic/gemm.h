@@ -35,7 +35,8 @@ INLINE void gemm_tile(const gemm_block *g, size_t first_row, const int rows, con
             UNROLLED(r, rows) {
                 vec x = splat(a[r][k]);
                 UNROLLED(v, vectors)
-                    sums[r * vectors + v] = multiply_add(x, weights[v], sums[r * vectors + v]);
+                    sums[r * vectors + v] =
+                        settled(multiply_add(x, weights[v], sums[r * vectors + v]));
             }
         }
     }

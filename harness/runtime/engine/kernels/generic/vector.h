@@ -22,6 +22,17 @@ INLINE vec multiply_add(vec a, vec b, vec c);
 INLINE vec at_least(vec low, vec x);
 INLINE vec at_most(vec high, vec x);
 
+/* `v`, computed before any later load. A tile leaves no register spare, so a compiler that moves
+ * one load up has to spill a sum, which halves the speed. */
+INLINE vec settled(vec v) {
+#if defined(__x86_64__)
+    __asm__ volatile("" : "+x"(v) : : "memory");
+#elif defined(__arm__) && defined(__ARM_NEON)
+    __asm__ volatile("" : "+w"(v) : : "memory");
+#endif
+    return v;
+}
+
 INLINE vec choose(ivec mask, vec yes, vec no) {
     return (vec)((mask & (ivec)yes) | (~mask & (ivec)no));
 }
