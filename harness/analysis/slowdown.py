@@ -3,6 +3,8 @@
 A hot or a busy device slows calls too, so a trend alone proves nothing. Where there is one, the
 agent starts a fresh worker and has the two take turns on the same inputs. Whatever the device does
 then, it does to both, and only a worker that is slower than its fresh twin is at fault.
+
+Noise only ever adds time, so both steps look at the fastest calls, not at the typical ones.
 """
 
 from collections.abc import Sequence
@@ -11,23 +13,24 @@ from statistics import median
 from harness.analysis.detection import Detection, counted
 from harness.analysis.histograms import MILLISECOND, merge, quantile, size
 from harness.core.finding import Finding
-from harness.core.observation import Call, Histogram, Observation, Phase, Tick
+from harness.core.observation import Call, Control, Histogram, Observation, Phase, Tick
 from harness.core.scenario import Check
 
 _CALLS: dict[Call, tuple[str, str]] = {
     "run": ("latency", "an inference"),
     "load": ("load", "a load"),
 }
-_FEWEST_CALLS = 8  # for one median
-_FEWEST_PAIRS = 5
+_FAST_SHARE = 0.1
+_FEWEST_CALLS = 8  # for one figure
 _SUSPECT = 1.15
-_SLOWER = 1.25
+_SLOWER = 1.2
+_FEWEST_WINS = 8  # between equals, one time in 256 even with no margin at all
 _LEAST_LOSS = 50_000  # nanoseconds; below this, where the scheduler put a thread decides
 _THROTTLED_CLOCK = 0.9
 
 
 def _trend(ticks: Sequence[Tick], field: str) -> float | None:
-    """The median at the end, as a multiple of the best earlier one."""
+    """The time of the fast calls at the end, as a multiple of what it was at best."""
     histograms: list[Histogram] = [each for tick in ticks if (each := getattr(tick, field))]
     wanted = max(_FEWEST_CALLS, sum(map(size, histograms)) // 10)
     last: list[Histogram] = []
@@ -39,12 +42,12 @@ def _trend(ticks: Sequence[Tick], field: str) -> float | None:
         if sum(map(size, stretches[-1])) >= min(_FEWEST_CALLS << (len(stretches) - 1), wanted):
             stretches.append([])
         stretches[-1].append(each)
-    medians = [
-        quantile(whole, 0.5)
+    times = [
+        quantile(whole, _FAST_SHARE)
         for whole in map(merge, [*stretches, last])
         if whole and size(whole) >= _FEWEST_CALLS
     ]
-    return medians[-1] / min(medians[:-1]) if len(medians) > 1 else None
+    return times[-1] / min(times[:-1]) if len(times) > 1 else None
 
 
 def _trends(observation: Observation) -> dict[Call, float]:
@@ -66,34 +69,35 @@ def detect_slowdown(observation: Observation, checks: Sequence[Check]) -> Detect
     for call, trend in trends.items():
         if trend < _SUSPECT:
             continue
-        aged, fresh = (
-            [each.took for each in observation.controls if (each.call, each.fresh) == (call, twin)]
-            for twin in (False, True)
-        )
-        if min(len(aged), len(fresh)) < _FEWEST_PAIRS:
-            undecided |= call == "run" and trend >= _SLOWER
-        elif _is_slower(aged, fresh):
-            return Detection(findings=(_finding(call, trend, aged, fresh),))
+        turns = [each for each in observation.controls if each.call == call]
+        if not turns:
+            undecided |= call == "run"
+        elif finding := _compare(call, turns):
+            return Detection(findings=(finding,))
     if undecided:
         return Detection(inconclusive=(Check.SLOWDOWN,))
     return _blame_the_device(observation, trends["run"])
 
 
-def _is_slower(aged: Sequence[int], fresh: Sequence[int]) -> bool:
-    """In most pairs, and also at its best, which noise cannot touch."""
-    pairs = list(zip(aged, fresh, strict=False))
-    lost = sum(old > _SUSPECT * new and old - new > _LEAST_LOSS for old, new in pairs)
-    ratio = median(old / max(new, 1) for old, new in pairs)
-    return ratio >= _SLOWER and lost >= 0.75 * len(pairs) and min(aged) >= _SUSPECT * min(fresh)
-
-
-def _finding(call: Call, trend: float, aged: Sequence[int], fresh: Sequence[int]) -> Finding:
+def _compare(call: Call, turns: Sequence[Control]) -> Finding | None:
+    """A win is a call of the fresh worker that is well below the aged one's best for that input."""
+    aged = sorted((each for each in turns if not each.fresh), key=lambda each: -each.took)
+    best = {each.sample: each.took for each in aged}
+    fresh = [each for each in turns if each.fresh and each.sample in best]
+    wins = [
+        each
+        for each in fresh
+        if best[each.sample] > max(_SLOWER * each.took, each.took + _LEAST_LOSS)
+    ]
+    if len(wins) < _FEWEST_WINS or len(aged) < len(fresh) / 2:
+        return None
+    fastest = min(wins, key=lambda each: each.took)
     return Finding(
         kind=Check.SLOWDOWN,
-        message=f"{_CALLS[call][1]} came to take {trend:.1f} times as long as at first. The device "
-        f"is not the cause: in {counted(min(len(aged), len(fresh)), 'turn')} each, the aged worker "
-        f"took {median(aged) / MILLISECOND:.3g} ms and a fresh one "
-        f"{median(fresh) / MILLISECOND:.3g} ms",
+        message=f"{_CALLS[call][1]} takes longer as the worker ages, and the device is not the "
+        f"cause: in {counted(len(aged), 'turn')} with a fresh worker, the aged one took "
+        f"{best[fastest.sample] / MILLISECOND:.3g} ms at best and the fresh one "
+        f"{fastest.took / MILLISECOND:.3g} ms",
         advice="Look for a list, cache or queue that grows with each call and is searched by it.",
     )
 

@@ -114,6 +114,7 @@ class Control(Event):
 
     call: Call
     fresh: bool
+    sample: int | None = None
     took: int
 
 

@@ -1,3 +1,5 @@
+import random
+
 from harness.analysis.histograms import bounds
 from harness.analysis.slowdown import detect_slowdown, is_slowing
 from harness.core.observation import Control, Histogram, Observation, Tick
@@ -32,13 +34,27 @@ def test_only_a_rise_calls_for_a_fresh_worker():
 
 def test_a_worker_slower_than_its_fresh_twin_is_at_fault():
     (finding,) = detect_slowdown(observed(CREEPING, aged=4, fresh=2), CHECKS).findings
-    assert "the aged worker took 4 ms and a fresh one 2 ms" in finding.message
+    assert "the aged one took 4 ms at best and the fresh one 2 ms" in finding.message
 
 
 def test_a_busy_device_is_no_finding():
     detection = detect_slowdown(observed(CREEPING, aged=4, fresh=4), CHECKS)
     assert (detection.findings, detection.warnings) == ((), ())
     assert "the device was busy or hot" in detection.notes[0]
+
+
+def test_heavy_noise_neither_hides_a_slowdown_nor_makes_one():
+    chance = random.Random(0)
+
+    def found(aged_ms):
+        turns = [
+            Control(call="run", fresh=fresh, took=int(1e6 * (ms + max(chance.gauss(2, 6), 0))))
+            for fresh, ms in [(False, aged_ms), (True, 2)] * 64
+        ]
+        return len(detect_slowdown(observed(CREEPING).but(controls=turns), CHECKS).findings)
+
+    assert sum(found(2.6) for _ in range(40)) == 40
+    assert sum(found(2) for _ in range(40)) == 0
 
 
 def test_throttling_is_a_warning():

@@ -53,7 +53,8 @@ static bool is_in_flight(int sample) {
  * of the other lanes. The order is random, so that each sample comes to follow each other one. */
 static int choose_sample(Lane *lane) {
     int first = lane->plan->first_sample, count = lane->plan->sample_count;
-    if (phase.kind == PHASE_CONTROL) return first + (int)(lane->attempts_in_phase % count);
+    if (phase.kind == PHASE_CONTROL) /* few, so that each is timed often */
+        return first + (int)(lane->attempts_in_phase % least(count, 2));
     if (phase.quota == EVERY_SAMPLE && lane->attempts_in_phase < count)
         return first + (int)((lane->number + lane->attempts_in_phase) % count);
     int start = (int)random_below(&lane->random, count), choice = first;

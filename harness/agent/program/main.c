@@ -160,7 +160,7 @@ static void consult(int round, char *order, size_t size) {
 static void run_control(void) {
     if (ending) return;
     Worker *twin = worker_add(0);
-    begin((Phase){.kind = PHASE_CONTROL, .until = NEVER, .quota = 6});
+    begin((Phase){.kind = PHASE_CONTROL, .until = NEVER, .quota = 16});
     phase.control_turn = first_runner(workers);
     while (!ending && !twin->inferences) drive(now() + WATCH_INTERVAL);
     phase.until = now() + SECOND;

@@ -109,6 +109,7 @@ static void take_control(Lane *lane, Call call, int64_t took) {
     event_begin("control");
     event_text("call", CALL_NAMES[call]);
     event_number("fresh", fresh);
+    event_number("sample", call == CALL_RUN ? lane->sample : UNKNOWN);
     event_number("took", took);
     event_end();
     if (call != CALL_RUN) return;
