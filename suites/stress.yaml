@@ -42,6 +42,7 @@ scenarios:
     lanes: 4
     thread_counts: [1, 2, 3, 4]
     reload_every: 8
+    resident_lanes: 1
     share: 2
 
   - name: shapes

@@ -25,8 +25,7 @@ _LOG = "agent.log"
 _CANNOT_START = "the agent cannot start "
 _QUIET = 1.5  # seconds without a pulse, after which we ask whether the agent lives
 _SILENT = 120.0
-_OVERTIMES = 2
-_LONGEST_OVERTIME = 60.0
+_LONGEST_OVERTIME = 120.0
 
 
 def agent_program(abi: str) -> Path:
@@ -161,9 +160,14 @@ def _order(observation: Observation, scenario: Scenario, earlier: int) -> tuple[
     What looks like a trend gets a second look before it is called a defect.
     """
     checks = scenario.trend_checks
-    if earlier < _OVERTIMES and is_growing(observation, checks):
-        seconds = min(scenario.duration / _OVERTIMES, _LONGEST_OVERTIME)
-        return f"overtime {seconds * SECOND:.0f}", seconds
+    seconds = min(scenario.duration, _LONGEST_OVERTIME)
+    if scenario.reload_every and not scenario.resident_lanes:
+        # Loads leave time for few inferences, so a cache that inferences fill is given a spell of
+        # nothing else.
+        if not earlier and is_growing(observation, checks):
+            return "fill {0:.0f} overtime {0:.0f}".format(seconds * SECOND), 2 * seconds
+    elif earlier < 2 and is_growing(observation, checks):
+        return f"overtime {seconds / 2 * SECOND:.0f}", seconds / 2
     return "control" if is_slowing(observation, checks) else "end", 0
 
 

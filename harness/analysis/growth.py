@@ -12,7 +12,7 @@ from statistics import median
 
 from harness.analysis.detection import Detection, counted
 from harness.core.finding import Finding
-from harness.core.observation import Observation, Usage
+from harness.core.observation import Observation, Phase, Usage
 from harness.core.scenario import Check
 
 _WARM_UP = 0.25
@@ -117,11 +117,12 @@ class _Trend:
 
 def _trend(resource: _Resource, usage: Sequence[Usage]) -> _Trend | None:
     readings = [each for each in usage if getattr(each, resource.field) is not None]
-    if not readings or (total := readings[-1].inferences) < _FEWEST_INFERENCES:
+    start = readings[0].inferences - 1 if readings else 0
+    if not readings or (total := readings[-1].inferences - start) < _FEWEST_INFERENCES:
         return None
     windows: list[list[Usage]] = [[] for _ in range(_WINDOWS)]
     for each in readings:
-        if (position := (each.inferences / total - _WARM_UP) / (1 - _WARM_UP)) >= 0:
+        if (position := ((each.inferences - start) / total - _WARM_UP) / (1 - _WARM_UP)) >= 0:
             windows[min(int(position * _WINDOWS), _WINDOWS - 1)].append(each)
     if not all(windows):
         return None
@@ -133,10 +134,15 @@ def _trend(resource: _Resource, usage: Sequence[Usage]) -> _Trend | None:
 
 
 def _trends(observation: Observation, checks: Sequence[Check]) -> Iterator[_Trend]:
+    """After a spell of filling, only what follows it counts, unless the case ended too soon."""
+    filled = max((tick.at for tick in observation.during(Phase.FILL)), default=-1)
     for worker in sorted({each.worker for each in observation.usage}):
         usage = [each for each in observation.usage if each.worker == worker]
+        after = [each for each in usage if each.at > filled]
+        before = [each for each in usage if each.at <= filled]
         for resource in _RESOURCES:
-            if resource.check in checks and (trend := _trend(resource, usage)):
+            trend = _trend(resource, after) or _trend(resource, before)
+            if trend and resource.check in checks:
                 yield trend
 
 

@@ -15,6 +15,7 @@ class Phase(Choice):
     START = "start"
     BEFORE = "before"  # the load or the faults
     LOAD = "load"
+    FILL = "fill"  # a spell of the load with no reloading
     FAULT = "fault"
     AFTER = "after"  # the faults
     CONTROL = "control"  # an aged worker against a fresh one

@@ -30,6 +30,8 @@ void *harness_load(harness_call *call, const char *path, const harness_options *
     if (HAS("three-threads") && options->threads == 3) strcpy(self->defect, "nan");
     if (HAS("no-clone")) harness_declare(call, "clone", 0);
 
+    if (HAS("cache")) usleep(10000);
+
     char last = 0;
     int file = open(path, O_RDONLY), whole = file >= 0 && lseek(file, -1, SEEK_END) >= 0 &&
                                              read(file, &last, 1) == 1 && last == '.';
@@ -67,6 +69,7 @@ void harness_run(harness_call *call, void *handle, const harness_tensor *inputs,
         if (HAS("error")) harness_fail(call, "no\tgood\n");
         if (HAS("hang") && number == self->at) pause();
         if (HAS("leak")) kept = memset(malloc(1 << 16), 1, 1 << 16), usleep(1000);
+        if (HAS("cache") && number < 400) kept = memset(malloc(1 << 16), 1, 1 << 16);
         if (HAS("descriptors") && open("/dev/null", O_RDONLY) < 0) harness_fail(call, "%m");
         if (HAS("creep")) usleep(50 * (unsigned)number);
         if (HAS("slow")) usleep(5000);

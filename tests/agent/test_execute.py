@@ -148,6 +148,11 @@ def test_one_hung_lane_is_found_while_another_runs(rig):
     assert "while other lanes finished" in judgement.findings[0].message
 
 
+def test_a_cache_that_churn_is_too_slow_to_fill_is_no_leak(rig):
+    judgement = rig("cache", reload_every=1, duration=1, checks=["memory-leak"])
+    assert judgement.findings == ()
+
+
 def test_a_leak_is_confirmed_in_overtime(rig):
     judgement = rig("leak", duration=0.6, checks=["memory-leak"], memory_cap_mb=500)
     assert kinds(judgement) == ["memory-leak"]

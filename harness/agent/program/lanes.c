@@ -77,7 +77,7 @@ static void send_run(Lane *lane) {
     }
     Lane *holder = lane_holder(lane);
     holder->last_sample = lane->sample = choose_sample(lane);
-    holder->runs_left--;
+    holder->runs_left -= phase.kind != PHASE_FILL;
     lane->worker->turn = lane->slot;
     const Sample *sample = &plan.samples[lane->sample];
     lane_send(lane, CALL_RUN, "run\t%d\t%" PRId64 "\t%d\n", holder->slot, sample->input_offset,

@@ -24,8 +24,9 @@ static volatile sig_atomic_t child_died, terminated;
 static int64_t last_tick, reported_inferences;
 
 const char *phase_name(void) {
-    static const char *const names[] = {"start", "before",  "load", "fault",
-                                        "after", "control", "end"};
+    static const char *const names[] = {
+        "start", "before", "load", "fill", "fault", "after", "control", "end",
+    };
     return names[phase.kind];
 }
 
@@ -141,8 +142,8 @@ static Phase under_load(PhaseKind kind, int64_t duration, int64_t arrival_gap) {
     };
 }
 
-/* The host has seen the load so far, and orders "overtime NANOSECONDS", "control" or "end". The
- * lanes go on meanwhile. A host that is out of reach orders nothing. */
+/* The host has seen the load so far, and orders "[fill NANOSECONDS] overtime NANOSECONDS",
+ * "control" or "end". The lanes go on meanwhile. A host that is out of reach orders nothing. */
 static void consult(int round, char *order, size_t size) {
     char path[32];
     sprintf(path, "order-%d", round);
@@ -167,6 +168,14 @@ static void run_control(void) {
     finish();
 }
 
+static void fill(int64_t duration) {
+    tick();
+    phase.kind = PHASE_FILL;
+    drive(now() + duration);
+    tick();
+    phase.kind = PHASE_LOAD;
+}
+
 static void run_with_the_host(void) {
     char order[64] = "";
     begin(under_load(PHASE_LOAD, plan.duration, plan.arrival_gap));
@@ -176,6 +185,8 @@ static void run_with_the_host(void) {
         consult(round, order, sizeof order);
         int64_t overtime = number_after(order, "overtime", 1);
         if (overtime == UNKNOWN) break;
+        int64_t filling = number_after(order, "fill", 1);
+        if (filling != UNKNOWN) fill(filling);
         due = now() + overtime;
     }
     phase.until = now();
