@@ -20,6 +20,7 @@ from harness.core.result import Status
 from harness.core.run import Record
 from harness.core.signoff import Gate, Signoff, Standing
 from harness.report.signoff import write_signoff
+from harness.scheduler.retention import keep_forever
 
 DEFAULT_POLICY = "release"
 
@@ -68,6 +69,7 @@ def signoff(
             evidence=assessor.evidence,
             record=conductor.finish(),
         )
+        keep_forever([conductor.run.id, *(record.run.id for record in outcome.evidence)])
         write_signoff(outcome, text)
     return outcome
 
