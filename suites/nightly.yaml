@@ -4,11 +4,12 @@ description: Files from each in-tree converter on each in-tree runtime.
 matrix:
   model: [ocr_rec, shufflenet_v2]
   converter: [intree@0.1, intree@0.2, intree]
-  precision: [fp32, int8-weights]
+  precision: [fp32, int8-weights, int8]
   runtime: [intree@0.1, intree@0.2, intree]
 
 exclude:
   - {converter: intree@0.1, precision: int8-weights}  # weight quantisation came with 0.2
+  - {converter: [intree@0.1, intree@0.2], precision: int8}  # and full INT8 with 0.3
   - {model: shufflenet_v2, device: [loongarch-board, small-board]}
 
 # The emulated lab's boards run under qemu, many times slower than hardware.
@@ -25,3 +26,12 @@ expect:
     runtime: intree@0.1
     kinds: [version-mismatch]
     reason: Quantised weights need the file format of 0.2.
+  - precision: int8
+    runtime: [intree@0.1, intree@0.2]
+    kinds: [version-mismatch, op-unsupported]
+    reason: Integer convolutions came with 0.3.
+  - model: shufflenet_v2
+    converter: intree
+    runtime: [intree@0.1, intree@0.2]
+    kinds: [version-mismatch, op-unsupported]
+    reason: From 0.3, channel shuffles are fused, unless --target_version names an older runtime.

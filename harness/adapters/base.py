@@ -19,6 +19,8 @@ class Conversion(Frozen):
     precision: Precision = Precision.FP32
     place: Place = Place.CPU
     flags: tuple[str, ...] = ()
+    calibration: tuple[dict[str, Path], ...] = ()
+    """For full INT8: typical inputs, each as `.npy` files by input name."""
 
 
 class Adapter(ABC):

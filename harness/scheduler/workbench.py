@@ -4,13 +4,14 @@ import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, TypeVar
 
 from harness.adapters.base import Adapter, Conversion, artifact_at
 from harness.adapters.inspection.vetting import inspected, vetted
 from harness.adapters.registry import resolve
 from harness.agent.worker import Worker
-from harness.core.build import Artifact
+from harness.core.build import Artifact, Precision
 from harness.core.case import Case
 from harness.core.device import Device, DeviceFacts
 from harness.core.digest import digest_of
@@ -21,6 +22,9 @@ from harness.models.workload import workload
 from harness.scheduler.cancel import in_background, unless_cancelled
 
 T = TypeVar("T")
+
+# Not the case's, so that every run tests the same file, on samples that it was not fitted to.
+_CALIBRATION_SEED = 2**31 - 1
 
 
 class Workbench:
@@ -70,7 +74,11 @@ class Workbench:
         converter, files = self.converter(case), self.source(case)
         build = self.adapter(case.build).build
         conversion = Conversion(
-            abi=facts.abi, precision=case.precision, place=case.place, flags=case.flags
+            abi=facts.abi,
+            precision=case.precision,
+            place=case.place,
+            flags=case.flags,
+            calibration=self._calibration(case, files),
         )
 
         def convert() -> Artifact:
@@ -85,6 +93,15 @@ class Workbench:
         return self._once(
             ("worker", case.build, device.name), lambda: adapter.worker(device, facts)
         )
+
+    def _calibration(self, case: Case, files: Source) -> tuple[dict[str, Path], ...]:
+        if case.precision != Precision.INT8 or files.format == Format.ARTIFACT:
+            return ()
+        fitted = self._once(
+            ("calibration", case.model, files, case.shapes),
+            lambda: workload(case.model, files, shapes=case.shapes, seed=_CALIBRATION_SEED),
+        )
+        return tuple(sample.inputs for sample in fitted.samples)
 
     def _once(self, key: object, make: Callable[[], T]) -> T:
         name = digest_of(key)

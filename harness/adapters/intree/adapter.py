@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from harness.adapters.base import Adapter, Conversion
@@ -11,8 +12,9 @@ from harness.adapters.intree import trees
 from harness.agent.shells import native_worker
 from harness.agent.worker import Worker
 from harness.core.build import Artifact, Build, Capability, Precision
+from harness.core.cache import cached
 from harness.core.device import Device, DeviceFacts
-from harness.core.digest import tree_digest
+from harness.core.digest import file_digest, tree_digest
 from harness.core.errors import NotApplicableError
 from harness.core.model import Format, Source
 
@@ -22,6 +24,7 @@ _PRECISIONS = {
     Precision.FP32: (),
     Precision.INT8_WEIGHTS: ("--quant_model=true", "--quant_type=QUANT_INT8"),
     Precision.INT16_WEIGHTS: ("--quant_model=true", "--quant_type=QUANT_INT16"),
+    Precision.INT8: (),
 }
 
 
@@ -71,6 +74,7 @@ class InTree(Adapter):
         options = [
             f"--valid_targets={target}",
             *_PRECISIONS[conversion.precision],
+            *_calibration_flags(conversion.calibration),
             *conversion.flags,
         ]
         command = [
@@ -86,3 +90,18 @@ class InTree(Adapter):
         command = [sys.executable, "-B", "-m", f"{trees.PACKAGE}.opt", "--print_passes"]
         listed = subprocess.run(command, cwd=self.tree.parent, capture_output=True, text=True)
         return {name: f"--disable_passes={name}" for name in listed.stdout.split()}
+
+
+def _calibration_flags(samples: Sequence[Mapping[str, Path]]) -> list[str]:
+    """The folder is named by its content, so a conversion that is cached by its flags is too."""
+    if not samples:
+        return []
+
+    def pack(folder: Path) -> None:
+        import numpy as np
+
+        for index, sample in enumerate(samples):
+            np.savez(folder / str(index), **{name: np.load(file) for name, file in sample.items()})
+
+    key = [{name: file_digest(file) for name, file in sample.items()} for sample in samples]
+    return [f"--calibration_data={cached('calibration', 'samples', key, pack)}"]
