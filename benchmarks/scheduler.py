@@ -1,0 +1,94 @@
+"""How busy the one-host scheduler keeps 200 simulated devices, and what a case costs it.
+
+    python -m benchmarks.scheduler [DEVICES [CASES_EACH [SECONDS_A_CASE]]]
+
+Only the device is simulated: it is always healthy, and a case there is a sleep. Preparation,
+leases, the database and the run's folder are real. A lab of a tenth the size runs side by side.
+Exits 1 if the devices are busy less than 95% of the time.
+"""
+
+import json
+import os
+import sys
+import tempfile
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from unittest.mock import patch
+
+from harness.campaigns.conduct import Settings, conduct
+from harness.core.case import Case
+from harness.core.device import DeviceFacts, Health
+from harness.core.model import Model
+from harness.core.result import Outcome
+from harness.core.scenario import Scenario
+from harness.scheduler.trial import Trial
+from tests import records, toy
+
+
+class Simulated:
+    pushed_bytes = 0
+    workdir = "/simulated"
+
+    def __init__(self, device, cancel):
+        self.facts = DeviceFacts(abi="x86_64", unit=device.name, emulated=True)
+
+    def health(self):
+        return Health()
+
+    def run(self, command):
+        pass
+
+    def close(self):
+        pass
+
+
+def measure(devices, each, seconds):
+    """The share of the time that devices were busy, and the host's CPU seconds a case."""
+    trial = Trial(outcome=Outcome.WORKS, metrics=records.metrics())
+
+    def work(case, *_, **__):
+        time.sleep(case.scenario.duration)
+        return trial
+
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        patch("harness.devices.recovery.connect", Simulated),
+        patch("harness.scheduler.case.try_job", work),
+    ):
+        folder = Path(scratch)
+        os.environ["HARNESS_HOME"] = scratch
+        entries = {f"d{n}": {"transport": "ssh", "host": f"d{n}.invalid"} for n in range(devices)}
+        (folder / "devices.yaml").write_text(json.dumps({"devices": entries}))
+        model = Model(name="toy", exports={"onnx": toy.model(folder)[1]}, shapes={"x": "1,16"})
+        scenario = Scenario(name="sleep", duration=seconds)
+        cases = [
+            Case(device=name, model=model, scenario=scenario, repeat=n)
+            for n in range(each)
+            for name in entries
+        ]
+        settings = Settings(devices=folder / "devices.yaml", out=folder / "out")
+        with conduct("benchmark", settings) as conductor:
+            conductor.probe([cases[0].but(scenario=scenario.but(duration=0))])  # builds
+            began, used = time.monotonic(), time.process_time()
+            results = conductor.execute(cases)
+            wall, cpu = time.monotonic() - began, time.process_time() - used
+            assert {result.status for result in results} == {"pass"}
+            assert len(conductor.store.briefs(conductor.run.id)) == len(cases)
+    return each * seconds / wall, cpu / len(cases)
+
+
+def main(devices=200, each=100, seconds=10):
+    sizes = (int(devices) // 10, int(devices))
+    with ProcessPoolExecutor(2) as pool:
+        small, large = pool.map(measure, sizes, [int(each)] * 2, [float(seconds)] * 2)
+    for size, (busy, cost) in zip(sizes, (small, large), strict=True):
+        print(
+            f"{size} devices, {size * int(each)} cases: {busy:.1%} busy, {cost * 1e3:.2f} ms a case"
+        )
+    print(f"a case costs {large[1] / small[1]:.2f} times as much at ten times the size")
+    sys.exit(large[0] < 0.95)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
