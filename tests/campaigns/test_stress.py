@@ -98,7 +98,8 @@ def test_a_lab_fault_exits_3_unless_the_runtime_failed_too(cli, tmp_path):
     flags = ("--device", "broken", *toy.model(tmp_path), *BRIEF)
     sound = cli(*LOCAL, *flags, *toy.backend(tmp_path))
     assert sound.returncode == 3
-    assert [case["status"] for case in json.loads(sound.stdout)["cases"]] == ["pass", "error"]
+    statuses = {case["device"]: case["status"] for case in json.loads(sound.stdout)["cases"]}
+    assert statuses == {"local": "pass", "broken": "error"}
     assert cli(*LOCAL, *flags, *toy.backend(tmp_path, "y += 1")).returncode == 1
 
 
