@@ -62,7 +62,9 @@ def tensor(
     axes = layout(shape)
     assert axes is not None
     grey = shape[axes.channels] == 1
-    x = np.stack([np.atleast_3d(image.convert("L" if grey else "RGB")) for image in images])
+    x = np.stack([np.asarray(image.convert("L" if grey else "RGB")) for image in images])
+    if grey:
+        x = x[..., None]
     if pixels.bgr:
         x = x[..., ::-1]
     if np.dtype(dtype).kind == "f":

@@ -1,6 +1,7 @@
 """Choosing a workload's samples, and giving each its golden."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from itertools import count, islice
 
@@ -31,8 +32,8 @@ class Selection:
         self.warnings: list[str] = []
         self._check_inputs(model.shapes | asked)
 
-        first = self._first_seeded(self._sample_shapes() | model.shapes | asked)
-        own = list(self._own(first.shapes, asked))
+        usual = self._usual(self._sample_shapes() | model.shapes | asked)
+        own = list(self._own(usual, asked))
         has_goldens = [bool(draft.goldens) for draft in own]
         if not oracle.name and any(has_goldens) and not all(has_goldens):
             raise UsageError(
@@ -43,11 +44,11 @@ class Selection:
         # Beside the user's goldens there is no place for a sample that has none.
         may_add = bool(oracle.name) or not any(has_goldens)
         if may_add and len(own) < 2:
-            self._fill(first, _USUAL_AMONG_VARIED if vary_shapes else SAMPLES)
+            self._fill(usual, _USUAL_AMONG_VARIED if vary_shapes else SAMPLES)
         if may_add and vary_shapes and oracle.run:
-            self.drafts += islice(self._varied(first.shapes), SAMPLES)
+            self.drafts += islice(self._varied(usual), SAMPLES)
         if may_add and len(own) < 2:
-            self._fill(first, SAMPLES)
+            self._fill(usual, SAMPLES)
 
         sources = [USER_FILES] * any(has_goldens)
         if oracle.name and sum(has_goldens) < len(self.drafts):
@@ -91,33 +92,23 @@ class Selection:
             if samples.is_array(paths[each.name])
         }
 
-    def _first_seeded(self, given: Shapes) -> Draft:
-        """Its shapes are the usual ones."""
+    def _usual(self, given: Shapes) -> Shapes:
+        """The first guess that the model takes, or else the likeliest, to complain about."""
         guesses = shapes.guesses(self._model.name, self._inputs, given)
-        if len(guesses) == 1 and len(self._model.samples) > 1:
-            # The model may take nothing but real data, and the user's will prove the shape.
-            return samples.seeded(self._model, self._inputs, guesses[0], self._seed, 0)
-        errors = []
-        for guess in guesses:
-            try:
-                return self._seeded(guess)
-            except RejectedError as error:
-                errors.append(error)
-        raise self._rejection(guesses[0], errors[0])
+        for guess in guesses if len(guesses) > 1 else ():
+            with suppress(RejectedError):
+                self._seeded(guess)
+                return guess
+        return guesses[0]
 
-    def _rejection(self, usual: Shapes, error: RejectedError) -> UsageError:
-        return UsageError(
-            f"{self._model.name} rejects {spell(usual)}: {error}\n"
-            "Give a shape that it takes with --input-shape, or samples of your own in a catalog."
-        )
-
-    def _fill(self, first: Draft, total: int) -> None:
-        if first not in self.drafts and (first.goldens or not self._oracle.name):
-            self.drafts.append(first)
+    def _fill(self, usual: Shapes, total: int) -> None:
         try:
-            self.drafts += [self._seeded(first.shapes) for _ in range(total - len(self.drafts))]
+            self.drafts += [self._seeded(usual) for _ in range(total - len(self.drafts))]
         except RejectedError as error:
-            raise self._rejection(first.shapes, error) from None
+            raise UsageError(
+                f"{self._model.name} rejects {spell(usual)}: {error}\nGive a shape that it takes "
+                "with --input-shape, or at least two samples of your own in a catalog."
+            ) from None
 
     def _own(self, usual: Shapes, asked: Shapes) -> Iterator[Draft]:
         model = self._model

@@ -11,7 +11,7 @@ from harness.campaigns.bisect.builds import history
 from harness.core.errors import UsageError
 from tests.tiny_models import onnx_file
 
-PLANTED_OPERATOR = f"python:{Path(__file__).parents[1] / 'planted_operator.py'}"
+PLANTED_OPERATOR = f"python:{Path(__file__).with_name('planted_operator.py')}"
 CHAIN = """(float[1, 2, 8, 8] x) => (float[1, 2, 4, 4] y) {
     a = Tanh(x) b = AveragePool<kernel_shape = [2, 2], strides = [2, 2]>(a)
     c = Sigmoid(b) y = Add(b, c) }"""

@@ -12,6 +12,7 @@ from harness.core.model import Input, Model
 from harness.models import drawing
 from harness.models.sources import source
 from harness.models.workload import workload
+from tests import ppocr
 from tests.ppocr_catalog import write_catalog
 from tests.tiny_models import DOUBLING, onnx_file
 
@@ -164,6 +165,11 @@ def test_a_model_that_needs_positive_inputs_gets_them(tiny):
 def test_a_wrong_input_shape_is_a_usage_error(shapes, complaint):
     with pytest.raises(UsageError, match=complaint):
         made(load_catalog(None).model("ocr_rec"), shapes=shapes)
+
+
+def test_open_axes_are_guessed_until_the_model_accepts():
+    load = made(load_catalog(None).model(str(ppocr.onnx_file("rec"))))
+    assert inputs_of(load)[0].shape == (1, 3, 48, 320)
 
 
 def test_a_shape_that_fails_inside_the_model_is_a_usage_error(tmp_path):

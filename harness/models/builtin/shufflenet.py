@@ -78,17 +78,16 @@ class _Calibration(OnnxLayers):
         super().__init__(self.made)
 
     def weight(self, name: str, *shape: int) -> str:
-        value = self._rng.standard_normal(shape, np.float32)
+        value: NDArray[Any] = self._rng.standard_normal(shape, np.float32)
         if name == "head.weight":
             # Columns sum to zero, so that what all features share does not drown what differs.
             value = (value - value.mean(0)) / 8
         elif name.endswith(".weight"):
             value /= np.sqrt(value[0].size)
+        elif name == "head.bias":
+            value /= 10
         else:
-            value = (
-                value / 10
-                + {"scale": 1, "bias": _BIAS * (name != "head.bias")}[name.split(".")[-1]]
-            )
+            value = value / 10 + (_BIAS if name.endswith(".bias") else 1)
         self.made[name] = value
         return super().weight(name, *shape)
 

@@ -39,7 +39,8 @@ class Program(ABC):
 
         Constants and arithmetic on shapes are left out: converters fold them away.
         """
-        varying, seams = set(self.inputs), {}
+        seams: dict[str, int] = {}
+        varying = set(self.inputs)
         used = {name for step in self.steps for name in step.inputs} | set(self.outputs)
         for index, step in enumerate(self.steps):
             if step.operator.lower() != "shape" and varying.intersection(step.inputs):

@@ -8,7 +8,6 @@ from __future__ import annotations
 import json
 import os
 import sys
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +32,7 @@ def _pooling(a: dict[str, Any]) -> dict[str, Any]:
 
 
 # Each takes the node's attributes, then its inputs.
-FORMS: dict[str, Callable[..., Tensor]] = {
+FORMS: dict[str, Any] = {
     "Conv": lambda a, *x: functional.conv2d(*x, **_filters(a)),
     "ConvTranspose": lambda a, *x: functional.conv2d_transpose(*x, **_filters(a)),
     "MaxPool": lambda a, x: functional.max_pool2d(x, **_pooling(a)),

@@ -36,7 +36,7 @@ class Site:
         return size
 
     def weights(self, *shape: int, fan_in: int = 1) -> Array:
-        return self.rng.standard_normal(shape) / np.sqrt(fan_in)
+        return self.rng.normal(0, fan_in**-0.5, shape)
 
     def other(self, back: int) -> str:
         return self.earlier[back % len(self.earlier)]
@@ -154,7 +154,7 @@ def _layer_norm(site: Site) -> str:
     return site.builder.add("LayerNorm", site.x, site.weights(size), site.weights(size))
 
 
-def _plain(op: str, site: Site, **attributes: Any) -> str:
+def _plain(op: str, site: Site, /, **attributes: Any) -> str:
     return site.builder.add(op, site.x, **attributes)
 
 
@@ -163,7 +163,7 @@ _ARITHMETIC = {
     "operand": st.sampled_from(((), (1,), (3,), (2, 3), (1, 3), (1, 2, 3))) | st.integers(0, 2),
     "swap": st.booleans(),
 }
-_ACTIVATIONS: Mapping[str, Mapping[str, float]] = {
+_ACTIVATIONS: Mapping[str, Mapping[str, Any]] = {
     "Relu": {},
     "Clip": {"alpha": 0, "beta": 6},
     "LeakyRelu": {"alpha": 0.1},

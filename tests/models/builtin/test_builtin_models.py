@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import onnx
 import pytest
@@ -49,7 +51,7 @@ def test_ocr_rec_is_small_and_needs_no_operator_that_ppocr_does_not():
 def test_shufflenet_answers_strongly_and_differently_for_each_sample():
     load, outputs = goldens(SHUFFLENET)
     assert not load.warnings
-    assert all(abs(a[0] - b[0]).max() > 0.5 for a, b in zip(outputs, outputs[1:], strict=False))
+    assert all(abs(a[0] - b[0]).max() > 0.5 for a, b in pairwise(outputs))
 
 
 @pytest.mark.parametrize("model", [OCR_REC, SHUFFLENET], ids=lambda model: model.name)
