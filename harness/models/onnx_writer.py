@@ -1,6 +1,7 @@
 """An in-tree graph, before any pass, as an ONNX model that other runtimes can load."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from onnx import helper, numpy_helper
 from harness.runtime.opt.graph import Graph, Node, Port
 
 _OPSET, _IR_VERSION = 17, 8
+_RENAMED = {"LayerNorm": "LayerNormalization", "kernel": "kernel_shape"}
 
 
 def to_onnx(graph: Graph) -> onnx.ModelProto:
@@ -51,16 +53,14 @@ class _Writer:
 
 
 def _alike(w: _Writer, node: Node) -> str:
-    """For operators whose attributes ONNX has too, under the same names or nearly."""
-    attributes = {
-        k: v for k, v in node.attributes.items() if k not in ("activation", "alpha", "beta")
-    }
+    """For an operator that ONNX has too. The attributes that it lacks are set only by passes."""
+    op = _RENAMED.get(node.op, node.op)
+    known = onnx.defs.get_schema(op, _OPSET).attributes
+    renamed = {_RENAMED.get(name, name): value for name, value in node.attributes.items()}
+    attributes = {name: value for name, value in renamed.items() if name in known}
     if padding := attributes.pop("auto_pad", ""):
         attributes |= {"auto_pad": padding.upper(), "pads": None}
-    attributes["kernel_shape"] = attributes.pop("kernel", None)
-    return w.add(
-        "LayerNormalization" if node.op == "LayerNorm" else node.op, *node.inputs, **attributes
-    )
+    return w.add(op, *node.inputs, **attributes)
 
 
 def _matmul(w: _Writer, node: Node) -> str:
@@ -79,19 +79,13 @@ def _resize(w: _Writer, node: Node) -> str:
     return w.add("Resize", x, "", *sizes, mode=how["mode"], **rules)
 
 
-def _hard_sigmoid(w: _Writer, node: Node) -> str:
-    return w.add("HardSigmoid", *node.inputs, **node.attributes)
-
-
 _FORMS: Mapping[str, Callable[[_Writer, Node], str]] = {
     "MatMul": _matmul,
     "Resize": _resize,
     "Clip": lambda w, n: w.add(
         "Clip", *n.inputs, w.constant(n.attributes["alpha"]), w.constant(n.attributes["beta"])
     ),
-    "LeakyRelu": lambda w, n: w.add("LeakyRelu", *n.inputs, alpha=n.attributes["alpha"]),
-    "HardSigmoid": _hard_sigmoid,
-    "HardSwish": lambda w, n: w.add("Mul", *n.inputs, _hard_sigmoid(w, n)),
+    "HardSwish": lambda w, n: w.add("Mul", *n.inputs, _alike(w, replace(n, op="HardSigmoid"))),
     "Swish": lambda w, n: w.add("Mul", *n.inputs, w.add("Sigmoid", *n.inputs)),
     "Slice": lambda w, n: w.add(
         "Slice", *n.inputs, *(w.constant([n.attributes[k]], "int64") for k in ("axis", "step"))
