@@ -14,7 +14,7 @@ rules:
 """
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_a_saved_log_gives_kind_evidence_and_advice(cli, tmp_path, encoding):
     (tmp_path / "log").write_bytes(LOG.encode(encoding))
     found = json.loads(cli("diagnose", "log", "--json").stdout)

@@ -77,7 +77,7 @@ def _with_private_copy(case: Case) -> Case:
 
 
 def _versions(failure: Result) -> Factor:
-    """Convert again with the runtime's version. A file that came ready needs the runtime changed."""
+    """Convert with the runtime's version, or for a file that came ready change the runtime."""
     build, stamp = failure.build, failure.artifact and failure.artifact.converter_version
     came_ready = failure.source and failure.source.format == Format.ARTIFACT
     if came_ready and build and stamp and not same_version(stamp, build.version):

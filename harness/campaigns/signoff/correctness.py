@@ -58,17 +58,19 @@ def regression(dossier: Dossier) -> Iterator[Assessment]:
         **{r.case.id: r.case.but(seed=dossier.subject.base.seed) for r in _failures(dossier)},
         **{key: case for key, (case, seen) in required.items() if seen - {Status.PASS}},
     }
-    twins = [dossier.on_last_release(case) for case in suspects.values()]
-    before = [(twin, [s.result for s in dossier.released.of_case(twin)]) for twin in twins]
-    broken = [twin for twin, ran in before if ran and all(r.status in PASSED for r in ran)]
-    unknown = [twin for twin, ran in before if not ran]
+    before = [
+        (it, dossier.released.of_case(dossier.on_last_release(it))) for it in suspects.values()
+    ]
+    broken = [it for it, ran in before if ran and all(s.result.status in PASSED for s in ran)]
+    unknown = [it for it, ran in before if not ran]
     release = dossier.last_release.spec
     if broken:
         message = f"worked in {release}, and no longer: {listed(map(_title, broken))}"
         yield dossier.says(Gate.REGRESSION, Standing.FAILED, message)
     elif unknown:
         message = f"{release} has not run {listed(map(_title, unknown))}"
-        yield dossier.says(Gate.REGRESSION, Standing.UNPROVEN, message, unknown)
+        twins = [dossier.on_last_release(case) for case in unknown]
+        yield dossier.says(Gate.REGRESSION, Standing.UNPROVEN, message, twins)
     elif not all(seen for _, seen in required.values()):
         yield dossier.says(Gate.REGRESSION, Standing.UNPROVEN, "the suites have not all run")
     else:
@@ -105,4 +107,5 @@ def _failures(dossier: Dossier) -> list[Result]:
 def _title(case: Case) -> str:
     """A case's id without the device, the model and the build, which its check already names."""
     start = f"{case.device}/{case.model.name}/{case.build}/"
-    return case.but(repeat=0).id.removeprefix(start).replace(",", " ")
+    scenario, _, options = case.but(repeat=0).id.removeprefix(start).partition(",")
+    return f"{scenario} ({options})" if options else scenario

@@ -62,6 +62,8 @@ def failure_rate(dossier: Dossier) -> Iterator[Assessment]:
             f"{failures:,} of {trials:,} {unit.noun} failed: at most {percent(bound)} at "
             f"{percent(dossier.confidence)} confidence, and the limit is {percent(limit)}"
         )
+        if not trials:
+            message = f"no {unit.noun} yet, and the limit is {percent(limit)}"
         if more:
             message += f". {more:,} more are needed, with no failure"
         # After a failure, running until the bound looks good would make it a false one.

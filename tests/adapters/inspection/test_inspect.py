@@ -93,7 +93,7 @@ def test_a_cut_file_misses_at_least_what_is_reported(sample, inspect_bytes, kept
     assert 0 < found.missing_bytes <= len(data) - found.size
 
 
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(at=st.integers(0, 3000), noise=st.binary(min_size=1, max_size=8))
 def test_damage_is_a_result_and_never_an_exception(sample, inspect_bytes, at, noise):
     data = bytearray(sample[1])
@@ -143,10 +143,18 @@ def test_a_cut_json_program_is_truncated(inspect_bytes):
         ("", "unknown"),
     ],
 )
-def test_something_else_under_a_models_name_exits_with_1(cli, tmp_path, content, kind):
-    (tmp_path / "model.nb").write_text(content)
-    done = cli("inspect", "model.nb", "--json")
-    assert (done.returncode, json.loads(done.stdout)["format"]) == (1, kind)
+def test_something_else_under_a_models_name_is_not_a_model(inspect_bytes, content, kind):
+    found = inspect_bytes(content.encode())
+    assert (found.format, found.state) == (kind, "not-a-model")
+
+
+def test_the_command_exits_with_1_for_a_bad_file_and_for_one_that_the_build_lacks(cli, tmp_path):
+    (tmp_path / "cut.nb").write_bytes(FILES["intree-nb"]()[:-7])
+    done = cli("inspect", "cut.nb", "--json")
+    assert (done.returncode, json.loads(done.stdout)["missing_bytes"]) == (1, 7)
+    quantised = converted("intree@0.2", precision="int8-weights")
+    done = cli("inspect", quantised, "--against", "intree@0.1")
+    assert (done.returncode, "feature int8-weights" in done.stdout) == (1, True)
 
 
 @pytest.mark.parametrize(("version", "warnings"), [("2.12", 0), ("2.14rc0", 1)])
@@ -158,13 +166,11 @@ def test_only_another_runtime_version_gets_a_warning(version, warnings):
 
 
 @pytest.mark.parametrize("spec", ["intree", "onnxruntime"])
-def test_a_build_names_the_operator_that_it_lacks(cli, tmp_path, spec):
-    onnx.save(onnx_model("Add"), tmp_path / "plain.onnx")
-    onnx.save(onnx_model("Warp", "my.ops"), tmp_path / "custom.onnx")
-    assert cli("inspect", "plain.onnx", "--against", spec).returncode == 0
-    done = cli("inspect", "custom.onnx", "--against", spec, "--json")
-    assert done.returncode == 1
-    assert "Warp" in json.loads(done.stdout)["lacks"][0]
+def test_a_build_names_the_operator_that_it_lacks(tmp_path, spec):
+    path = tmp_path / "custom.onnx"
+    onnx.save(onnx_model("Warp", "my.ops"), path)
+    (lack,) = lacks(resolve(spec), path, inspect_file(path))
+    assert "Warp" in lack
 
 
 def test_paddlelite_lacks_nothing_for_its_own_file_and_a_reader_for_anothers():

@@ -1,5 +1,7 @@
 import json
 
+from harness.campaigns.conduct import Settings
+from harness.campaigns.investigate.replay import repro
 from tests import toy
 
 # Answers wrongly as soon as a second predictor has run in the process.
@@ -23,7 +25,8 @@ def test_a_defect_of_concurrency_is_named_shrunk_and_replayed(cli, tmp_path):
     assert set(bearings.values()) == {"ruled-out"}
     assert "Smallest case: {lanes: 2, duration: 0.1s}" in done.stderr
 
-    assert "wrong-output showed again in 1 of 1" in cli("repro", "why", "smallest").stdout
+    again = repro(str(tmp_path / "why"), "smallest", Settings(out=tmp_path / "again"))
+    assert again.run.conclusions == ("wrong-output showed again in 1 of 1 runs.",)
     toy.backend(tmp_path)
     fixed = cli("repro", "why", "smallest")
     assert (fixed.returncode, "The build is not the one" in fixed.stdout) == (0, True)

@@ -70,7 +70,7 @@ def test_the_manifest_shows_any_change_to_the_report(decide, cli, tmp_path):
     build = decide(run_missing=False).build
     out = tmp_path / "out"
     manifest = out / "manifest.json"
-    assert cli("signoff", "--verify", out, "--build", build.spec).returncode == 0
+    assert verify(manifest, build.sha256) == []
     assert "its hash differs" in verify(manifest, "another build's")[0]
     manifest.write_text(manifest.read_text().replace("not-enough-evidence", "go"))
     assert verify(manifest) == ["manifest.json does not say what summary.json says"]
