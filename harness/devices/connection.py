@@ -14,7 +14,7 @@ from harness.devices.link import Completed, Link
 from harness.devices.shell import DEADLINE, Shell
 from harness.devices.staging import Shelf
 
-_READ_DEADLINE = 120.0
+_READ_DEADLINE = 60.0
 
 
 class Connection:

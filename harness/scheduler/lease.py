@@ -34,6 +34,7 @@ Stored = TypeVar("Stored", bound=Frozen)
 _POLL_SECONDS = 0.02
 # Between two of its cases a run has no ticket. For this long, no lower priority slips in.
 _GRACE_SECONDS = 1.0
+_ASLEEP_SECONDS = 5.0  # a waiter that is stopped, as by Ctrl-Z, must not hold up those behind it
 _ADDRESS = {"transport", "match", "serial", "address", "adb_server", "host", "port"}
 
 
@@ -124,6 +125,7 @@ class Desk:
                     log.info("%s: waiting; it is %s", name, told := obstacle)
                 if cancel.wait(_POLL_SECONDS):
                     raise CancelledError
+                path.touch()
             try:
                 abandoned = holder.exists()
                 path.replace(holder)
@@ -151,7 +153,7 @@ class Desk:
         last = self._read("last.json", Ticket)
         if not last or last.priority.rank >= ticket.priority.rank:
             return False
-        return 0 <= time.time() - (self._folder / "last.json").stat().st_mtime < _GRACE_SECONDS
+        return 0 <= _age(self._folder / "last.json") < _GRACE_SECONDS
 
     @property
     def holder(self) -> Ticket | None:
@@ -161,7 +163,11 @@ class Desk:
     @property
     def queue(self) -> list[Ticket]:
         """Who waits, in the order of their turns."""
-        tickets = map(Ticket.model_validate_json, read_all_held(self._folder / "queue").values())
+        tickets = []
+        for name, content in read_all_held(self._folder / "queue").items():
+            with suppress(FileNotFoundError):
+                if _age(self._folder / "queue" / f"{name}.json") < _ASLEEP_SECONDS:
+                    tickets.append(Ticket.model_validate_json(content))
         return sorted(tickets, key=lambda each: (each.priority.rank, each.since, each.run))
 
     @property
@@ -194,6 +200,10 @@ class Desk:
             return kind.model_validate_json((self._folder / name).read_bytes())
         except (FileNotFoundError, ValueError):  # a power cut can leave a file empty
             return None
+
+
+def _age(path: Path) -> float:
+    return time.time() - path.stat().st_mtime
 
 
 def _memory(device: Device) -> Path:

@@ -23,7 +23,7 @@ TRANSIENT = (*ABSENT, DAMAGED, "agent-lost")  # faults that a second try may not
 QUARANTINED = "device-quarantined"
 
 _STRIKES = 3  # faults in a row, before quarantine; as many again, and the run gives the device up
-_FIRST_PATIENCE = 3.0  # whoever typed the command is still there, and wants to know
+_BRIEFLY = 2.0  # seconds, for a device that was never there or has already been waited for
 _CHECK_SECONDS = 2.0
 
 
@@ -67,8 +67,7 @@ class Station:
         """The device as it is: without its lease, and with no attempt at recovery."""
         if self.down:
             raise self.down
-        patience = min(_FIRST_PATIENCE, self.device.reconnect)
-        return self._connection or self._adopt(reach(self.device, patience, self._cancel))
+        return self._connection or self._reach(briefly=True)
 
     def disconnect(self) -> None:
         if self._connection:
@@ -116,6 +115,10 @@ class Station:
                 raise
             self._faults = 0
             desk.record(Standing())
+
+    def _reach(self, *, briefly: bool) -> Connection:
+        patience = min(_BRIEFLY, self.device.reconnect) if briefly else self.device.reconnect
+        return self._adopt(reach(self.device, patience, self._cancel))
 
     def _adopt(self, connection: Connection) -> Connection:
         self.disconnect()
@@ -191,8 +194,7 @@ class Station:
 
     def _recovered(self) -> Connection:
         try:
-            patience = 0 if self._waited else self.device.reconnect
-            return self._adopt(reach(self.device, patience, self._cancel))
+            return self._reach(briefly=self._waited)
         except LabError as error:
             if error.kind in ABSENT and (connection := self._restart()):
                 return connection

@@ -1,3 +1,4 @@
+import os
 import threading
 import time
 from datetime import UTC, datetime, timedelta
@@ -5,8 +6,9 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from harness.core.device import Device, DeviceFacts
+from harness.core.locks import held
 from harness.scheduler.cancel import CancelledError, in_background
-from harness.scheduler.lease import Claim, Desk, Reservation, turns
+from harness.scheduler.lease import Claim, Desk, Reservation, Ticket, turns
 
 NEVER = threading.Event()
 
@@ -58,6 +60,15 @@ def test_the_nightly_run_does_not_slip_in_between_a_persons_cases(monkeypatch):
     assert order == ["second"]
     monkeypatch.undo()
     night.result()
+
+
+def test_a_waiter_that_is_stopped_holds_nobody_up(home):
+    path = home / "leases/phone/queue/stopped.json"
+    with held(path, Ticket(case="stopped", since=datetime.now(UTC)).model_dump_json()):
+        assert len(Desk("phone").queue) == 1
+        os.utime(path, (0, 0))
+        with lease("behind"):
+            assert Desk("phone").holder.case == "behind"
 
 
 def test_a_cancelled_waiter_leaves_the_queue():
