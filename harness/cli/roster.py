@@ -1,51 +1,81 @@
 """The lab's devices and queue, as tables."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from pathlib import Path
 
 from rich import box
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 
-from harness.scheduler.lease import Ticket
-from harness.scheduler.presence import Presence
-from harness.scheduler.survey import Sighting
+from harness.config.devices import load_devices
+from harness.scheduler.lease import Ticket, turns
+from harness.scheduler.presence import Presence, running
+from harness.scheduler.survey import Sighting, survey
+
+Rows = list[tuple[str, ...]]  # the first has the headings
+
+
+def tables(devices: Path | None) -> dict[str, Rows]:
+    """The lab as it is now, by title."""
+    seen = survey(load_devices(devices).values())
+    return {
+        "Devices": _devices(seen),
+        "Trouble": _troubles(seen),
+        "Runs going on": _runs(running()),
+        "Queue": _turns(turns()),
+    }
 
 
 def print_devices(seen: Sequence[Sighting]) -> None:
-    rows = [(e.name, e.state, _what(e), _health(e), _holder(e)) for e in seen]
-    screen = _print(("device", "state", "what it is", "health", "holder"), rows)
-    for each in seen:
-        if each.trouble:
-            screen.print(each.trouble, soft_wrap=True)
-        if each.standing.quarantined:
-            faults = f"{each.standing.faults} lab faults in a row"
-            screen.print(f"{each.name}: {faults}. {each.standing.last_fault}", soft_wrap=True)
+    screen = _print(_devices(seen))
+    for _, trouble in _troubles(seen)[1:]:
+        screen.print(trouble, soft_wrap=True)
 
 
 def print_queue(runs: Sequence[Presence], turns: Sequence[tuple[int, Ticket]]) -> None:
-    _print(
-        ("run", "user", "priority", "command"),
-        [(r.run, r.user, r.priority, r.command) for r in runs],
-    )
+    _print(_runs(runs))
+    if turns:
+        _print(_turns(turns))
+
+
+def _print(rows: Rows) -> Console:
+    screen = Console(markup=False, emoji=False, highlight=False)
+    if not screen.is_terminal:
+        screen.width = 250
+    table = Table(*(Column(head, overflow="fold") for head in rows[0]), box=box.SIMPLE_HEAD)
+    for row in rows[1:]:
+        table.add_row(*row)
+    screen.print(table)
+    return screen
+
+
+def _devices(seen: Sequence[Sighting]) -> Rows:
+    rows = [(e.name, e.state, _what(e), _health(e), _holder(e)) for e in seen]
+    return [("device", "state", "what it is", "health", "holder"), *rows]
+
+
+def _troubles(seen: Sequence[Sighting]) -> Rows:
+    rows: Rows = [("device", "trouble")]
+    for each in seen:
+        if each.trouble:
+            rows.append((each.name, each.trouble))
+        if each.standing.quarantined:
+            faults = f"{each.standing.faults} lab faults in a row"
+            rows.append((each.name, f"{each.name}: {faults}. {each.standing.last_fault}"))
+    return rows
+
+
+def _runs(runs: Sequence[Presence]) -> Rows:
+    rows = [(r.run, r.user, r.priority, r.command) for r in runs]
+    return [("run", "user", "priority", "command"), *rows]
+
+
+def _turns(turns: Sequence[tuple[int, Ticket]]) -> Rows:
     rows = [
         (t.case, f"waiting ({n})" if n else "running", t.run, f"{t.since.astimezone():%H:%M:%S}")
         for n, t in turns
     ]
-    if rows:
-        _print(("case", "state", "run", "asked at"), rows)
-
-
-def _print(heads: Sequence[str], rows: Iterable[Sequence[str]]) -> Console:
-    screen = Console(markup=False, emoji=False, highlight=False)
-    if not screen.is_terminal:
-        screen.width = 250
-    table = Table(box=box.SIMPLE_HEAD)
-    for head in heads:
-        table.add_column(head, overflow="fold")
-    for row in rows:
-        table.add_row(*row)
-    screen.print(table)
-    return screen
+    return [("case", "state", "run", "asked at"), *rows]
 
 
 def _what(seen: Sighting) -> str:
