@@ -12,7 +12,8 @@ WORKING = frozenset({Outcome.WORKS, Outcome.WARNING})
 UNTESTED = frozenset({Outcome.NOT_APPLICABLE, Outcome.NOT_RUN})
 
 # A cell times a few calls in one process, so only a large difference means anything.
-SLOWER_RATIO = 1.3
+_SLOWER = 1.3
+_SLOWER_UNEXPLAINED = 2  # with the same files on the same device, it is likely a busy night
 _FEWEST_CALLS = 3
 _LEAST_MS = 0.5
 
@@ -92,7 +93,8 @@ def _slowdown(before: Result, now: Result) -> float | None:
     if min(old.count, new.count) < _FEWEST_CALLS or old.min <= 0 or new.p50 - old.p50 < _LEAST_MS:
         return None
     ratio = new.p50 / old.p50
-    return ratio if min(ratio, new.min / old.min) >= SLOWER_RATIO else None
+    least = _SLOWER if any(_differences(before, now)) else _SLOWER_UNEXPLAINED
+    return ratio if min(ratio, new.min / old.min) >= least else None
 
 
 def _differences(before: Result, now: Result) -> Iterator[str]:

@@ -1,5 +1,7 @@
 """Opens the database, migrates it to the current schema, and words its failures."""
 
+import math
+import shutil
 import sqlite3
 import threading
 from collections.abc import Iterator
@@ -13,6 +15,7 @@ from harness.core.errors import LabError, UsageError
 from harness.store.schema import REVISION
 
 _BUSY_SECONDS = 60
+_LEAST_FREE_BYTES = 1 << 20
 _ADVISORY_LOCK = 0x6861726E  # any number, as long as every harness uses the same
 _alembic_lock = threading.Lock()  # Alembic keeps its context in a global
 
@@ -76,7 +79,9 @@ class Database:
         command.upgrade(config, REVISION)
 
     def _lab_error(self, cause: BaseException) -> LabError:
-        if any(sign in str(cause) for sign in ("disk is full", "No space left")):
+        said = any(sign in str(cause) for sign in ("disk is full", "No space left"))
+        # SQLite calls it an I/O error when it is the write-ahead log's index that cannot grow.
+        if said or (self._is_sqlite and _free_bytes(Path(self.name).parent) < _LEAST_FREE_BYTES):
             return LabError(
                 f"cannot write to {self.name}: the disk is full. Earlier results are whole; "
                 "free some space and run again.",
@@ -86,6 +91,10 @@ class Database:
             f"cannot use the results database {self.name}: {cause}. Check its disk and "
             "permissions, or set HARNESS_HOME to another folder."
         )
+
+
+def _free_bytes(folder: Path) -> float:
+    return shutil.disk_usage(folder).free if folder.is_dir() else math.inf
 
 
 def _revision(connection: sa.Connection) -> str | None:

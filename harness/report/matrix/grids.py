@@ -13,7 +13,7 @@ from harness.report.wording import variant
 # A sign and a word, so that the grid reads the same without colour.
 LABELS = {
     Outcome.WORKS: "\N{CHECK MARK} works",
-    Outcome.WARNING: "! warning",
+    Outcome.WARNING: "\N{CHECK MARK} warning",
     Outcome.REFUSED: "\N{CIRCLED DIVISION SLASH} refused",
     Outcome.DEGRADED: "\N{BLACK DOWN-POINTING SMALL TRIANGLE} degraded",
     Outcome.CRASHED: "\N{MULTIPLICATION X} crashed",
@@ -52,6 +52,11 @@ class Panel:
     device: str
     emulated: bool
     grids: list[Grid]
+
+    @property
+    def is_narrow(self) -> bool:
+        """Whether two such panels fit side by side."""
+        return sum(len(grid.columns) + 1 for grid in self.grids) <= 8
 
 
 def panels(results: Sequence[Result], changes: Mapping[str, Change]) -> list[Panel]:
