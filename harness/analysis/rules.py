@@ -69,7 +69,10 @@ def rules(results: Sequence[Result]) -> list[Rule]:
         failing = {result.case.build for file in files for result in _failures(cells[file])}
         others = set(by_converter[converter]) - set(files)
         against = [file for file in others if _contradicts(cells[file], claim, failing)]
-        for only, part in _limits(files, against):
+        widest_first = sorted(_limits(files, against), key=lambda limit: len(limit[0]))
+        for _, part in widest_first:
+            # A part that a wider rule already covers needs none of its own.
+            only = next(only for only, _ in widest_first if _covers(only, part))
             shared[claim, only] += part
     found = [
         _rule(claim, dict(only), [cell for f in files for cell in _failures(cells[f])], order)
@@ -120,6 +123,10 @@ def _contradicts(row: Sequence[Result], claim: _Claim, failing: set[str]) -> boo
 
 
 _Only = tuple[tuple[str, tuple[str, ...]], ...]
+
+
+def _covers(only: _Only, files: Iterable[_File]) -> bool:
+    return all(getattr(file, axis) in values for file in files for axis, values in only)
 
 
 def _limits(

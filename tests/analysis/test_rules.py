@@ -73,3 +73,14 @@ def test_rules_explain_every_failure_and_no_working_cell_contradicts_one(failing
         return within and cell["converter"] in rule.converters and cell["build"] in runtimes
 
     assert failing == {n for n, cell in enumerate(CELLS) if any(forbids(r, cell) for r in found)}
+
+
+def test_a_rule_that_a_wider_one_covers_is_not_told():
+    def when(model, precision, converter, build, **_):
+        needs_more = model == "rec" or precision != "fp32"
+        return needs_more and converter == "rt@2.10" != build
+
+    assert told("refused", when) == [
+        "Files of rec from converter rt@2.10 need runtime rt@2.10 or later.",
+        "Files from converter rt@2.10 with INT8 weights need runtime rt@2.10 or later.",
+    ]

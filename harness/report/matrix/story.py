@@ -107,7 +107,7 @@ def sentence(rule: Rule) -> str:
     runtimes = listed(versions(rule.runtimes), len(rule.runtimes), "or")
     verb = "give wrong answers" if rule.outcomes == (Outcome.WRONG,) else "fail"
     claim = {
-        "needs": f"need runtime {runtimes} or later",
+        "needs": f"need runtime {runtimes}{' or later' if '@' in runtimes else ''}",
         "fails": f"{verb} with runtime {runtimes}",
         "fails-everywhere": f"{verb} with every runtime tested",
     }[rule.claim]
