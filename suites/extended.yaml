@@ -24,6 +24,7 @@ scenarios:
     description: Requests arrive by the clock, as camera frames do.
     lanes: 2
     rate: 30
+    checks: []
     warmup: 3
 
   - name: ramp

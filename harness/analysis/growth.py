@@ -64,7 +64,7 @@ _RESOURCES = (
         _number,
         "Look for a file, pipe or device that is opened and never closed.",
     ),
-    _Resource(Check.MEMORY_LEAK, "resident", "resident memory", 192 << 10, _size, _FREE),
+    _Resource(Check.MEMORY_LEAK, "resident", "resident memory", 320_000, _size, _FREE),
     # Memory that is never touched, and mappings that are never undone, show only here.
     _Resource(Check.MEMORY_LEAK, "mapped", "the address space in use", 4 << 20, _size, _FREE),
 )

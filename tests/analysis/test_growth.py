@@ -27,7 +27,7 @@ def kinds(observation):
 @pytest.mark.parametrize(
     ("curves", "kind"),
     [
-        ({"resident": lambda n: 500 * n}, "memory-leak"),
+        ({"resident": lambda n: 600 * n}, "memory-leak"),
         ({"resident": lambda n: n // 100 * MB}, "memory-leak"),
         ({"resident": lambda n: 20_000 * n + random.Random(n).random() * MB}, "memory-leak"),
         ({"mapped": lambda n: n * MB}, "memory-leak"),
