@@ -14,13 +14,20 @@ matrix:
   runtime: *releases
   device: local
 
-# A release that says what it lacks is expected to. A crash or a wrong answer never is.
+# What releases before 2.12 lack is known. The defects of later ones are left to fail.
 expect:
-  - converter: [paddlelite@2.10, paddlelite@2.11]
+  - model: &with_matmul [ocr_rec, shufflenet_v2, ppocr_v4_rec]
+    converter: [paddlelite@2.10, paddlelite@2.11]
     kinds: [op-unsupported]
-    reason: These converters lack operators for x86, such as matmul_v2.
-  - runtime: [paddlelite@2.10, paddlelite@2.11]
-    kinds: [op-unsupported, kernel-missing]
-    reason: These runtimes lack kernels that later converters choose.
+    reason: Before 2.12, the converter has no matmul_v2 for x86.
+  - model: *with_matmul
+    runtime: [paddlelite@2.10, paddlelite@2.11]
+    kinds: [kernel-missing, version-mismatch]
+    reason: Before 2.12, the runtime lacks operators that later converters write.
+  - model: ppocr_v4_det
+    converter: [paddlelite@2.11, paddlelite@2.12, paddlelite@2.13rc0, paddlelite@2.14rc0]
+    runtime: paddlelite@2.10
+    kinds: [kernel-missing]
+    reason: Runtime 2.10 lacks the hard_swish kernel that later converters choose.
 
 reruns: 0

@@ -9,14 +9,14 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
-from harness.adapters.base import Adapter
-from harness.core.build import Build, Capability, Place
+from harness.adapters.base import Adapter, Conversion
+from harness.core.build import Artifact, Build, Capability, Place
 from harness.core.cache import cached
 from harness.core.data import FilePath, Frozen
 from harness.core.device import DeviceFacts
 from harness.core.digest import digest_of, file_digest
 from harness.core.errors import NotApplicableError, UsageError
-from harness.core.model import Format
+from harness.core.model import Format, Source
 from harness.core.toolchain import TARGETS
 
 MANIFEST = "build.yaml"
@@ -52,7 +52,8 @@ class Prebuilt(Adapter):
             if not origin.exists():
                 raise UsageError(f"{manifest_of(path)}: files: there is no {origin}.")
         self.converter = manifest.converter
-        self.formats = manifest.formats
+        # Sources that it cannot load come last, so that `convert` can say what to do about them.
+        self.formats = tuple(dict.fromkeys((*manifest.formats, *Format)))
         self.places = manifest.places
 
     @property
@@ -76,6 +77,14 @@ class Prebuilt(Adapter):
             sha256=sha256,
             capabilities=self.capabilities,
         )
+
+    def convert(self, source: Source, conversion: Conversion) -> Artifact:
+        if source.format not in self._manifest.formats:
+            raise NotApplicableError(
+                f"{self.build.spec} does not load {source.format}. Name a converter with "
+                "--converter, or give a converted file as the model."
+            )
+        return super().convert(source, conversion)
 
     @property
     def env(self) -> dict[str, str]:

@@ -75,10 +75,16 @@ class PaddleLite(Adapter):
             )
         except StageError as error:
             # The converter has no way to refuse a model but to say so and abort.
-            if "This model is not supported" not in error.log:
-                raise
-            message = f"the converter of {self.build.spec} does not support this model"
-            raise StageError(message, log=error.log) from None
+            if "This model is not supported" in error.log:
+                message = f"the converter of {self.build.spec} does not support this model"
+                raise StageError(message, log=error.log) from None
+            if source.format == Format.PADDLE_JSON:
+                message = (
+                    f"{error}. Up to {RELEASES[-1]}, it cannot read Paddle 3's .json: export a "
+                    ".pdmodel, with Paddle 2 or with FLAGS_enable_pir_api=0."
+                )
+                raise StageError(message, log=error.log, crashed=error.crashed) from None
+            raise
 
     def _opt(self, source: Source) -> list[str | Path]:
         python = self.package.python

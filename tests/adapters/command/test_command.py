@@ -97,6 +97,13 @@ def test_benchmark_bin_is_checked_if_it_can_save_outputs(tmp_path, saves):
     assert result.metrics.latency.p50 == pytest.approx(4, rel=0.05)
 
 
+def test_benchmark_bin_asks_for_a_converter(tmp_path):
+    path = program(tmp_path / "bin" / "benchmark_bin", BENCHMARK_BIN)
+    (result,) = run(tmp_path, f"benchmark_bin:{path.parent}")
+    assert result.status == "skip"
+    assert "--converter" in result.reason
+
+
 @pytest.mark.parametrize(
     ("manifest", "message"),
     [
