@@ -1,12 +1,12 @@
 """A release policy: what must have run, and the gates that the results must pass."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import BeforeValidator, ByteSize, Field, PositiveInt, field_validator
 
 from harness.config.matrix import OneOrMore
 from harness.core.build import Place, Precision
-from harness.core.data import Frozen, Seconds, Shape, parse_seconds
+from harness.core.data import Choice, Frozen, Seconds, Shape, parse_seconds
 from harness.core.signoff import Waiver
 
 
@@ -30,6 +30,11 @@ Size = Annotated[ByteSize, BeforeValidator(_with_unit)]
 Time = Annotated[float, BeforeValidator(parse_seconds), BeforeValidator(_with_unit), Field(gt=0)]
 
 
+class Strictness(Choice):
+    WARN = "warn"
+    REQUIRE = "require"
+
+
 class FailureRate(Frozen):
     per_inference: Share
     per_load: Share
@@ -51,7 +56,7 @@ class Gates(Frozen):
     slowdown: Share | None = None
     peak_memory: Size | None = None
     model_size: Size | None = None
-    versions: Literal["warn", "require"] = "warn"
+    versions: Strictness = Strictness.WARN
 
 
 class Shipped(Frozen):

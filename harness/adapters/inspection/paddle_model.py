@@ -68,7 +68,7 @@ def _with_program(found: Inspection, path: Path) -> Inspection:
         model = read_model(path)
     except ConversionError as error:
         return found.corrupt(str(error).removeprefix(f"{path}: "))
-    operators = counted(operation.type for operation in model.operations)
+    operators = counted(each.type for each in model.operations if each.type != "fetch")
     found = found.but(
         inputs=tensors(model.inputs), outputs=tensors(model.outputs), operators=operators
     )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from harness.campaigns.signoff.evidence import Assessment, Dossier
+from harness.config.policy import Strictness
 from harness.core.result import Result
 from harness.core.signoff import Gate, Standing
 from harness.core.versions import same_version
@@ -23,7 +24,7 @@ def model_size(dossier: Dossier) -> Iterator[Assessment]:
 
 
 def versions(dossier: Dossier) -> Iterator[Assessment]:
-    required = dossier.subject.gates.versions == "require"
+    required = dossier.subject.gates.versions == Strictness.REQUIRE
     result = next((each for each in dossier.results if each.artifact), None)
     if result is None:
         yield dossier.says(Gate.VERSIONS, Standing.UNPROVEN, _UNSEEN, [dossier.subject.base])

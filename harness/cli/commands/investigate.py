@@ -7,18 +7,19 @@ from harness.cli import groups, options
 if TYPE_CHECKING:
     from harness.campaigns.conduct import Settings
 
+RunName = Annotated[
+    str, Argument(metavar="RUN", help="An id, the start of one, latest, or a run's folder.")
+]
+CaseName = Annotated[
+    str | None,
+    Argument(metavar="[CASE]", help="A case's id, or part of it.  [default: the first failure]"),
+]
+
 
 @groups.takes(groups.settings)
 def command(
-    run: Annotated[
-        str, Argument(metavar="RUN", help="An id, the start of one, latest, or a run's folder.")
-    ],
-    case: Annotated[
-        str | None,
-        Argument(
-            metavar="[CASE]", help="A case's id, or part of it.  [default: the first failure]"
-        ),
-    ] = None,
+    run: RunName,
+    case: CaseName = None,
     *,
     duration: Annotated[
         float | None,

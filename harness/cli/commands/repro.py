@@ -1,8 +1,9 @@
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Option
 
 from harness.cli import groups, options
+from harness.cli.commands.investigate import CaseName, RunName
 
 if TYPE_CHECKING:
     from harness.campaigns.conduct import Settings
@@ -10,15 +11,8 @@ if TYPE_CHECKING:
 
 @groups.takes(groups.settings)
 def command(
-    run: Annotated[
-        str, Argument(metavar="RUN", help="An id, the start of one, latest, or a run's folder.")
-    ],
-    case: Annotated[
-        str | None,
-        Argument(
-            metavar="[CASE]", help="A case's id, or part of it.  [default: the first failure]"
-        ),
-    ] = None,
+    run: RunName,
+    case: CaseName = None,
     *,
     times: Annotated[int, Option(min=1, max=10_000, metavar="N", help="How often.")] = 1,
     device: Annotated[str | None, Option(metavar="NAME", help="On another device.")] = None,

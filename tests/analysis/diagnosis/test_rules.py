@@ -46,6 +46,7 @@ FAILURES = {
         "Unsupported model IR version: 14, max supported IR version: 9",
         "Didn't find op for builtin opcode 'CONV_2D' version '9'.",
         "param is too old, please regenerate",
+        "Loading topology data from a.json\nCheck failed: ok: idx >= blocks.size()",
         FATAL(
             "op_desc.h:90 GetAttr", "Check failed: ok: No attributes called beta found for swish"
         ),

@@ -39,6 +39,13 @@ rules:
       - 'No attributes? called \S+ found'
       - 'Check failed: (param_\.xshape|\S*Has(Attr|Input|Output)\()'
       - '(Unsupported|Unknown) (attr|attribute|var|vartype) type'
+  - kind: version-mismatch
+    match: 'idx >= blocks\.size\(\)|idx < .*BlocksSize\(\)'
+    after: 'Loading topology data from .*\.json'
+    unless: 'Model is successfully loaded'
+    advice: >-
+      This converter cannot read the .json that Paddle 3 writes. Export with
+      FLAGS_enable_pir_api=0, which gives a .pdmodel.
   - kind: model-corrupt
     match:
       - 'model format cannot be recognized'
