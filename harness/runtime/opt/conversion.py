@@ -55,8 +55,9 @@ def convert_calibrated(
 
 
 def _in_integers(graph: Graph, levels: Mapping[str, Levels]) -> Graph:
-    # Matrices are multiplied in float32, but a classifier's can be half of the file.
-    return quantise_weights(with_integers(graph, levels), "int8", ["MatMul"])
+    # The other layers compute in float32, but their weights can be most of the file.
+    graph = quantise_weights(with_integers(graph, levels), "int8", ["MatMul"])
+    return quantise_weights(graph, "int16")
 
 
 def _within(target: str, model: SourceModel, graph: Graph, needs: Mapping[str, str]) -> Graph:

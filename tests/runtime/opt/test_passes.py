@@ -85,6 +85,11 @@ def flat_shuffle(b, x):
     return b.add("Reshape", swapped, b.add("Shape", joined))
 
 
+def attention_scores(b, x):
+    keys = b.add("Mul", b.add("Transpose", x, perm=(0, 1, 3, 2)), 0.5)
+    return b.add("Mul", b.add("MatMul", b.add("Mul", x, 0.25), keys), 3.0)
+
+
 def padded(b, x, value):
     return conv(b, b.add("Pad", x, before=(0, 0, 0, 1), after=(0, 0, 2, 3), value=value))
 
@@ -109,6 +114,7 @@ CASES = {
     "squeeze-excite": (excite, "ReduceMean Conv Mul"),
     "channel shuffle": (shuffle, "Relu Interleave"),
     "channel shuffle of flat images": (flat_shuffle, "Relu Interleave"),
+    "attention": (attention_scores, "Transpose MatMul"),
     "zero padding": (lambda b, x: padded(b, x, 0), "Conv"),
     "transposes": (chain("Transpose", "perm", (0, 2, 3, 1), (1, 0, 2, 3)), "Transpose Relu"),
     "transposes that cancel": (chain("Transpose", "perm", (0, 2, 3, 1), (0, 3, 1, 2)), "Relu"),
@@ -173,11 +179,12 @@ def test_passes_leave_these_nodes_and_the_same_answers(body, expected):
 
 @pytest.mark.parametrize("name", PASSES)
 def test_a_pass_can_be_switched_off_and_is_then_missed(name):
-    graphs = [built(body) for body, _ in CASES.values()]
-    without = [optimise(graph, disabled=[name]) for graph in graphs]
-    for graph, other in zip(graphs, without, strict=True):
-        assert_same_answers(graph, other)
-    assert [graph.nodes for graph in without] != [optimise(graph).nodes for graph in graphs]
+    missed = False
+    for body, expected in CASES.values():
+        without = optimise(built(body), disabled=[name])
+        assert_same_answers(built(body), without)
+        missed |= " ".join(node.op for node in without.nodes) != expected
+    assert missed
 
 
 def test_outputs_survive_when_they_are_shared_constant_or_used_further():

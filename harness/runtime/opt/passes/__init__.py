@@ -8,6 +8,7 @@ from .fold_constants import fold_constants
 from .fold_pads import fold_pads
 from .fold_scales import fold_scales
 from .fuse_activations import fuse_activations
+from .fuse_attention_scales import fuse_attention_scales
 from .fuse_channel_shuffle import fuse_channel_shuffle
 from .fuse_gelu import fuse_gelu
 from .fuse_layer_norm import fuse_layer_norm
@@ -20,7 +21,7 @@ from .remove_neutrals import remove_neutrals
 from .remove_reshapes import remove_reshapes
 
 # Each pass, and the first runtime that can run what it makes.
-_SINCE = {
+_SINCE: Mapping[Callable[[Graph], Graph], str] = {
     fold_constants: "0.1",
     remove_reshapes: "0.1",
     remove_neutrals: "0.1",
@@ -34,6 +35,7 @@ _SINCE = {
     fold_scales: "0.1",
     fuse_residuals: "0.3",
     fuse_activations: "0.1",
+    fuse_attention_scales: "0.3",
     fuse_post_scales: "0.3",
 }
 
