@@ -44,6 +44,7 @@ class _File(NamedTuple):
 class _Claim(NamedTuple):
     claim: Verb
     runtimes: tuple[str, ...] = ()
+    wrong: bool = False  # wrong answers are a matter apart from failing to answer
 
 
 _AXES = _File._fields[:-1]
@@ -61,12 +62,13 @@ def rules(results: Sequence[Result]) -> list[Rule]:
     by_converter = defaultdict(list)
     for file, row in cells.items():
         by_converter[file.converter].append(file)
-        if claim := _claim(row, order):
-            claims[claim, file.converter].append(file)
+        for wrong in (True, False):
+            if claim := _claim(row, wrong, order):
+                claims[claim, file.converter].append(file)
 
     shared = defaultdict(list)
     for (claim, converter), files in claims.items():
-        failing = {result.case.build for file in files for result in _failures(cells[file])}
+        failing = {it.case.build for file in files for it in _failures(cells[file], claim.wrong)}
         others = set(by_converter[converter]) - set(files)
         against = [file for file in others if _contradicts(cells[file], claim, failing)]
         widest_first = sorted(_limits(files, against), key=lambda limit: len(limit[0]))
@@ -75,7 +77,9 @@ def rules(results: Sequence[Result]) -> list[Rule]:
             only = next(only for only, _ in widest_first if _covers(only, part))
             shared[claim, only] += part
     found = [
-        _rule(claim, dict(only), [cell for f in files for cell in _failures(cells[f])], order)
+        _rule(
+            claim, dict(only), [c for f in files for c in _failures(cells[f], claim.wrong)], order
+        )
         for (claim, only), files in shared.items()
     ]
     return sorted(found, key=lambda rule: (rule.expected, -rule.cells))
@@ -95,31 +99,35 @@ def _file(result: Result) -> _File:
     )
 
 
-def _failures(row: Iterable[Result]) -> list[Result]:
-    return [result for result in row if result.outcome not in WORKING]
+def _failures(row: Iterable[Result], wrong: bool) -> list[Result]:
+    failed = (result for result in row if result.outcome not in WORKING)
+    return [result for result in failed if (result.outcome is Outcome.WRONG) == wrong]
 
 
-def _claim(row: Sequence[Result], order: Mapping[str, Rank | None]) -> _Claim | None:
-    bad = {result.case.build for result in _failures(row)}
+def _claim(row: Sequence[Result], wrong: bool, order: Mapping[str, Rank | None]) -> _Claim | None:
+    bad = {result.case.build for result in _failures(row, wrong)}
     good = {result.case.build for result in row} - bad
     if not bad:
         return None
     if all(result.failed_stage is Stage.CONVERT for result in row):
         return _Claim("unconvertible")
     if not good and len(bad) > 1:
-        return _Claim("fails-everywhere")
+        return _Claim("fails-everywhere", (), wrong)
     ranked = {name: rank for name, rank in order.items() if rank and name in good | bad}
     comparable = len(ranked) == len(good | bad) and len({rank[0] for rank in ranked.values()}) == 1
     if good and comparable and set(list(ranked)[: len(bad)]) == bad:
-        return _Claim("needs", (list(ranked)[len(bad)],))
-    return _Claim("fails", tuple(name for name in order if name in bad))
+        return _Claim("needs", (list(ranked)[len(bad)],), wrong)
+    return _Claim("fails", tuple(name for name in order if name in bad), wrong)
 
 
 def _contradicts(row: Sequence[Result], claim: _Claim, failing: set[str]) -> bool:
     if claim.claim == "unconvertible":
         return any(result.failed_stage is not Stage.CONVERT for result in row)
-    working = {result.case.build for result in row if result.outcome in WORKING}
-    return bool(working if claim.claim == "fails-everywhere" else working & failing)
+    if claim.wrong:
+        otherwise = {result.case.build for result in row if result.outcome is not Outcome.WRONG}
+    else:
+        otherwise = {result.case.build for result in row if result.outcome in WORKING}
+    return bool(otherwise if claim.claim == "fails-everywhere" else otherwise & failing)
 
 
 _Only = tuple[tuple[str, tuple[str, ...]], ...]

@@ -8,7 +8,7 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _CONTROL = re.compile(
     "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
-_MARKDOWN = re.compile(r"[\\`*\[\]<>|~&$!#@:]|(?<![^\W_])_|_(?![^\W_])")
+_MARKDOWN = re.compile(r"[\\`*\[\]<>|~&$#]|[@:](?=[A-Za-z/])|(?<![^\W_])_|_(?![^\W_])")
 
 
 def printable(text: str) -> str:

@@ -81,6 +81,15 @@ def test_a_rule_that_a_wider_one_covers_is_not_told():
         return needs_more and converter == "rt@2.10" != build
 
     assert told("refused", when) == [
-        "Files of rec from converter rt@2.10 need runtime rt@2.10 or later.",
         "Files from converter rt@2.10 with INT8 weights need runtime rt@2.10 or later.",
+        "Files of rec from converter rt@2.10 need runtime rt@2.10 or later.",
+    ]
+
+
+def test_a_regression_does_not_blur_the_rule_about_old_runtimes():
+    outcomes = zip(("refused", "works", "wrong"), VERSIONS, strict=True)
+    row = [result(outcome, converter="rt@2.10", build=build) for outcome, build in outcomes]
+    assert [sentence(rule) for rule in rules(row)] == [
+        "Files from converter rt@2.10 give wrong answers with runtime rt@2.10.",
+        "Files from converter rt@2.10 need runtime rt@2.10rc0 or later.",
     ]

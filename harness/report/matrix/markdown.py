@@ -39,7 +39,10 @@ def markdown(
         _item(group.title, f"{group.detail[:300]} {group.context}", [r for _, r in group.cells])
         for group in groups[:_MOST_ITEMS]
     ]
-    unexpected = [_item(found.kind, found.message[:300], same) for found, same in troubles(results)]
+    unexpected = [
+        _item(found.kind, found.message[:300], same)
+        for found, same in troubles(story.standing(past, results))
+    ]
     if passes := [result for result in results if result.status is Status.XPASS]:
         unexpected.append(_item("passed unexpectedly", "Update the suite.", passes))
     blocks += _section("Unexpected", unexpected)

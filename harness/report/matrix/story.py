@@ -1,7 +1,7 @@
 """A matrix's changes and rules in words, the same for the page, the Markdown and the terminal."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from harness.analysis.changes import Change, ChangeKind, Past
@@ -60,6 +60,12 @@ def groups(past: Past, results: Mapping[str, Result]) -> list[Group]:
     for change in sorted(past.changes, key=lambda change: list(ChangeKind).index(change.kind)):
         gathered[change.kind, change.cause].append((change, results[change.case]))
     return [_group(cells) for cells in gathered.values()]
+
+
+def standing(past: Past, results: Sequence[Result]) -> list[Result]:
+    """The results that are not newly broken: those are told once, under what changed."""
+    new = {change.case for change in past.changes if change.kind is ChangeKind.BROKEN}
+    return [result for result in results if result.case.id not in new]
 
 
 def _group(cells: list[tuple[Change, Result]]) -> Group:

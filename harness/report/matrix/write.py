@@ -3,7 +3,7 @@
 from collections import Counter
 from pathlib import Path
 
-from harness.analysis.changes import ChangeKind, Past
+from harness.analysis.changes import Past
 from harness.analysis.rules import rules
 from harness.core.files import replace_file
 from harness.core.run import Record
@@ -25,15 +25,13 @@ def write_matrix_report(record: Record, past: Past) -> Path:
     found = rules(results)
     panels = grids.panels(results, changes)
     prefix = repeat_prefix(record.run)
-    # A newly broken cell is told once, under what changed.
-    new = {change.case for change in past.changes if change.kind is ChangeKind.BROKEN}
     shared = {"record": record, "past": past, "labels": grids.LABELS}
     page = render(
         "matrix.html",
         **shared,
         story=story,
         groups=groups,
-        troubles=troubles([result for name, result in by_id.items() if name not in new]),
+        troubles=troubles(story.standing(past, results)),
         rules=found,
         panels=panels,
         outcomes=Counter(result.outcome for result in results),
