@@ -152,6 +152,12 @@ static void load(scope *s, void *argument) {
     if (graph_parse(l, graph, h.graph_size, offset + h.graph_size) != h.length)
         loader_corrupt(l, "the weights do not end where the file does");
 
+    uint64_t elements = 0;
+    for (uint32_t i = 0; i < m->constant_count; i++)
+        elements += shape_count(m->constants[i].is.shape);
+    /* With room for padding. What is left untouched takes no memory. */
+    region_reserve(s, &m->memory, (elements + elements / 32) * sizeof(float));
+
     for (uint32_t i = 0; i < m->node_count; i++) create_node(l, &m->nodes[i]);
     for (uint32_t i = 0; i < m->output_count; i++) keep_constant(l, m->output_values[i]);
     /* Damage is reported even where nothing would have used the damaged bytes. */

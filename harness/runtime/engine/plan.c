@@ -140,6 +140,7 @@ typedef struct {
     plan *plan;
     const model *model;
     const engine_tensor *inputs;
+    int threads;
 } request;
 
 static void build(scope *s, void *argument) {
@@ -149,6 +150,7 @@ static void build(scope *s, void *argument) {
                  .plan = r->plan,
                  .kernels = m->kernels,
                  .model = m,
+                 .threads = r->threads,
                  .last_step = &r->plan->steps};
     view *values = planner_alloc(&p, (uint64_t)m->input_count + m->constant_count + m->node_count,
                                  sizeof *values);
@@ -167,12 +169,12 @@ static void build(scope *s, void *argument) {
     place_buffers(&p);
 }
 
-engine_status plan_build(plan *p, const model *m, const engine_tensor *inputs,
+engine_status plan_build(plan *p, const model *m, const engine_tensor *inputs, int threads,
                          engine_error *error) {
     region_free(&p->memory);
     p->steps = NULL;
     p->buffers = NULL;
-    return scope_run(build, &(request){p, m, inputs}, error);
+    return scope_run(build, &(request){p, m, inputs, threads}, error);
 }
 
 /* Lets AddressSanitizer see inside the arena: only the buffers alive at a step may be touched. */

@@ -38,7 +38,8 @@ typedef struct {
 
 /* `inputs` are read by each run, and must stay where they are. On failure the plan cannot be run,
  * but may be built again or freed. */
-engine_status plan_build(plan *p, const model *m, const engine_tensor *inputs, engine_error *error);
+engine_status plan_build(plan *p, const model *m, const engine_tensor *inputs, int threads,
+                         engine_error *error);
 /* Adds the time of each node to `nanoseconds`, unless that is NULL. */
 void plan_run(const plan *p, pool *threads, uint64_t *nanoseconds);
 void plan_free(plan *p);
@@ -54,6 +55,7 @@ typedef struct {
     const kernels *kernels;
     const model *model;
     const node *node;
+    int threads;
     bool folding; /* the node runs now, not in each inference */
     size_t step_count;
     step **last_step;

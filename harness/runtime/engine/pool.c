@@ -25,13 +25,23 @@ struct pool {
     size_t items;
     uint32_t shares;
 
-    atomic_int sleepers;
+    atomic_int started, sleepers;
     atomic_bool stopping;
     pthread_mutex_t lock;
     pthread_cond_t wake;
     int helper_count;
     pthread_t helpers[MAX_THREADS];
 };
+
+static _Thread_local int thread_index;
+
+int pool_thread_index(void) {
+    return thread_index;
+}
+
+int pool_threads(const pool *p) {
+    return p ? p->helper_count + 1 : 1;
+}
 
 static void relax(void) {
 #if defined(__x86_64__)
@@ -75,6 +85,7 @@ static void wake_sleepers(pool *p) {
 
 static void *help(void *argument) {
     pool *p = argument;
+    thread_index = atomic_fetch_add(&p->started, 1) + 1;
     for (int idle = 0; !atomic_load(&p->stopping);) {
         if (do_one_share(p, false)) {
             idle = 0;

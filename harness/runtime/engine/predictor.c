@@ -195,7 +195,8 @@ engine_status engine_run(engine_predictor *p, engine_error *error) {
             if (!p->inputs[i].data)
                 return error_set(error, ENGINE_INPUT_MISMATCH, "input mismatch: '%s' is not set",
                                  p->model->inputs[i].name);
-        engine_status status = plan_build(&p->plan, p->model, p->inputs, error);
+        engine_status status =
+            plan_build(&p->plan, p->model, p->inputs, pool_threads(p->pool), error);
         if (status != ENGINE_OK) return status;
         p->planned = true;
     }

@@ -4,6 +4,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+
+#define HUGE_PAGE (2 << 20)
 
 struct block {
     _Alignas(max_align_t) struct block *next;
@@ -57,16 +60,31 @@ void *region_alloc(scope *s, region *r, uint64_t count, size_t size) {
 }
 
 void *region_alloc_data(scope *s, region *r, uint64_t bytes) {
+    if (r->reserve && bytes <= r->reserve_size) {
+        size_t taken = ROUND_UP(bytes, CACHE_LINE);
+        r->reserve_size -= taken;
+        return (r->reserve += taken) - taken;
+    }
     void *block = NULL;
-    if (bytes >= SIZE_MAX / 2 || posix_memalign(&block, CACHE_LINE, CACHE_LINE + bytes))
+    size_t alignment = bytes >= HUGE_PAGE ? HUGE_PAGE : CACHE_LINE;
+    if (bytes >= SIZE_MAX / 2 || posix_memalign(&block, alignment, CACHE_LINE + bytes))
         block = NULL;
+    /* Faulting in small pages one by one would take most of a load. Only a hint, so unchecked. */
+    if (block && bytes >= HUGE_PAGE) madvise(block, bytes / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
     return adopt(s, r, block, bytes) + CACHE_LINE;
 }
 
+void region_reserve(scope *s, region *r, uint64_t bytes) {
+    if (bytes < HUGE_PAGE) return;
+    bytes = ROUND_UP(bytes, CACHE_LINE);
+    r->reserve = region_alloc_data(s, r, bytes);
+    r->reserve_size = bytes;
+}
+
 void region_free(region *r) {
-    while (r->blocks) {
-        struct block *next = r->blocks->next;
-        free(r->blocks);
-        r->blocks = next;
+    for (struct block *block = r->blocks, *next; block; block = next) {
+        next = block->next;
+        free(block);
     }
+    *r = (region){0};
 }

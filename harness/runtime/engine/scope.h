@@ -35,10 +35,14 @@ engine_status error_set(engine_error *error, engine_status status, const char *f
 /* Allocations that are freed together. A zeroed region is an empty one. */
 typedef struct {
     struct block *blocks;
+    char *reserve;
+    size_t reserve_size;
 } region;
 
 /* Zeroed memory, for records. */
 void *region_alloc(scope *s, region *r, uint64_t count, size_t size);
 /* Memory that starts on a cache line and is not cleared, for tensors. */
 void *region_alloc_data(scope *s, region *r, uint64_t bytes);
+/* Says that about so many bytes of data will follow, so that they can share huge pages. */
+void region_reserve(scope *s, region *r, uint64_t bytes);
 void region_free(region *r);

@@ -131,6 +131,12 @@ def quantise(d):
     return d.add("Quantise", d.tensor(*d.shape(1)), alpha=0.03, beta=d.int(-255, 0))
 
 
+def winograd(d):
+    inputs, outputs = d.pick(16, 17, 24, 37), d.pick(8, 9, 24, 29, 58)
+    x = d.tensor(d.pick(1, 2), inputs, d.int(1, 10), d.int(1, 19))
+    return d.conv(x, d.floats(outputs, inputs, 3, 3) / 12, **{**d.window(), "strides": (1, 1)})
+
+
 def depthwise(d):
     channels = d.pick(*CHANNELS[1:])
     weight = d.floats(channels, 1, *d.pick((3, 3), (5, 5), (3, 3), (5, 5), d.ints(1, 7, 2)))
@@ -294,6 +300,7 @@ FAMILIES = {
     conv: 60,
     conv_int8: 40,
     quantise: 5,
+    winograd: 12,
     depthwise: 60,
     conv_transpose: 20,
     matmul: 40,

@@ -62,7 +62,7 @@ typedef enum {
 typedef struct {
     size_t size;
     int threads;     /* threads that share one inference, the caller's included; default 1 */
-    const char *isa; /* "portable", "avx2" or "neon"; default the best that the CPU has */
+    const char *isa; /* such as "portable", "avx2" or "neon"; default the best that the CPU has */
     /* How often to try again, 20 ms apart, if the file is missing, cut short or corrupt: for a
      * file that something may be rewriting in place. At most 100; default none. */
     int load_retries;

@@ -2,24 +2,20 @@
 #include "kernels.h"
 
 #ifdef __x86_64__
-#include <cpuid.h>
+#include "x86.h"
+
 #include <immintrin.h>
 #include <math.h>
 #include <string.h>
 
-/* Not __builtin_cpu_supports, which a static musl program never initialises. */
 static bool available(void) {
-    const unsigned wanted = bit_FMA | bit_OSXSAVE | bit_AVX | bit_PCLMUL, ymm_state = 6;
-    unsigned a, b, c, d;
-    if (!__get_cpuid(1, &a, &b, &c, &d) || (c & wanted) != wanted) return false;
-    __asm__("xgetbv" : "=a"(a), "=d"(d) : "c"(0));
-    return (a & ymm_state) == ymm_state && __get_cpuid_count(7, 0, &a, &b, &c, &d) && b & bit_AVX2;
+    return x86_has(X86_YMM_STATE, bit_AVX2, 0);
 }
 
 #ifdef __clang__
-#pragma clang attribute push(__attribute__((target("avx2,fma,pclmul"))), apply_to = function)
+#pragma clang attribute push(__attribute__((target("avx2,fma"))), apply_to = function)
 #else
-#pragma GCC target("avx2,fma,pclmul")
+#pragma GCC target("avx2,fma")
 #endif
 
 #define ISA avx2
@@ -67,25 +63,7 @@ static bool dot_available(void) {
     return available() && __get_cpuid_count(7, 1, &a, &b, &c, &d) && a & avx_vnni;
 }
 
-/* Carry-less multiplication folds 64 bytes onto the next 64 and leaves the CRC unchanged, so the
- * table is needed only for the last of them. */
-static uint32_t crc32_bytes(uint32_t crc, const void *bytes, size_t size) {
-    if (size < 128) return crc32_portable(crc, bytes, size);
-    /* x^(512-32) and x^(512+32) modulo the polynomial, bit-reversed. */
-    const __m128i shift = _mm_set_epi64x(0x1c6e41596, 0x154442bd4);
-    const char *at = bytes;
-    __m128i folded[4];
-    memcpy(folded, at, sizeof folded);
-    folded[0] ^= _mm_cvtsi32_si128(~crc);
-    for (at += 64, size -= 64; size >= 64; at += 64, size -= 64) {
-        UNROLLED(i, 4)
-            folded[i] = _mm_clmulepi64_si128(folded[i], shift, 0x00) ^
-                        _mm_clmulepi64_si128(folded[i], shift, 0x11) ^
-                        _mm_loadu_si128((const void *)(at + 16 * i));
-    }
-    return crc32_portable(crc32_portable(~0u, folded, sizeof folded), at, size);
-}
-
+#define crc32_bytes crc32_clmul
 #include "generic/table.h"
 
 #ifdef __clang__

@@ -82,6 +82,21 @@ typedef struct {
     activation activation;
 } depthwise_row;
 
+/* Winograd's F(4x4, 3x3) makes a tile of 4x4 outputs from 6x6 terms. */
+#define WINOGRAD_TILE 4
+#define WINOGRAD_SPAN 6
+#define WINOGRAD_TERMS (WINOGRAD_SPAN * WINOGRAD_SPAN)
+
+/* Turns 36 terms, each of `channels` elements padded to whole vectors, into the first `rows` and
+ * `columns` of a tile of the output. */
+typedef struct {
+    const float *terms, *bias;
+    const float *residual; /* NULL, or laid out as `y` is */
+    float *y;
+    size_t term_step, row_step, rows, columns, channels;
+    activation activation;
+} winograd_tile;
+
 /* A rectangle of pixels, reduced to one for each channel. */
 typedef struct {
     const float *x;
@@ -111,11 +126,17 @@ typedef struct {
     void (*round_to_bytes)(const rounding *r, const float *x, ptrdiff_t pixel_step, size_t pixels,
                            void *words);
     void (*depthwise)(const depthwise_row *row);
+    /* From 6x6 pixels to 36 terms. `channels` is at least `lanes`. */
+    void (*winograd_input)(const float *const *pixels, size_t channels, float *terms,
+                           size_t term_step);
+    void (*winograd_output)(const winograd_tile *tile);
     void (*pool_max)(const pool_window *window, float *y);
     void (*pool_sum)(const pool_window *window, float scale, float *y);
     void (*activate)(activation f, const float *x, float *y, size_t count);
     /* Any but BINARY_POW. The rows of `y` are adjacent. */
     void (*binary)(binary_kind kind, operand a, operand b, float *y, size_t rows, size_t columns);
+    /* Bits are copied as they are. Rows are often too short for memcpy to pay. */
+    void (*copy)(operand x, float *y, ptrdiff_t y_row_step, size_t rows, size_t columns);
     /* y = a[0], b[0], a[1], b[1]... for each row. The rows of `y` are adjacent. */
     void (*zip)(operand a, operand b, float *y, size_t rows, size_t columns);
     float (*sum)(const float *x, size_t count);
@@ -128,3 +149,5 @@ typedef struct {
 const kernels *kernels_select(const char *name);
 
 uint32_t crc32_portable(uint32_t crc, const void *bytes, size_t size);
+uint32_t crc32_clmul(uint32_t crc, const void *bytes, size_t size);
+uint32_t crc32_arm64(uint32_t crc, const void *bytes, size_t size);

@@ -70,6 +70,10 @@ static bool available(void) {
 #endif
 }
 
+#ifdef __aarch64__
+#define crc32_bytes crc32_arm64
+#else
 #define crc32_bytes crc32_portable
+#endif
 #include "generic/table.h"
 #endif

@@ -2,21 +2,20 @@
 
 #include <string.h>
 
-extern const kernels kernels_avx_vnni, kernels_avx2, kernels_neon_dot, kernels_neon,
-    kernels_portable;
+extern const kernels kernels_avx512_vnni, kernels_avx512, kernels_avx_vnni, kernels_avx2,
+    kernels_neon_dot, kernels_neon, kernels_portable;
 
 static const kernels *const BEST_FIRST[] = {
 #if defined(__x86_64__)
-    &kernels_avx_vnni,
-    &kernels_avx2,
+    &kernels_avx512_vnni, &kernels_avx512,
+    &kernels_avx_vnni,    &kernels_avx2,
 #elif defined(__aarch64__)
     &kernels_neon_dot,
     &kernels_neon,
 #elif defined(__ARM_NEON)
     &kernels_neon,
 #endif
-    &kernels_portable,
-    NULL,
+    &kernels_portable,    NULL,
 };
 
 const kernels *kernels_select(const char *name) {

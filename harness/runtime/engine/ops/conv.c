@@ -26,6 +26,10 @@ const void *create_conv(loader *l, const node *n) {
         depthwise_pack(l, c, weights);
         return c;
     }
+    if (groups == 1 && winograd_suits(c)) {
+        winograd_pack(l, c, weights);
+        return c;
+    }
 
     gemm_weights *w = &c->weights;
     *w = gemm_weights_alloc(l, groups, depth, outputs / groups);
@@ -90,22 +94,26 @@ view conv_dense(planner *p, const conv_params *c, window w, view x, const view *
     return y;
 }
 
+static view convolve(planner *p, const conv_params *c, view x, const view *residual) {
+    if (c->method == CONV_PRODUCT) return conv_dense(p, c, c->window, x, residual);
+    if (c->method == CONV_WINOGRAD) return winograd_step(p, c, x, residual);
+    if (!residual) return depthwise_step(p, c, x, c->activation);
+    /* Too rare to be worth a place in the depthwise kernel. */
+    view terms[] = {depthwise_step(p, c, x, (activation){0}), *residual};
+    view y = lower_binary(p, &(int){BINARY_ADD}, terms);
+    activation_step(p, c->activation, y, y);
+    return y;
+}
+
 view lower_conv(planner *p, const void *params, const view *inputs) {
     const conv_params *c = params;
     view x = image_from_graph(p, inputs[0], c->input_channels);
     uint32_t last = p->node->op->max_inputs - 1; /* the residual */
-    if (p->node->input_count <= last)
-        return image_to_graph(c->depthwise_weights ? depthwise_step(p, c, x, c->activation)
-                                                   : conv_dense(p, c, c->window, x, NULL));
+    if (p->node->input_count <= last) return image_to_graph(convolve(p, c, x, NULL));
 
     window w = c->window;
     view residual = copy_to_row_major(p, image_from_graph(p, inputs[last], c->output_channels));
     if (!shape_equal(residual.shape, window_fit(p, &w, x.shape, c->output_channels)))
         planner_reject(p, "its residual has the shape %s", shape_format(inputs[last].shape).text);
-    if (!c->depthwise_weights) return image_to_graph(conv_dense(p, c, c->window, x, &residual));
-    /* Too rare to be worth a place in the depthwise kernel. */
-    view terms[] = {depthwise_step(p, c, x, (activation){0}), residual};
-    view y = lower_binary(p, &(int){BINARY_ADD}, terms);
-    activation_step(p, c->activation, y, y);
-    return image_to_graph(y);
+    return image_to_graph(convolve(p, c, x, &residual));
 }

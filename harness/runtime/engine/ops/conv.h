@@ -5,10 +5,12 @@
 
 /* The rows of `weights` run over the kernel's rows, then its columns, then a group's channels. */
 typedef struct {
+    enum { CONV_PRODUCT, CONV_DEPTHWISE, CONV_WINOGRAD } method;
     window window;
     int64_t input_channels, output_channels;
     gemm_weights weights;
-    const float *depthwise_weights, *depthwise_bias; /* instead of `weights` */
+    const float *depthwise_weights; /* instead of `weights` */
+    const float *bias;              /* unless the product adds it */
     activation activation;
     rounding rounding; /* this and the next are for ConvInt8 */
     const void *zero_pixel;
@@ -26,3 +28,7 @@ view conv_round_input(planner *p, const conv_params *c, view x, const int *pads)
 
 void depthwise_pack(loader *l, conv_params *c, constant *weights);
 view depthwise_step(planner *p, const conv_params *c, view x, activation f);
+
+bool winograd_suits(const conv_params *c);
+void winograd_pack(loader *l, conv_params *c, constant *weights);
+view winograd_step(planner *p, const conv_params *c, view x, const view *residual);

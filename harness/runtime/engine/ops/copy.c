@@ -5,6 +5,7 @@
 #include <string.h>
 
 typedef struct {
+    const kernels *kernels;
     walk walk;
     char *to;
     const char *from;
@@ -13,16 +14,22 @@ typedef struct {
 
 static inline void copy_line(char *to, ptrdiff_t to_step, const char *from, ptrdiff_t from_step,
                              ptrdiff_t count, const ptrdiff_t size) {
-    if (to_step == 1 && from_step == 1) {
-        memcpy(to, from, count * size);
-        return;
-    }
 #pragma GCC unroll 4
     for (ptrdiff_t i = 0; i < count; i++)
         memcpy(to + i * to_step * size, from + i * from_step * size, size);
 }
 
-static void run_copy(const void *job, size_t begin, size_t end) {
+static void run_copy_vectors(const void *job, size_t begin, size_t end) {
+    const copy_job *j = job;
+    for (rectangle r; walk_next(&j->walk, &begin, end, &r);) {
+        operand from = {(const float *)j->from + r.offsets[1], j->walk.strides[1][0],
+                        j->walk.strides[1][1]};
+        j->kernels->copy(from, (float *)j->to + r.offsets[0], j->walk.strides[0][1], r.rows,
+                         r.columns);
+    }
+}
+
+static void run_copy_elements(const void *job, size_t begin, size_t end) {
     const copy_job *j = job;
     const ptrdiff_t *to_steps = j->walk.strides[0], *from_steps = j->walk.strides[1];
     for (rectangle r; walk_next(&j->walk, &begin, end, &r);) {
@@ -47,7 +54,13 @@ void copy_into(planner *p, view to, view from) {
     j->element_size = dtype_size(to.dtype);
     planner_bind(p, &j->to, to);
     planner_bind(p, &j->from, from);
-    planner_step(p, run_copy, j, count, count);
+    j->kernels = p->kernels;
+    ptrdiff_t to_step = j->walk.strides[0][0], from_step = j->walk.strides[1][0];
+    if (to.dtype == ENGINE_FLOAT32 && j->walk.dims[0] >= 8 && to_step == 1 &&
+        (from_step == 0 || from_step == 1))
+        planner_step(p, run_copy_vectors, j, count, count / 2);
+    else
+        planner_step(p, run_copy_elements, j, count, count);
 }
 
 void fill_with_zeros(planner *p, view to) {

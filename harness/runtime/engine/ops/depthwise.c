@@ -17,7 +17,8 @@ void depthwise_pack(loader *l, conv_params *c, constant *weights) {
     else
         memset(bias, 0, channels * sizeof *bias);
     c->depthwise_weights = packed;
-    c->depthwise_bias = bias;
+    c->bias = bias;
+    c->method = CONV_DEPTHWISE;
 }
 
 typedef struct {
@@ -64,7 +65,7 @@ view depthwise_step(planner *p, const conv_params *c, view x, activation f) {
     };
     j->first = (depthwise_row){
         .weights = c->depthwise_weights,
-        .bias = c->depthwise_bias,
+        .bias = c->bias,
         .row_step = x.strides[AXIS_H] * w.dilations[0],
         .pixel_step = x.strides[AXIS_W],
         .channels = c->output_channels,

@@ -1,7 +1,6 @@
 #include "image.h"
 
 #include <math.h>
-#include <string.h>
 
 enum { ASYMMETRIC, HALF_PIXEL, PYTORCH_HALF_PIXEL, ALIGN_CORNERS };
 enum { FLOOR, CEIL, ROUND_PREFER_FLOOR, ROUND_PREFER_CEIL };
@@ -67,6 +66,7 @@ static const sample *samples(planner *p, const resize_params *r, view x, int axi
 }
 
 typedef struct {
+    const kernels *kernels;
     bool linear;
     const sample *rows, *columns;
     size_t height, width, channels;
@@ -92,11 +92,15 @@ static void run_resize(const void *job, size_t begin, size_t end) {
     for (size_t item = begin; item < end; item++) {
         const float *image = j->x + (ptrdiff_t)(item / j->height) * j->image_step;
         sample row = j->rows[item % j->height];
-        for (size_t i = 0; i < j->width; i++, y += j->channels) {
-            if (j->linear)
+        for (size_t i = 0, run; i < j->width; i += run, y += run * j->channels) {
+            run = 1;
+            if (j->linear) {
                 blend(image, row, j->columns[i], y, j->channels);
-            else
-                memcpy(y, image + row.near + j->columns[i].near, j->channels * sizeof *y);
+                continue;
+            }
+            while (i + run < j->width && j->columns[i + run].near == j->columns[i].near) run++;
+            operand pixel = {image + row.near + j->columns[i].near, 1, 0};
+            j->kernels->copy(pixel, y, j->channels, run, j->channels);
         }
     }
 }
@@ -116,7 +120,8 @@ view lower_resize(planner *p, const void *params, const view *inputs) {
     view y = planner_tensor(p, ENGINE_FLOAT32, s);
 
     resize_job *j = planner_alloc(p, 1, sizeof *j);
-    *j = (resize_job){.linear = r->linear,
+    *j = (resize_job){.kernels = p->kernels,
+                      .linear = r->linear,
                       .height = s.dims[AXIS_H],
                       .width = s.dims[AXIS_W],
                       .channels = s.dims[AXIS_C],

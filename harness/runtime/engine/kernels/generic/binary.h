@@ -39,16 +39,25 @@ static void binary(binary_kind kind, operand a, operand b, float *y, size_t rows
     }
 }
 
+static void copy(operand x, float *y, ptrdiff_t y_row_step, size_t rows, size_t columns) {
+    for (;; x.data += x.row_step, y += y_row_step) {
+        for (size_t i = 0; i < columns; i += LANES)
+            store_up_to(y + i, fetch(x, i, columns - i), columns - i);
+        if (--rows == 0) return;
+    }
+}
+
 static void zip(operand a, operand b, float *y, size_t rows, size_t columns) {
     for (ptrdiff_t row = 0; row < (ptrdiff_t)rows; row++, y += 2 * columns) {
         const float *even = a.data + row * a.row_step, *odd = b.data + row * b.row_step;
-        size_t i = 0;
-        for (; i + LANES <= columns; i += LANES) {
+        for (size_t next = 0; columns >= LANES && next < columns; next += LANES) {
+            const size_t i = next + LANES <= columns ? next : columns - LANES;
             vec pair[2] = {load(even + i), load(odd + i)}, zipped[2] = {0};
             UNROLLED(k, 2 * LANES) zipped[k / LANES][k % LANES] = pair[k % 2][k / 2];
             store(y + 2 * i, zipped[0]);
             store(y + 2 * i + LANES, zipped[1]);
         }
-        for (; i < columns; i++) y[2 * i] = even[i], y[2 * i + 1] = odd[i];
+        for (size_t i = 0; columns < LANES && i < columns; i++)
+            y[2 * i] = even[i], y[2 * i + 1] = odd[i];
     }
 }

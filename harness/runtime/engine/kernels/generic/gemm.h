@@ -46,10 +46,18 @@ INLINE void gemm_tile(const gemm_block *g, size_t first_row, const int rows, con
 INLINE void gemm_panel(const gemm_block *g, const int vectors) {
     /* More rows than eight would need more pointers than there are registers. */
     const int tall = ACCUMULATORS / vectors < 8 ? ACCUMULATORS / vectors : 8;
+    /* Each tile fetches its share of the next panel, which with few rows comes from far away. */
+    const size_t panel_bytes = g->tap_count * g->depth * g->b_step * sizeof(float);
+    const size_t share = panel_bytes / (g->rows / tall + 1);
+    uintptr_t next = (uintptr_t)g->b + panel_bytes;
     size_t row = 0;
-    for (; row + tall <= g->rows; row += tall) gemm_tile(g, row, tall, vectors);
-    for (; row + 2 <= g->rows; row += 2) gemm_tile(g, row, 2, vectors);
-    if (row < g->rows) gemm_tile(g, row, 1, vectors);
+    for (; row + tall <= g->rows; row += tall) {
+        for (uintptr_t end = next + share; next < end; next += 64)
+            __builtin_prefetch((void *)next, 0, 2);
+        gemm_tile(g, row, tall, vectors);
+    }
+    for (; row + tall / 2 <= g->rows; row += tall / 2) gemm_tile(g, row, tall / 2, vectors);
+    for (; row < g->rows; row++) gemm_tile(g, row, 1, vectors);
 }
 
 static void gemm(const gemm_block *g) {

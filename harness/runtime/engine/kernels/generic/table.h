@@ -6,6 +6,7 @@
 #include "gemm.h"
 #include "int8.h"
 #include "reduce.h"
+#include "winograd.h"
 // clang-format on
 
 #define TABLE(isa) TABLE_NAMED(isa)
@@ -15,9 +16,10 @@
 
 #define SHARED                                                                                     \
     .lanes = LANES, .crc32 = crc32_bytes, .gemm = gemm, .depthwise = depthwise,                    \
-    .pool_max = pool_max, .pool_sum = pool_sum, .activate = activate, .binary = binary,            \
-    .zip = zip, .sum = sum, .softmax = softmax, .layer_norm = layer_norm,                          \
-    .byte_origin = BYTE_ORIGIN, .round_to_bytes = round_to_bytes
+    .winograd_input = winograd_input, .winograd_output = winograd_output, .pool_max = pool_max,    \
+    .pool_sum = pool_sum, .activate = activate, .binary = binary, .copy = copy, .zip = zip,        \
+    .sum = sum, .softmax = softmax, .layer_norm = layer_norm, .byte_origin = BYTE_ORIGIN,          \
+    .round_to_bytes = round_to_bytes
 
 static void gemm_int8(const gemm_block *g) {
     int8_block(g, false);

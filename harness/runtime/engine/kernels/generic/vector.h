@@ -1,5 +1,6 @@
 /* The vector type. The including file defines ISA (its name), LANES, and ACCUMULATORS (how many
- * registers a tile of results may take), and then the four primitives declared here. */
+ * registers a tile of results may take), and then the four primitives declared here. With
+ * masks in hardware, it also defines LOAD_PART and STORE_PART. */
 #include <math.h>
 #include <string.h>
 
@@ -25,7 +26,7 @@ INLINE vec at_most(vec high, vec x);
 /* `v`, computed before any later load. A tile leaves no register spare, so a compiler that moves
  * one load up has to spill a sum, which halves the speed. */
 INLINE vec settled(vec v) {
-#if defined(__x86_64__)
+#if defined(__x86_64__) && ACCUMULATORS == 12
     __asm__ volatile("" : "+x"(v) : : "memory");
 #elif defined(__arm__) && defined(__ARM_NEON)
     __asm__ volatile("" : "+w"(v) : : "memory");
@@ -45,31 +46,41 @@ INLINE void store(float *y, vec v) {
     *(unaligned_vec *)y = v;
 }
 
+#ifndef LOAD_PART
+#define LOAD_PART load_part
+#define STORE_PART store_part
+
 /* Fewer than LANES floats, in pieces of constant size so that no library call spills registers. */
 INLINE void copy_part(float *to, const float *from, size_t count) {
-    if (LANES > 8 && count & 8) memcpy(to, from, 32), to += 8, from += 8;
     if (LANES > 4 && count & 4) memcpy(to, from, 16), to += 4, from += 4;
     if (count & 2) memcpy(to, from, 8), to += 2, from += 2;
     if (count & 1) *to = *from;
 }
 
-/* The first `count` lanes, or all if there are that many. The others are `filler`. */
-INLINE vec load_up_to(const float *x, size_t count, float filler) {
-    if (__builtin_expect(count >= LANES, 1)) return load(x);
+INLINE vec load_part(const float *x, size_t count, float filler) {
     float lanes[LANES];
     store(lanes, splat(filler));
     copy_part(lanes, x, count);
     return load(lanes);
 }
 
-INLINE void store_up_to(float *y, vec v, size_t count) {
-    if (__builtin_expect(count >= LANES, 1)) {
-        store(y, v);
-        return;
-    }
+INLINE void store_part(float *y, vec v, size_t count) {
     float lanes[LANES];
     store(lanes, v);
     copy_part(y, lanes, count);
+}
+#endif
+
+/* The first `count` lanes, or all if there are that many. The others are `filler`. */
+INLINE vec load_up_to(const float *x, size_t count, float filler) {
+    return __builtin_expect(count >= LANES, 1) ? load(x) : (vec)LOAD_PART(x, count, filler);
+}
+
+INLINE void store_up_to(float *y, vec v, size_t count) {
+    if (__builtin_expect(count >= LANES, 1))
+        store(y, v);
+    else
+        STORE_PART(y, v, count);
 }
 
 INLINE float sum_of_lanes(vec v) {
