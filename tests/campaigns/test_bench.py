@@ -12,12 +12,14 @@ from harness.core.device import Health
 from harness.core.errors import LabError, UsageError
 from harness.store import journal
 from tests import toy
+from tests.in_process import in_process  # noqa: F401
 from tests.records import case, metrics, result
 
 LOCAL = ("bench", "--device", "local", "--json")
 
 
-def test_a_build_against_itself_takes_turns_and_is_two_cases(cli, tmp_path):
+def test_a_build_against_itself_takes_turns_and_is_two_cases(cli, tmp_path, monkeypatch):
+    monkeypatch.setattr("harness.campaigns.bench.run.TURN", rounds.TURN.but(duration=0.01))
     builds = ("--build", "intree") * 2
     done = cli(*LOCAL, "--model", "ocr_rec", *builds, "--rounds", "8", "--out", "run")
     assert done.returncode == 0, done.stderr
@@ -27,6 +29,7 @@ def test_a_build_against_itself_takes_turns_and_is_two_cases(cli, tmp_path):
         assert entry["checked"] == entry["inferences"]
         assert entry["process_starts"] == 9 and len(figures["starts_ms"]) == 8
         assert entry["latency_ms"]["p50"] == figures["medians"]["latency"]
+    assert sum(each["share"] for each in summary["bench"][0]["operators"]) == pytest.approx(1)
     assert summary["bench"][1]["ratios"]["latency"]["pairs"] == 8
     starts = journal.read(tmp_path / "run").results
     assert [start.case.scenario.name for start in starts] == ["bench", "bench-2"] * 9

@@ -6,6 +6,7 @@ import pytest
 from harness.campaigns.rewrite import rewrite
 from harness.core.errors import UsageError
 from harness.store.results import Store
+from tests.in_process import in_process  # noqa: F401
 from tests.records import result, stored
 
 

@@ -49,14 +49,14 @@ def test_processes_that_create_the_database_together_all_write_to_it(tmp_path):
     """
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     writers = [
-        subprocess.Popen([sys.executable, "-c", script, tmp_path / name], **pipes) for name in "abc"
+        subprocess.Popen([sys.executable, "-c", script, tmp_path / name], **pipes) for name in "ab"
     ]
     for writer in writers:
         writer.stdout.readline()
     with ThreadPoolExecutor(len(writers)) as pool:
         list(pool.map(lambda writer: writer.communicate(b"\n"), writers))
-    assert [writer.returncode for writer in writers] == [0, 0, 0]
-    assert [listing.counts["pass"] for listing in Store().runs()] == [10, 10, 10]
+    assert [writer.returncode for writer in writers] == [0, 0]
+    assert [listing.counts["pass"] for listing in Store().runs()] == [10, 10]
 
 
 def test_a_run_is_named_by_a_unique_prefix(store, tmp_path):

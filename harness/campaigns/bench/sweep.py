@@ -4,19 +4,26 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import product
 from typing import Annotated, Self
 
-from pydantic import Field, PositiveInt, StringConstraints, ValidationError
+from pydantic import Field, PositiveInt, ValidationError
 
 from harness.config.reader import explain
 from harness.core.build import Precision
 from harness.core.case import Case
-from harness.core.data import Frozen, Shape
+from harness.core.data import Choice, Frozen, Shape
 from harness.core.errors import UsageError, unknown_name
+
+
+class PowerMode(Choice):
+    NO_BIND = "no_bind"
+    HIGH = "high"
+    LOW = "low"
+    FULL = "full"
 
 
 class Sweep(Frozen):
     precision: tuple[Precision, ...] = ()
     threads: tuple[PositiveInt, ...] = ()
-    power_mode: tuple[Annotated[str, StringConstraints(pattern=r"^[\w-]{1,40}$")], ...] = ()
+    power_mode: tuple[PowerMode, ...] = ()
     size: tuple[Annotated[Shape, Field(min_length=1, max_length=2)], ...] = ()  # 224, or 48x320
 
     @classmethod

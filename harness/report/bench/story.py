@@ -11,12 +11,12 @@ TIMES = "\N{MULTIPLICATION SIGN}"
 
 
 def names(entries: Sequence[Entry]) -> list[str]:
-    """Each entry's build, and only those of its settings that differ among the entries."""
+    """What differs among the entries; the build, if nothing does."""
     settings = [_settings(entry) for entry in entries]
     varied = [column for column in zip(*settings, strict=True) if len(set(column)) > 1]
     found: list[str] = []
     for entry, *own in zip(entries, *varied, strict=True):
-        name = ", ".join(filter(None, (wording.build_spec(entry.result), *own)))
+        name = ", ".join(filter(None, own)) or wording.build_spec(entry.result)
         while name in found:
             name += " again"
         found.append(name)
@@ -33,11 +33,12 @@ def _settings(entry: Entry) -> tuple[str, ...]:
     case = entry.result.case
     mode = case.scenario.options.get("power_mode")
     return (
+        wording.build_spec(entry.result),
         f"on {wording.device_label(entry.result)}",
         wording.PRECISION_WORDS[case.precision],
-        " ".join("x".join(map(str, shape)) for shape in case.shapes.values()),
+        " ".join("x".join(map(str, shape[-2:])) for shape in case.shapes.values()),
         plural(case.threads, "thread"),
-        f"power mode {mode}" if mode else "",
+        f"mode {mode}" if mode else "",
     )
 
 

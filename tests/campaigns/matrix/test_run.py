@@ -4,6 +4,7 @@ import shlex
 from harness.report.matrix.details import repeat_command, repeat_prefix
 from harness.store import journal
 from tests import toy
+from tests.in_process import in_process  # noqa: F401
 
 LOCAL = ("matrix", "--device", "local", "--json")
 
