@@ -22,16 +22,11 @@ adjust:
     shapes: {x: [1, 3, 64, 64]}
 
 expect:
+  - converter: intree
+    runtime: [intree@0.1, intree@0.2]
+    kinds: [version-mismatch, op-unsupported]
+    reason: From 0.3, files use new fusions and kernels, unless --target_version names an older one.
   - precision: int8-weights
     runtime: intree@0.1
     kinds: [version-mismatch]
     reason: Quantised weights need the file format of 0.2.
-  - precision: int8
-    runtime: [intree@0.1, intree@0.2]
-    kinds: [version-mismatch, op-unsupported]
-    reason: Integer convolutions came with 0.3.
-  - model: shufflenet_v2
-    converter: intree
-    runtime: [intree@0.1, intree@0.2]
-    kinds: [version-mismatch, op-unsupported]
-    reason: From 0.3, channel shuffles are fused, unless --target_version names an older runtime.
