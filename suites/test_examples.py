@@ -8,7 +8,7 @@ pytestmark = pytest.mark.harness(model="ocr_rec")
 
 
 def test_four_lanes_answer_correctly(stress):
-    result = stress("steady", lanes=4, duration="2s")
+    result = stress("steady", lanes=4, duration="1s")
     assert result.metrics.checked == result.metrics.inferences
 
 

@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 
-from harness.core.environments import OWN_PYTHON, find_python, python_environment
+from harness.core.environments import OWN_PYTHON, conda_prefix, find_python, python_environment
 from harness.core.errors import LabError
 
 ABSENT = (3, 98)
@@ -15,12 +15,9 @@ def own_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("HARNESS_CACHE", str(tmp_path / "cache"))
 
 
-def test_pips_own_settings_apply_and_a_failed_install_leaves_nothing(tmp_path, monkeypatch):
+def test_pips_own_settings_apply(tmp_path, monkeypatch):
     monkeypatch.setenv("PIP_NO_INDEX", "1")
     monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path))
-    with pytest.raises(LabError, match="pip cannot install sample==1"):
-        python_environment(["sample==1"])
-
     with zipfile.ZipFile(tmp_path / "sample-1-py3-none-any.whl", "w") as wheel:
         wheel.writestr("sample.py", "print('installed')")
         wheel.writestr(
@@ -51,3 +48,14 @@ def test_a_missing_python_says_what_to_install(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
     with pytest.raises(LabError, match=r"sample needs Python 3\.98.*install micromamba"):
         python_environment(["sample"], oldest=ABSENT, newest=ABSENT)
+
+
+def test_a_failed_install_is_tried_again_and_shows_no_password(tmp_path, monkeypatch):
+    installer = tmp_path / "micromamba"
+    installer.write_text("#!/bin/sh\necho no answer from https://me:secret@mirror.invalid; exit 1")
+    installer.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    for _ in range(2):
+        with pytest.raises(LabError, match="no answer from https://mirror") as failure:
+            conda_prefix(["sample"])
+    assert "secret" not in failure.value.log

@@ -1,6 +1,6 @@
 """Real Paddle-Lite releases, on a corner of the shipped suite."""
 
-import json
+from itertools import product
 
 from harness.campaigns.conduct import Settings
 from harness.campaigns.matrix.run import Selection, matrix
@@ -20,19 +20,24 @@ def results_of(folder, cells, *, models=(), catalog=None):
     return {result.case.id: result for result in record.results}
 
 
-def test_each_way_in_which_a_release_fails_is_a_cells_result(tmp_path):
-    newest = ",converter=paddlelite@2.14rc0"
-    expected = {
-        cell("shufflenet_v2", "2.14rc0"): ("pass", "works", None),
-        cell("shufflenet_v2", "2.14rc0", INT8): ("fail", "wrong", "compare"),
-        cell("shufflenet_v2", "2.13rc0"): ("fail", "crashed", "convert"),
-        cell("shufflenet_v2", "2.13rc0", newest): ("fail", "crashed", "run"),
-        cell("shufflenet_v2", "2.11"): ("xfail", "refused", "convert"),
-        cell("shufflenet_v2", "2.11", newest): ("xfail", "crashed", "load"),
-    }
-    results = results_of(tmp_path, expected)
-    assert {id: (r.status, r.outcome, r.failed_stage) for id, r in results.items()} == expected
-    assert json.loads((tmp_path / "run" / "summary.json").read_text())["verdict"] == "fail"
+def test_two_releases_mix_in_float32_and_answer_wrongly_with_int8_weights(tmp_path):
+    expected = {}
+    for converter, runtime in product(("2.12", "2.14rc0"), repeat=2):
+        mixed = "" if converter == runtime else f",converter=paddlelite@{converter}"
+        expected[cell("shufflenet_v2", runtime, mixed)] = "warning" if mixed else "works"
+        expected[cell("shufflenet_v2", runtime, mixed + INT8)] = "wrong"
+    assert {id: r.outcome for id, r in results_of(tmp_path, expected).items()} == expected
+
+
+def test_a_converters_abort_is_a_cells_result(tmp_path):
+    suite = tmp_path / "suite.yaml"
+    suite.write_text(
+        "matrix: {model: ocr_rec, runtime: paddlelite@2.14rc0, device: local,"
+        " flags: [--valid_targets=host, --valid_targets=abacus]}"
+    )
+    record, _ = matrix(Selection(suite=suite), Settings(out=tmp_path / "run"))
+    outcomes = [(result.outcome, result.failed_stage) for result in record.results]
+    assert outcomes == [("refused", "convert"), ("crashed", "convert")]
 
 
 def test_recognitions_nan_is_flagged_and_detections_rounding_is_not(tmp_path):
