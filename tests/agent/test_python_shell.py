@@ -93,3 +93,14 @@ def test_a_backend_that_cannot_be_imported_fails_at_load(rig):
     judgement = rig(backend="import no_such_runtime")
     assert judgement.failed_stage == Stage.LOAD
     assert "no_such_runtime" in "\n".join(judgement.findings[0].evidence)
+
+
+def test_a_huge_answer_is_an_error_and_stays_on_the_device(rig):
+    (finding,) = rig(backend=backend("return [np.zeros(257 << 20, 'uint8')]")).findings
+    assert finding.message.endswith("and the limit is 256 MiB")
+
+
+def test_python_s_own_numbers_are_judged_by_their_values(rig):
+    assert rig(backend=backend("return [(2 * inputs['x']).tolist()]")).outcome == Outcome.WORKS
+    (finding,) = rig(backend=backend("return [(3 * inputs['x']).tolist()]")).findings
+    assert "elements are off" in finding.message

@@ -8,7 +8,7 @@
 #include "tensors.h"
 #include "watch.h"
 
-enum { PROTOCOL = 1, REPORTS_OF_A_KIND = 4, SLOWEST_MULTIPLE = 30 };
+enum { PROTOCOL = 1, REPORTS_OF_A_KIND = 4, SLOWEST_MULTIPLE = 30, LARGEST_ANSWER = 256 << 20 };
 
 static const char *const CALL_NAMES[] = {"none", "start", "load", "clone", "run", "unload", "exit"};
 static int64_t slowest[CALL_KINDS], inferences;
@@ -92,6 +92,14 @@ static void take_run(Lane *lane, int64_t started, int64_t took, int count) {
     uint64_t size = tensors_size(lane->outputs, count, lane->capacity);
     if (size > lane->capacity) {
         take_error(lane, CALL_RUN, "the worker's outputs do not follow the protocol");
+        return;
+    }
+    /* It would be saved on the device, and then fetched. */
+    if (size > LARGEST_ANSWER && size > 2 * goldens_largest()) {
+        char message[128];
+        snprintf(message, sizeof message, "the answer has %" PRIu64 " bytes, and the limit is %d MiB",
+                 size, LARGEST_ANSWER >> 20);
+        take_error(lane, CALL_RUN, message);
         return;
     }
     if (!lane_holder(lane)->runs++) histogram_add(&tally.first, took);
