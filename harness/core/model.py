@@ -6,6 +6,9 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, PositiveFloat, model_validator
 
 from harness.core.data import Choice, FilePath, Frozen, Shape
+from harness.core.errors import UsageError
+
+MAX_BYTES = 2 << 30  # protobuf's own limit, and so that of an ONNX model in one file
 
 
 class Format(Choice):
@@ -170,3 +173,12 @@ class Accuracy(Frozen):
     max_error: float
     passed: bool
     reason: str = ""  # why it did not pass
+
+
+def check_size(path: Path, *weights: Path) -> None:
+    """Refuse a model that is too large, before anything reads it into memory."""
+    if (size := sum(each.stat().st_size for each in (path, *weights))) > MAX_BYTES:
+        raise UsageError(
+            f"{path}: the model has {size:,} bytes, and the limit is {MAX_BYTES >> 30} GiB. "
+            "Split it, or quantise its weights."
+        )

@@ -7,7 +7,7 @@ from pathlib import Path
 from harness.core.cache import cached
 from harness.core.digest import file_digest
 from harness.core.errors import UsageError
-from harness.core.model import Format
+from harness.core.model import Format, check_size
 from harness.models.recipe import recipe
 
 SUFFIXES = {".pdmodel": Format.PDMODEL, ".json": Format.PADDLE_JSON, ".onnx": Format.ONNX}
@@ -22,6 +22,7 @@ def models_at(place: Path, claimed: Format | None) -> Iterator[tuple[Format, Pat
     """
     for path in _one_of_each(place) if place.is_dir() else [place]:
         try:
+            check_size(path, *filter(Path.is_file, [_params(path)]))
             detected, companions = _identify(path)
         except OSError as error:
             raise UsageError(f"cannot read the model {path}: {error.strerror}.") from None
@@ -102,6 +103,7 @@ def _in_one_file(path: Path, companions: list[Path]) -> Path:
     """A worker is given one file, so external weights move into it."""
     if missing := [each for each in companions if not each.is_file()]:
         raise UsageError(f"{path} keeps its weights in {missing[0]}. Put that file there.")
+    check_size(path, *companions)
 
     def make(folder: Path) -> None:
         import onnx

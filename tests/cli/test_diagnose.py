@@ -2,6 +2,9 @@ import json
 
 import pytest
 
+from harness.cli.commands import diagnose
+from harness.core.errors import UsageError
+
 LOG = "starting\r\nsh: ./bench: Exec format error\r\n"
 RULES = """
 advice:
@@ -50,3 +53,9 @@ def test_a_wrong_rule_is_refused_with_its_line(cli, tmp_path, rule, complaint):
 def test_a_missing_log_is_wrong_usage(cli):
     done = cli("diagnose", "absent.log")
     assert (done.returncode, "absent.log" in done.stderr) == (2, True)
+
+
+def test_an_endless_log_is_refused(monkeypatch):
+    monkeypatch.setattr(diagnose, "MAX_BYTES", 1 << 20)
+    with pytest.raises(UsageError, match="/dev/zero: a log may have 1 MiB at most"):
+        diagnose.command("/dev/zero")

@@ -122,3 +122,12 @@ class TestHub:
     def test_a_missing_file_is_a_lab_fault_with_a_cure(self, fetched):
         with pytest.raises(LabError, match="download the files yourself"):
             hub.fetch(self.EXPORT.but(files=("absent.json",)))
+
+
+@pytest.mark.parametrize("large", ["model.pdmodel", "model.pdiparams"])
+def test_a_model_past_the_limit_is_refused_unread(tmp_path, large):
+    (tmp_path / "model.pdmodel").touch()
+    with (tmp_path / large).open("wb") as sparse:
+        sparse.truncate(3 << 30)
+    with pytest.raises(UsageError, match="3,221,225,472 bytes, and the limit is 2 GiB"):
+        source(at(tmp_path))

@@ -6,6 +6,7 @@ from pathlib import Path
 from harness.adapters.inspection import intree_nb, nnc, paddle_model, paddlelite_nb
 from harness.adapters.inspection.inspection import FileFormat, Inspection, State
 from harness.core.errors import UsageError
+from harness.core.model import check_size
 from harness.runtime.opt import format_of, nb
 
 _START = 512
@@ -30,6 +31,7 @@ _IMPOSTORS = (
 def inspect_file(path: Path) -> Inspection:
     """Damage is a result. Only a file that cannot be read at all is an error."""
     try:
+        check_size(path)
         data = path.read_bytes()
     except OSError as error:
         raise UsageError(f"cannot read {path}: {error.strerror}. Name a model's file.") from None

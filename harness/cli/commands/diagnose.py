@@ -13,6 +13,8 @@ from harness.core.errors import UsageError
 if TYPE_CHECKING:
     from harness.analysis.diagnosis import Diagnosis
 
+MAX_BYTES = 512 << 20
+
 
 def command(
     log: Annotated[str, typer.Argument(metavar="LOG", help="A log file, or - for standard input.")],
@@ -37,9 +39,15 @@ def command(
 
 def _read(log: str) -> str:
     try:
-        content = sys.stdin.buffer.read() if log == "-" else Path(log).read_bytes()
+        with sys.stdin.buffer if log == "-" else Path(log).open("rb") as file:
+            content = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise UsageError(f"cannot read {log}: {error.strerror}.") from None
+    if len(content) > MAX_BYTES:
+        raise UsageError(
+            f"{log}: a log may have {MAX_BYTES >> 20} MiB at most. "
+            "Give its end, as in `tail -c 100M LOG | harness diagnose -`."
+        )
     # PowerShell redirects output as UTF-16.
     return content.decode(json.detect_encoding(content), errors="replace")
 
