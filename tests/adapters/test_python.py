@@ -35,3 +35,18 @@ def test_a_syntax_error_is_named_with_its_line(spec, tmp_path):
     (tmp_path / "binding.py").write_text("\ndef load(:\n")
     with pytest.raises(UsageError, match=r"binding\.py:2: not valid Python"):
         resolve(spec)
+
+
+def test_an_imported_package_is_part_of_the_build(spec, tmp_path):
+    (tmp_path / "binding.py").write_text("import vendor.kernels\n")
+    (tmp_path / "vendor").mkdir()
+    (tmp_path / "vendor" / "__init__.py").touch()
+    before = resolve(spec).build.sha256
+    (tmp_path / "vendor" / "kernels.so").touch()
+    assert resolve(spec).build.sha256 != before
+    assert "vendor/kernels.so" in resolve(spec).worker(BOARD, DeviceFacts(abi="arm64-v8a")).files
+
+
+def test_a_file_with_no_load_is_a_mistake_and_no_verdict(spec, tmp_path):
+    with pytest.raises(UsageError, match=r"must define load\(path, options\)"):
+        resolve(f"python:{tmp_path / 'unrelated.py'}")

@@ -51,8 +51,13 @@ rules:
     match: 'dlopen failed: .*lib(paddle|onnx|tensorflow|litert|MNN|ncnn|executorch|pytorch|c\+\+_shared|omp|opencv).*not found'
   - kind: library-missing
     role: probable
+    match: 'ModuleNotFoundError: |ImportError: No module named'
+    advice: >-
+      A Python package is not there. Install it for the interpreter that runs on the device, or name
+      another with `python:` in devices.yaml.
+  - kind: library-missing
+    role: probable
     match:
-      - 'ModuleNotFoundError: |ImportError: No module named'
       - 'sh: .*: (inaccessible or |command )?not found$'
       - 'cannot execute: required file not found'
       - 'error while loading shared libraries'
