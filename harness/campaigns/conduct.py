@@ -1,5 +1,6 @@
 """One run, from its settings to its record. Every campaign runs its cases through here."""
 
+import errno
 import secrets
 import shlex
 import socket
@@ -11,7 +12,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
 
 from harness.analysis.diagnosis.rulebook import own_rules
 from harness.config.catalog import load_catalog
@@ -167,9 +168,12 @@ class Conductor:
     def _save(self) -> None:
         try:
             self.run.folder.mkdir(parents=True, exist_ok=True)
-        except (FileExistsError, NotADirectoryError, PermissionError) as error:
+            TemporaryFile(dir=self.run.folder).close()
+        except OSError as error:
+            if error.errno == errno.ENOSPC:
+                raise
             raise UsageError(
-                f"cannot make the run's folder {self.run.folder}: {error.strerror}. "
+                f"cannot write in the run's folder {self.run.folder}: {error.strerror}. "
                 "Choose another with --out."
             ) from None
         if not self._begun:

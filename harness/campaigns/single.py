@@ -64,4 +64,5 @@ def _save(arrays: Sequence[np.ndarray], paths: Sequence[Path]) -> list[str]:
         with writing(path), path.open("wb") as file:
             np.save(file, array)
         said.append(f"Output {number}, {array.dtype} of shape {array.shape}, is in {path}.")
-    return said
+    spare = paths[len(arrays) :] if arrays else ()
+    return said + [f"{path} was not written: the model has no further output." for path in spare]

@@ -9,12 +9,16 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from harness.core.finding import Finding
 from harness.core.result import Result, Status
 from harness.core.run import Record
+from harness.report.figures import number
 from harness.report.text import printable
 from harness.report.wording import reason
 
 _ROWS = 30
+_WARNINGS = 5
+_EVIDENCE_LINES = 3
 _STYLES = {"pass": "green", "fail": "bold red", "error": "bold yellow", "skip": "dim"}
 
 
@@ -49,21 +53,27 @@ def _table(results: Sequence[Result]) -> Table:
             result.case.id + (" (emulated)" if result.emulated else ""),
             Text(result.status, _STYLES.get(result.status, "")),
             f"{metrics.checked:,}/{metrics.inferences:,}" if metrics.inferences else "",
-            f"{latency.p50:.2f}" if latency else "",
-            f"{latency.p99:.2f}" if latency else "",
+            number(latency.p50) if latency else "",
+            number(latency.p99) if latency else "",
             ", ".join(dict.fromkeys(finding.kind for finding in result.findings)),
         )
     return table
 
 
 def _explanations(results: Sequence[Result]) -> list[str]:
-    """The first message of each kind on each device, and each reason for a skip, once."""
-    lines: dict[tuple[str, str], str] = {}
+    """The first finding of each kind on each device; each reason for a skip and warning, once."""
+    findings: dict[tuple[str, str], str] = {}
     for result in results:
         if result.status in (Status.FAIL, Status.ERROR):
             for finding in result.findings:
-                text = f"{finding.kind}: {finding.message} {finding.advice}".rstrip()
-                lines.setdefault((result.case.device, finding.kind), text)
-        elif result.status == Status.SKIP:
-            lines.setdefault(("", result.reason), f"skipped: {result.reason}")
-    return list(lines.values())
+                findings.setdefault((result.case.device, finding.kind), _in_words(finding))
+    skips = (f"skipped: {each.reason}" for each in results if each.status == Status.SKIP)
+    warnings = (f"warning: {text}" for each in results for text in each.warnings)
+    return [*findings.values(), *dict.fromkeys(skips), *[*dict.fromkeys(warnings)][:_WARNINGS]]
+
+
+def _in_words(finding: Finding) -> str:
+    quoted = [f"| {line:.300}" for line in finding.evidence[-_EVIDENCE_LINES:]]
+    return "\n  ".join(
+        filter(None, (f"{finding.kind}: {finding.message}", *quoted, finding.advice))
+    )

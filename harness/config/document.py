@@ -47,7 +47,7 @@ class Document:
             ) from None
         except MarkedYAMLError as error:
             problem = " ".join(filter(None, (error.context, error.problem)))
-            cure = "Indent with spaces, and quote values that hold punctuation."
+            cure = "Use plain spaces to indent and after colons, and quote values with punctuation."
             line = error.problem_mark.line + 1
             raise self.error(line, f"not valid YAML: {problem}. {cure}") from None
         except RecursionError:

@@ -15,7 +15,7 @@ from harness.core.build import Artifact, Precision
 from harness.core.case import Case
 from harness.core.device import Device, DeviceFacts
 from harness.core.digest import digest_of
-from harness.core.errors import LabError, NotApplicableError, StageError
+from harness.core.errors import LabError, NotApplicableError, StageError, UsageError
 from harness.core.model import Format, Input, Source, Workload
 from harness.models.sources import source
 from harness.models.workload import workload
@@ -64,9 +64,18 @@ class Workbench:
         }
 
         def make() -> Workload:
-            declared = inspected(files.path).inputs if files.format == Format.ARTIFACT else ()
-            inputs = [Input.model_validate(tensor, from_attributes=True) for tensor in declared]
-            return workload(case.model, files, inputs=inputs, **options)
+            if files.format != Format.ARTIFACT:
+                return workload(case.model, files, **options)
+            found = inspected(files.path)
+            inputs = [Input.model_validate(each, from_attributes=True) for each in found.inputs]
+            try:
+                return workload(case.model, files, inputs=inputs, **options)
+            except UsageError as error:
+                if not found.damage:
+                    raise
+                raise UsageError(
+                    f"{files.path}: {found.damage}.\nTo run it even so: {error}"
+                ) from None
 
         return self._once(("workload", case.model, files, options), make)
 
@@ -82,8 +91,15 @@ class Workbench:
         )
 
         def convert() -> Artifact:
-            given = files.format == Format.ARTIFACT
-            return artifact_at(files.path) if given else converter.convert(files, conversion)
+            if files.format != Format.ARTIFACT:
+                return converter.convert(files, conversion)
+            stored = inspected(files.path).precision
+            if case.precision in (Precision.FP32, stored) or stored is None:
+                return artifact_at(files.path)
+            raise NotApplicableError(
+                f"{files.path.name} is converted already, as {stored}. "
+                f"For {case.precision}, give the model that it was made from"
+            )
 
         artifact = self._once(("artifact", converter.build.spec, files, conversion), convert)
         return self._once(("vetted", artifact, build.spec), lambda: vetted(artifact, build))

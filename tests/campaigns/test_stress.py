@@ -81,6 +81,7 @@ def test_a_faulty_runtime_exits_1_and_is_named(cli, tmp_path, defect, kind):
         ("--device local --model ocr_rec --precision fp23", 'Did you mean "fp32"'),
         ("--device local --model ocr_rec --input-shape 1,3,48,64", "x=1,3,48,320"),
         ("--device local --model ocr_rec --duration soon", "like 30s"),
+        ("--device local --model ocr_rec --out /proc/run", "Choose another with --out"),
         ("--device local", "--model is missing"),
     ],
 )
@@ -89,6 +90,20 @@ def test_a_mistake_exits_2_with_the_cure_and_runs_nothing(cli, tmp_path, flags, 
     assert done.returncode == 2
     assert said in done.stderr
     assert not (tmp_path / "reports").exists()
+
+
+def test_a_web_page_under_a_model_s_name_is_called_one(cli, tmp_path):
+    (tmp_path / "shipped.nb").write_text("<!DOCTYPE html>")
+    done = cli(*LOCAL, "--model", "shipped.nb")
+    assert done.returncode == 2
+    assert "shipped.nb: the file is a web page" in done.stderr
+
+
+def test_a_converted_file_does_not_pass_for_another_precision(cli, tmp_path):
+    cli("opt", f"--model_file={toy.model(tmp_path)[1]}", "--optimize_out=shipped")
+    done = cli(*LOCAL, "--model", "shipped.nb", "--precision", "int8-weights", *BRIEF)
+    assert done.returncode == 3
+    assert "shipped.nb is converted already, as fp32" in done.stderr
 
 
 def test_a_lab_fault_exits_3_unless_the_runtime_failed_too(cli, tmp_path):

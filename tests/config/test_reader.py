@@ -69,7 +69,7 @@ def test_what_is_left_empty_takes_its_default(load, text):
         ("entries:\n  a: {version: 1, port: x}\n", r":2: entries.a.port: 'x' should be a whole"),
         ("entries:\n  a: {version: 1, precision: fp23}\n", r':2: .*Did you mean "fp32"'),
         ("entries:\n  a: {version: 1, duration: -1}\n", r":2: .*write it like 30s"),
-        ("entries:\n\ta: 1\n", r":2: not valid YAML.*Indent with spaces"),
+        ("entries:\n\ta: 1\n", r":2: not valid YAML.*plain spaces to indent"),
         ("entries: &loop {a: *loop}\n", r"nested 64 deep"),
         ("[" * 5000, r"nest 64 deep"),
     ],

@@ -56,6 +56,11 @@ class Inspection(Frozen):
     operators: dict[str, int] = {}  # how often each is used
     details: dict[str, str] = {}  # what only this format has
 
+    @property
+    def damage(self) -> str:
+        """The problem, unless the format is unknown: a user's runtime may have one of its own."""
+        return self.problem if self.format != FileFormat.UNKNOWN else ""
+
     def truncated(self, missing: int, place: str) -> Self:
         problem = f"the file is cut short in {place}: at least {missing} bytes are missing"
         return self.but(state=State.TRUNCATED, problem=problem, missing_bytes=missing)

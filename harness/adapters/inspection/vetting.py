@@ -30,8 +30,7 @@ def vetted(artifact: Artifact, build: Build) -> Artifact:
     Nothing is refused here: what the runtime makes of a bad file is the test.
     """
     found = inspected(artifact.path)
-    # A runtime of the user's own may read a format of its own.
-    damage = [found.problem] if found.problem and found.format != FileFormat.UNKNOWN else []
+    damage = [found.damage] if found.damage else []
     return artifact.but(
         converter_version=found.converter_version if found.format in RUNTIMES else None,
         target=artifact.target or found.target,
