@@ -2,7 +2,6 @@
 
 import logging
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -12,6 +11,7 @@ from pathlib import Path
 from harness.core.cache import cached
 from harness.core.data import Frozen
 from harness.core.errors import LabError
+from harness.core.programs import run_program
 
 log = logging.getLogger(__name__)
 
@@ -119,16 +119,7 @@ def _conda_python(oldest: Version, newest: Version, *, needed_by: str) -> Path:
 
 
 def _run(argv: Sequence[str | Path], failure: str) -> None:
-    done = subprocess.run(
-        argv,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        errors="replace",
-    )
-    if done.returncode:
-        # An index's address may hold a password, and this text ends up in reports.
-        output = re.sub(r"(?<=://)[^/\s]+@", "", done.stdout)
-        tail = "\n".join(output.strip().splitlines()[-_LOG_LINES_SHOWN:])
-        raise LabError(f"{failure}:\n{tail}", log=output)
+    done = run_program("the installer", argv)
+    if done.failed:
+        tail = "\n".join(done.log.strip().splitlines()[-_LOG_LINES_SHOWN:])
+        raise LabError(f"{failure}:\n{tail}", log=done.log)

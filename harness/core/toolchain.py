@@ -1,8 +1,6 @@
 """Static C programs for every device, cross-compiled by the pinned zig."""
 
 import logging
-import os
-import subprocess
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -11,6 +9,7 @@ from pathlib import Path
 from harness.core.cache import cache_dir, cached
 from harness.core.digest import file_digest
 from harness.core.errors import LabError, StageError
+from harness.core.programs import run_program
 
 log = logging.getLogger(__name__)
 
@@ -50,14 +49,12 @@ def compile_program(
             "compiling %s for %s (once; the first program for an ABI takes a minute)", name, abi
         )
         paths = [*(f"-I{each}" for each in include), *map(str, sources)]
-        done = subprocess.run(
-            [sys.executable, "-m", "ziglang", "cc", *paths, *options, "-o", str(folder / name)],
-            env={**os.environ, "ZIG_GLOBAL_CACHE_DIR": str(cache_dir() / "zig")},
-            capture_output=True,
-            text=True,
-            errors="replace",
+        done = run_program(
+            "the C compiler",
+            [sys.executable, "-m", "ziglang", "cc", *paths, *options, "-o", folder / name],
+            env={"ZIG_GLOBAL_CACHE_DIR": str(cache_dir() / "zig")},
         )
-        if done.returncode:
-            raise StageError(f"{name} does not compile for {abi}:\n{done.stderr}", log=done.stderr)
+        if done.failed:
+            raise StageError(f"{name} does not compile for {abi}:\n{done.log}", log=done.log)
 
     return cached("programs", f"{name}-{abi}", (version("ziglang"), options, content), make) / name

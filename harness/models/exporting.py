@@ -1,9 +1,7 @@
 """Running an export script in an environment that has its framework."""
 
 import logging
-import os
 import re
-import subprocess
 import sys
 from pathlib import Path
 
@@ -12,6 +10,7 @@ from harness.core.digest import file_digest, tree_digest
 from harness.core.environments import python_environment
 from harness.core.errors import StageError, UsageError
 from harness.core.model import Export, Format
+from harness.core.programs import run_program
 from harness.models import files
 
 log = logging.getLogger(__name__)
@@ -41,28 +40,20 @@ def run_script(label: str, name: str, export: Export, script: Path, *arguments: 
     def make(folder: Path) -> None:
         python = _python(name, packages)
         log.info("exporting %s (once)", label)
-        try:
-            done = subprocess.run(
-                # Not -I, since a script may import its neighbours.
-                [python, "-E", "-s", "-B", script, *arguments, folder],
-                cwd=script.parent,
-                env={**os.environ, **export.env},
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.STDOUT,
-                text=True,
-                errors="replace",
-                timeout=SECONDS,
-            )
-        except subprocess.TimeoutExpired:
-            raise StageError(f"{script} did not finish within {SECONDS} s", crashed=True) from None
-        if done.returncode:
-            last = done.stdout.strip().rpartition("\n")[2]
-            message = f"export {name}: {script} ended with status {done.returncode}: {last}"
-            raise StageError(message, log=done.stdout, crashed=done.returncode < 0)
-        if not files.candidates(folder):
-            message = f"export {name}: {script} wrote no model into the folder that it was given"
-            raise StageError(message, log=done.stdout)
+        what = f"export {name}: {script}"
+        # Not -I, since a script may import its neighbours.
+        argv = [python, "-E", "-s", "-B", script, *arguments, folder]
+        done = run_program(what, argv, cwd=script.parent, env=export.env, timeout=SECONDS)
+        if done.status is None:
+            problem = f"did not finish within {SECONDS} s"
+        elif done.failed:
+            last = done.log.strip().rpartition("\n")[2]
+            problem = f"ended with status {done.status}: {last}"
+        elif not files.candidates(folder):
+            problem = "wrote no model into the folder that it was given"
+        else:
+            return
+        raise StageError(f"{what} {problem}", log=done.log, crashed=done.crashed)
 
     content = [tree_digest(path) if path.is_dir() else file_digest(path) for path in read]
     words = [each for each in arguments if isinstance(each, str)]
