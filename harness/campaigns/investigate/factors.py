@@ -43,7 +43,7 @@ def factors_of(failure: Result) -> list[Factor]:
             lambda it: _in(it, reload_every=0, restart_every=0, resident_lanes=0),
         ),
         Factor("shapes", "with one input shape", lambda it: _in(it, vary_shapes=False)),
-        Factor("other-models", "with no other model", lambda it: _in(it, models=())),
+        Factor("other-models", "with no other model", lambda it: _in(it.but(beside=()), models=())),
         Factor("place", "on the CPU", lambda it: it.but(place=Place.CPU)),
         Factor("converter-flags", "without the converter's flags", lambda it: it.but(flags=())),
     ]

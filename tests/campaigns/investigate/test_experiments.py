@@ -48,6 +48,12 @@ def test_a_file_that_came_ready_is_tried_on_the_runtime_of_its_own_version():
     assert factor.remove(CASE).build == "intree@0.1"
 
 
+def test_without_the_other_models_none_runs_beside():
+    crowded = CASE.but(scenario=STORM.but(models=["rec"]), beside=[CASE.model])
+    factors = {factor.name: factor for factor in factors_of(FAILURE.but(case=crowded))}
+    assert factors["other-models"].remove(crowded) == CASE
+
+
 def test_shrinking_keeps_only_what_the_failure_needs():
     def fails(case):
         return case.scenario.lanes >= 3 and case.scenario.reload_every
