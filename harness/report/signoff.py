@@ -96,7 +96,7 @@ def _attestation(signoff: Signoff) -> Attestation:
 
 def _junit(signoff: Signoff) -> bytes:
     """A test for each check: a sign-off may say no without having run a case."""
-    suite = Element("testsuite", name="signoff", tests=str(len(signoff.checks)))
+    suite = Element("testsuite", name="signoff")
     for index, check in enumerate(signoff.checks, 1):
         name = f"{index} {check.gate}"
         test = SubElement(suite, "testcase", classname=printable(subject_of(check)), name=name)
@@ -104,6 +104,10 @@ def _junit(signoff: Signoff) -> bytes:
             blocking = "failure" if check.standing == Standing.FAILED else "error"
             message = printable(f"{standing_of(check)}: {check.message}")
             SubElement(test, blocking if check.blocks else "skipped", message=message)
+    if signoff.decision != Decision.GO and not any(check.blocks for check in signoff.checks):
+        test = SubElement(suite, "testcase", classname="signoff", name="decision")
+        SubElement(test, "error", message=printable(reason(signoff)))
+    suite.set("tests", str(len(suite)))
     for attribute, tag in (("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
         suite.set(attribute, str(len(suite.findall(f"*/{tag}"))))
     root = Element("testsuites")

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from harness.analysis import faults, pacing
 from harness.campaigns.signoff.evidence import FAILED, PASSED, Assessment, Dossier
 from harness.core.case import Case
 from harness.core.result import Result, Status
@@ -61,7 +62,7 @@ def regression(dossier: Dossier) -> Iterator[Assessment]:
     before = [
         (it, dossier.released.of_case(dossier.on_last_release(it))) for it in suspects.values()
     ]
-    broken = [it for it, ran in before if ran and all(s.result.status in PASSED for s in ran)]
+    broken = [it for it, ran in before if ran and all(_worked(seen.result) for seen in ran)]
     unknown = [it for it, ran in before if not ran]
     release = dossier.last_release.spec
     if broken:
@@ -77,6 +78,10 @@ def regression(dossier: Dossier) -> Iterator[Assessment]:
         yield dossier.says(Gate.REGRESSION, Standing.MET, f"none since {release}")
 
 
+def _worked(result: Result) -> bool:
+    return result.status in PASSED and faults.INEFFECTIVE not in result.inconclusive
+
+
 def _statuses(dossier: Dossier, case: Case) -> set[Status]:
     """How a required case has ended, by its own suite's expectations and not another's."""
     found = set()
@@ -84,7 +89,10 @@ def _statuses(dossier: Dossier, case: Case) -> set[Status]:
         status = status_of(case, result)
         if status not in PASSED:
             found.add(status)
-        elif result.metrics.checked:  # a pass that compared no output vouches for nothing
+        elif not _worked(result):  # its fault takes no effect on this device
+            found.add(Status.SKIP)
+        # A pass that compared no output, or made too few requests for its bound, shows nothing.
+        elif result.metrics.checked and pacing.KIND not in result.inconclusive:
             found.add(Status.PASS)
     return found
 

@@ -53,15 +53,12 @@ class Archive:
         return self._found[key]
 
     def of_case(self, case: Case) -> list[Seen]:
-        """Those among them that ran its scenario: for long enough, or until it failed."""
+        """Those among them that ran its scenario: in full, or until it failed."""
         return [
             seen
             for seen in self.of_target(case)
             if alike(seen.result.case.scenario, case.scenario)
-            and (
-                seen.result.status not in PASSED
-                or seen.result.case.scenario.duration >= case.scenario.duration * 0.999
-            )
+            and (seen.result.status not in PASSED or _did_as_much(seen.result.case, case))
         ]
 
     def consulted(self) -> list[Record]:
@@ -133,10 +130,16 @@ def alike(one: Scenario, other: Scenario) -> bool:
     return one.model_dump(exclude=incidental) == other.model_dump(exclude=incidental)
 
 
+def _did_as_much(ran: Case, asked: Case) -> bool:
+    long_enough = ran.scenario.duration >= asked.scenario.duration * 0.999
+    return long_enough and ran.model.samples == asked.model.samples
+
+
 def _setting(case: Case) -> tuple[object, ...]:
     """What, besides the artifact, must be equal for one case to speak for another."""
     model = case.model
     return (
-        *(case.device, model.name, model.tolerance, case.shapes or model.shapes),
+        *(case.device, model.name, case.shapes or model.shapes),
+        *(model.tolerance, model.quantised, model.task),
         *(case.precision, case.flags, case.place, case.threads),
     )

@@ -36,14 +36,14 @@ def subjects(policy: Policy, folder: Path, spec: str, conductor: Conductor) -> l
         if device not in conductor.devices:
             raise unknown_name("device", device, conductor.devices)
     suites = [_read_suite(find(_beside(folder, name))) for name in policy.suites]
-    found = []
+    catalog, found = conductor.catalog, []
     for device in dict.fromkeys(policy.devices):
         for entry in policy.models:
             model = _beside(folder, entry.name)
             base = Case(
                 **entry.model_dump(exclude={"name", "gates"}),
                 device=device,
-                model=conductor.catalog.model(model),
+                model=catalog.model(model),
                 scenario=ONCE,
                 build=spec,
                 seed=conductor.run.seed,
@@ -56,7 +56,10 @@ def subjects(policy: Policy, folder: Path, spec: str, conductor: Conductor) -> l
                     able = conductor.workbench.adapter(spec).build.capabilities
                     duration = suite.duration if policy.duration is None else policy.duration
                     timed = share_out(duration, suite.scenarios, able)
-                    required += [base.but(scenario=scenario) for scenario in timed]
+                    required += [
+                        base.but(scenario=each, beside=tuple(map(catalog.model, each.models)))
+                        for each in timed
+                    ]
             found.append(Subject(base, _variant(entry), policy.gates_of(entry), tuple(required)))
     return found
 

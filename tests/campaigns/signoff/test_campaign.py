@@ -37,10 +37,18 @@ def test_an_empty_store_gives_no_go_ahead_with_the_shipped_policy(cli):
     assert {check["gate"] for check in summary["checks"]} == set(Gate)
 
 
-def test_waiving_every_gate_does_not_release_an_untested_build(decide):
+def test_waiving_every_gate_does_not_release_an_untested_build(decide, tmp_path):
     waivers = [{"gate": gate, "reason": "hurry", "expires": "2999-01-01"} for gate in Gate]
     outcome = decide(f"waivers: {json.dumps(waivers)}", run_missing=False)
     assert outcome.decision == "not-enough-evidence"
+    assert 'errors="1"' in (tmp_path / "out/junit.xml").read_text()
+
+
+def test_a_scenario_of_several_models_runs_with_them_all(decide, tmp_path):
+    mixed = {"name": "mixed", "models": [str(tmp_path / "toy.onnx")], "checks": []}
+    (tmp_path / "brief.yaml").write_text(json.dumps({"duration": 0, "scenarios": [mixed]}))
+    (result,) = decide().record.results
+    assert result.metrics.loads == 2
 
 
 def test_what_is_missing_is_run_and_then_serves_that_build_alone(decide):

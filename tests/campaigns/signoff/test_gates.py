@@ -25,6 +25,11 @@ def ran(scenario=STEADY, outcome="works", **fields):
     return result.but(case=result.case.but(scenario=scenario))
 
 
+def of_model(**changes):
+    case = ran().case
+    return ran().but(case=case.but(model=case.model.but(**changes)))
+
+
 def judge(gate, *results, before=(), accept_emulated=False, **gates):
     run = records.run(Path())
 
@@ -51,12 +56,21 @@ def standings(*arguments, **keywords):
         ran(STEADY.but(lanes=2)),
         ran(emulated=True),
         ran(metrics=records.metrics(checked=0)),
+        ran(inconclusive=["latency-bound"]),
+        of_model(quantised={"agreement": 0}),
+        of_model(samples=["easy.npy"]),
     ],
 )
 def test_a_pass_of_anything_else_is_no_evidence(result):
     assert standings(correctness.suites, ran()) == ["met"]
     ((check, wanted),) = judge(correctness.suites, result)
     assert (check.standing, [case.scenario for case in wanted]) == ("unproven", [STEADY])
+
+
+def test_a_fault_that_took_no_effect_is_neither_a_pass_nor_a_regression():
+    idle = ran(inconclusive=["fault"])
+    assert standings(correctness.suites, idle) == ["unproven"]
+    assert standings(correctness.regression, idle, before=[idle]) == ["met"]
 
 
 def test_a_later_pass_excuses_no_failure():
