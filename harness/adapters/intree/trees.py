@@ -10,6 +10,8 @@ import subprocess
 import tarfile
 from pathlib import Path
 
+from packaging.version import Version
+
 from harness.core.cache import cached
 from harness.core.digest import file_digest, tree_digest
 from harness.core.errors import UsageError, suggest
@@ -20,7 +22,9 @@ PACKAGE = "runtime"
 
 
 def releases() -> dict[str, Path]:
-    return {path.name.removesuffix(".tar.gz"): path for path in RELEASES.glob("*.tar.gz")}
+    """Each version's archive, oldest first."""
+    found = {path.name.removesuffix(".tar.gz"): path for path in RELEASES.glob("*.tar.gz")}
+    return {version: found[version] for version in sorted(found, key=Version)}
 
 
 def working_tree() -> Path:
@@ -60,6 +64,17 @@ def commit_tree(ref: str) -> tuple[str, Path]:
         _unpack(_git(top, "archive", tree), folder)
 
     return commit[:12], cached("intree", "commit", tree, unpack) / PACKAGE
+
+
+def commits(after: str, up_to: str) -> dict[str, str]:
+    """The short hash and subject of each commit that changes the runtime, oldest first.
+
+    A merged branch counts as its merge.
+    """
+    log = ("log", "--reverse", "--first-parent", "--format=%H %s", "--end-of-options")
+    listed = _git(Path.cwd(), *log, f"{after}..{up_to}", "--", ":/harness/runtime")
+    lines = (line.partition(" ") for line in listed.decode(errors="replace").splitlines())
+    return {commit[:12]: subject for commit, _, subject in lines}
 
 
 def _git(folder: Path | str, *arguments: str) -> bytes:

@@ -1,10 +1,9 @@
 """The first bad version or commit."""
 
-import subprocess
 from collections.abc import Sequence
 from functools import partial
 
-from harness.adapters.intree.trees import releases
+from harness.adapters.intree.trees import commits, releases
 from harness.adapters.paddlelite.adapter import RELEASES as PADDLELITE_RELEASES
 from harness.campaigns.bisect.search import Method, Search, bisect
 from harness.campaigns.conduct import Settings
@@ -57,9 +56,8 @@ def _search(given: Sequence[str], runtime: str | None, search: Search) -> None:
 
 def history(good: str, bad: str) -> dict[str, str]:
     """The known builds from one to the other, oldest first, with each commit's subject."""
-    released = sorted(releases(), key=lambda version: [*map(int, version.split("."))])
     lines = (
-        [*(f"intree@{version}" for version in released), _WORKING_TREE],
+        [*(f"intree@{version}" for version in releases()), _WORKING_TREE],
         [f"paddlelite@{version}" for version in PADDLELITE_RELEASES],
     )
     for line in lines:
@@ -73,20 +71,11 @@ def history(good: str, bad: str) -> dict[str, str]:
 
 
 def _commits(good: str, bad: str) -> dict[str, str]:
-    """Only those that change the runtime. A merged branch counts as its merge."""
     start, end = (spec.partition("@")[2] or "HEAD" for spec in (good, bad))
-    command = ["git", "log", "--reverse", "--first-parent", "--format=%H %s", "--end-of-options"]
-    done = subprocess.run(
-        [*command, f"{start}..{end}", "--", ":/harness/runtime"],
-        capture_output=True,
-        text=True,
-        errors="replace",
-    )
-    commits = [line.partition(" ") for line in done.stdout.splitlines()]
-    found = {f"intree@{commit[:12]}": subject for commit, _, subject in commits}
+    found = {f"intree@{commit}": subject for commit, subject in commits(start, end).items()}
     if bad == _WORKING_TREE:
         found[bad] = "the working tree"
-    if done.returncode or not found:
+    if not found:
         raise UsageError(
             f"git knows no commit after {start} and up to {end} that changes harness/runtime. "
             "Run in the checkout, and give two releases or two commits, the older as --good."

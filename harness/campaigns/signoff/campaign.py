@@ -4,6 +4,8 @@ from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
+from packaging.version import Version
+
 from harness.adapters.intree.trees import releases
 from harness.campaigns.conduct import Conductor, Settings, conduct
 from harness.campaigns.signoff import artifacts, correctness, reliability, timing
@@ -156,10 +158,6 @@ def _last_release(spec: str | None, build: Build, conductor: Conductor) -> Build
         return release
     if build.runtime != "intree":
         return None
-    earlier = [name for name in releases() if _numbers(name) <= _numbers(build.version)]
-    builds = (_build(f"intree@{name}", conductor) for name in sorted(earlier, key=_numbers)[::-1])
+    earlier = [name for name in releases() if Version(name) <= Version(build.version)]
+    builds = (_build(f"intree@{name}", conductor) for name in reversed(earlier))
     return next((each for each in builds if each.sha256 != build.sha256), None)
-
-
-def _numbers(version: str) -> list[int]:
-    return [int(part) for part in version.replace("-", ".").split(".") if part.isdigit()]
