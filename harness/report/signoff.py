@@ -1,11 +1,14 @@
 """A sign-off's report: the page, the summary, the policy and evidence it rests on, a manifest."""
 
+from itertools import groupby
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, tostring
 
+from harness.core.digest import file_digest
 from harness.core.files import replace_file
 from harness.core.signoff import Check, Decision, Signoff, Standing
 from harness.report.figures import plural
+from harness.report.manifest import NAME as MANIFEST
 from harness.report.manifest import Attestation, write_manifest
 from harness.report.pages import render
 from harness.report.summary import summary
@@ -52,6 +55,26 @@ def signoff_summary(signoff: Signoff) -> dict[str, Any]:
         "last_release": signoff.last_release and signoff.last_release.spec,
         **signoff.model_dump(mode="json", include={"checks", "waivers"}),
     }
+
+
+def in_words(signoff: Signoff) -> str:
+    """For a terminal, once the report is written."""
+    lines = []
+    for subject, checks in groupby(signoff.checks, subject_of):
+        lines += ["", subject]
+        lines += [f"  {c.gate:13} {standing_of(c):16} {c.message}" for c in checks]
+    lines += [
+        "",
+        *(
+            f"Waiver of {it.gate} until {it.expires} ({signoff.use_of(it)}): {it.reason}"
+            for it in signoff.waivers
+        ),
+        *(f"The lab failed: {fault}" for fault in signoff.lab_faults),
+        f"{HEADLINES[signoff.decision].upper()}: {reason(signoff)}",
+        f"Report: {signoff.record.run.folder / 'index.html'}",
+        f"Manifest SHA-256: {file_digest(signoff.record.run.folder / MANIFEST)}",
+    ]
+    return "\n".join(map(printable, lines))
 
 
 def reason(signoff: Signoff) -> str:

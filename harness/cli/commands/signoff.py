@@ -1,7 +1,6 @@
 """`harness signoff`."""
 
 import json
-from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
@@ -12,7 +11,6 @@ from harness.core.errors import ExitCode, UsageError
 
 if TYPE_CHECKING:
     from harness.campaigns.conduct import Settings
-    from harness.core.signoff import Signoff
 
 
 @groups.takes(groups.settings)
@@ -46,39 +44,15 @@ def command(
         raise UsageError("name the build to release, such as --build intree, or give --verify DIR.")
 
     from harness.campaigns.signoff.campaign import signoff
-    from harness.report.signoff import signoff_summary
+    from harness.report.signoff import in_words, signoff_summary
 
     outcome = signoff(
         build, settings, policy=policy, last_release=last_release, run_missing=not no_run
     )
-    typer.echo(_in_words(outcome), err=as_json)
+    typer.echo(in_words(outcome), err=as_json)
     if as_json:
         typer.echo(json.dumps(signoff_summary(outcome), indent=2))
     raise typer.Exit(outcome.decision.verdict.exit_code)
-
-
-def _in_words(outcome: "Signoff") -> str:
-    from harness.core.digest import file_digest
-    from harness.report import manifest
-    from harness.report.signoff import HEADLINES, reason, standing_of, subject_of
-    from harness.report.text import printable
-
-    lines = []
-    for subject, checks in groupby(outcome.checks, subject_of):
-        lines += ["", subject]
-        lines += [f"  {c.gate:13} {standing_of(c):16} {c.message}" for c in checks]
-    lines += [
-        "",
-        *(
-            f"Waiver of {it.gate} until {it.expires} ({outcome.use_of(it)}): {it.reason}"
-            for it in outcome.waivers
-        ),
-        *(f"The lab failed: {fault}" for fault in outcome.lab_faults),
-        f"{HEADLINES[outcome.decision].upper()}: {reason(outcome)}",
-        f"Report: {outcome.record.run.folder / 'index.html'}",
-        f"Manifest SHA-256: {file_digest(outcome.record.run.folder / manifest.NAME)}",
-    ]
-    return "\n".join(map(printable, lines))
 
 
 def _verify(place: Path, spec: str | None, catalog: Path | None, as_json: bool) -> NoReturn:
