@@ -2,11 +2,10 @@
 
 from textwrap import dedent, indent
 
-import onnx
+from tests.tiny_models import onnx_file
 
-_MODEL = """
-<ir_version: 8, opset_import: ["": 13]>
-toy (float[1, N] x) => (float[1, N] y) <float two = {2.0}, float one = {1.0}> {
+_GRAPH = """
+(float[1, N] x) => (float[1, N] y) <float two = {2.0}, float one = {1.0}> {
     doubled = Mul(x, two)
     y = Add(doubled, one)
 }
@@ -28,8 +27,7 @@ def load(path, options):
 
 def model(folder):
     """Writes the model, and gives the flags that name it."""
-    onnx.save(onnx.parser.parse_model(_MODEL), folder / "toy.onnx")
-    return ["--model", folder / "toy.onnx", "--input-shape", "x=1,16"]
+    return ["--model", onnx_file(folder, _GRAPH, "toy.onnx"), "--input-shape", "x=1,16"]
 
 
 def backend(folder, defect=""):

@@ -7,9 +7,9 @@ from harness.campaigns.conduct import Settings, conduct
 from harness.campaigns.target import Target
 from harness.config.generated import is_generated
 from harness.config.reader import read
-from harness.config.suites import find
+from harness.config.suites import find, scenario_of
 from harness.core.build import Capability
-from harness.core.errors import UsageError, unknown_name
+from harness.core.errors import UsageError
 from harness.core.run import Record
 from harness.core.scenario import MAX_LANES, Scenario, Suite
 from harness.report.write import write_report
@@ -34,7 +34,7 @@ def stress(
             raise UsageError(f"the suite {path.stem} takes no --scenario or --lanes.")
         return generated(target, settings, path, duration=duration)
     plan = read(path, Suite)
-    chosen = _choose(plan, scenarios)
+    chosen = [scenario_of(plan, name) for name in dict.fromkeys(scenarios)] or list(plan.scenarios)
     if lanes is not None:
         if not 1 <= lanes <= MAX_LANES:
             raise UsageError(f"--lanes: {lanes} is not between 1 and {MAX_LANES}.")
@@ -59,11 +59,3 @@ def share_out(
         each.but(duration=duration * share / sum(shares)) if share else each
         for each, share in zip(scenarios, shares, strict=True)
     ]
-
-
-def _choose(suite: Suite, names: Sequence[str]) -> list[Scenario]:
-    known = {scenario.name: scenario for scenario in suite.scenarios}
-    for name in names:
-        if name not in known:
-            raise unknown_name("scenario", name, known)
-    return [known[name] for name in dict.fromkeys(names or known)]

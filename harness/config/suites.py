@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from harness.core.errors import UsageError, unknown_name
+from harness.core.scenario import Scenario, Suite
 
 _PACKAGE = Path(__file__).parent.parent
 
@@ -27,3 +28,10 @@ def find(name_or_path: str | Path) -> Path:
     if path.name not in suites:
         raise unknown_name("suite", path.name, suites)
     return suites[path.name]
+
+
+def scenario_of(suite: Suite, name: str) -> Scenario:
+    known = {scenario.name: scenario for scenario in suite.scenarios}
+    if name not in known:
+        raise unknown_name("scenario", name, known)
+    return known[name]

@@ -10,9 +10,9 @@ from harness.analysis.bisection import Answer, Boundary, first_bad, passes_neede
 from harness.campaigns.conduct import Conductor, Settings, conduct
 from harness.campaigns.target import Target
 from harness.config.reader import read
-from harness.config.suites import find
+from harness.config.suites import find, scenario_of
 from harness.core.case import Case
-from harness.core.errors import UsageError, unknown_name
+from harness.core.errors import UsageError
 from harness.core.result import Status
 from harness.core.run import Record
 from harness.core.scenario import ONCE, Scenario, Suite
@@ -130,7 +130,5 @@ def bisect(
 def _scenario(method: Method) -> Scenario:
     if method.scenario is None:
         return ONCE
-    known = {each.name: each for each in read(find(method.suite), Suite).scenarios}
-    if method.scenario not in known:
-        raise unknown_name("scenario", method.scenario, known)
-    return known[method.scenario].but(duration=method.duration)
+    suite = read(find(method.suite), Suite)
+    return scenario_of(suite, method.scenario).but(duration=method.duration)
