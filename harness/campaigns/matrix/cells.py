@@ -73,7 +73,7 @@ def expand(
     excluded = [_given(rule) for rule in suite.exclude]
     points = [p for p in _points(blocks[0]) if not any(_matches(rule, p) for rule in excluded)]
     points += [point for block in blocks[1:] for point in _points(block)]
-    cases = {case.id: case for case in _cases(suite, points, found, seed)}
+    cases = {case.id: case for case in _cases(suite, points, found, catalog, seed)}
     if not cases:
         raise UsageError("the matrix has no cell. Name a model, and check the exclude rules.")
     return list(cases.values())
@@ -136,7 +136,11 @@ def _is_like(value: object, pattern: object) -> bool:
 
 
 def _cases(
-    suite: MatrixSuite, points: Sequence[_Point], models: Mapping[str, Model], seed: int
+    suite: MatrixSuite,
+    points: Sequence[_Point],
+    models: Mapping[str, Model],
+    catalog: Catalog,
+    seed: int,
 ) -> Iterator[Case]:
     expected = [(_given(r), Expectation(reason=r.reason, kinds=r.kinds)) for r in suite.expect]
     adjusted = [(_given(rule), rule) for rule in suite.adjust]
@@ -149,6 +153,7 @@ def _cases(
         yield Case(
             device=point["device"],
             model=models[point["model"]],
+            beside=tuple(map(catalog.model, scenario.models)),
             scenario=scenario,
             build=point["runtime"],
             converter=None if point["converter"] == point["runtime"] else point["converter"],

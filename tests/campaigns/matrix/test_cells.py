@@ -50,6 +50,11 @@ def test_expectations_and_adjustments_reach_only_their_cells(cells):
     assert found[1].shapes == {"x": (1, 3, 48, 64)}
 
 
+def test_a_stress_brings_its_other_models(cells):
+    cell, *_ = cells(AXES + "stress: {duration: 1s, lanes: 2, models: [shufflenet_v2]}")
+    assert [model.name for model in cell.beside] == ["shufflenet_v2"]
+
+
 def test_a_chosen_name_narrows_the_suite_or_joins_its_axis(cells):
     text = "matrix: {model: ocr_rec, device: a}\ninclude: [{device: b, threads: 2}]"
     lab = ("a", "b", "c")
