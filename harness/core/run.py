@@ -32,9 +32,12 @@ class Run(Frozen):
     ended: datetime | None = None  # None while it runs, and for good if it was killed
     interrupted: bool = False
     conclusions: tuple[str, ...] = ()  # what a campaign makes of its cases together
+    ruling: Verdict | None = None  # a sign-off's, which rests on more than the cases that it ran
 
     def verdict(self, statuses: Set[Status]) -> Verdict:
         """A failure outranks a lab fault, and a run that proved nothing is no pass."""
+        if self.ruling and self.ended:
+            return self.ruling
         if Status.FAIL in statuses:
             return Verdict.FAIL
         unfinished = self.interrupted or self.ended is None

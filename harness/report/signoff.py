@@ -46,10 +46,9 @@ def write_signoff(signoff: Signoff, policy: bytes) -> None:
 
 
 def signoff_summary(signoff: Signoff) -> dict[str, Any]:
-    """A run's summary, whose verdict is the decision and not that of the cases it ran."""
+    """A run's summary, with the decision and what it rests on."""
     return {
         **summary(signoff.record),
-        "verdict": signoff.decision.verdict.value,
         "reason": reason(signoff),
         **_attestation(signoff).model_dump(mode="json"),
         "last_release": signoff.last_release and signoff.last_release.spec,

@@ -21,7 +21,7 @@ from harness.core.errors import UsageError
 from harness.core.result import Status
 from harness.core.run import Record
 from harness.core.signoff import Gate, Signoff, Standing
-from harness.report.signoff import write_signoff
+from harness.report.signoff import reason, write_signoff
 from harness.scheduler.retention import keep_forever
 
 DEFAULT_POLICY = "release"
@@ -71,6 +71,9 @@ def signoff(
             evidence=assessor.evidence,
             record=conductor.finish(),
         )
+        run = outcome.record.run.but(ruling=outcome.decision.verdict, conclusions=[reason(outcome)])
+        outcome = outcome.but(record=outcome.record.but(run=run))
+        conductor.store.save_run(run)
         keep_forever([conductor.run.id, *(record.run.id for record in outcome.evidence)])
         write_signoff(outcome, text)
     return outcome
@@ -156,7 +159,7 @@ def _last_release(spec: str | None, build: Build, conductor: Conductor) -> Build
         if release.sha256 == build.sha256:
             raise UsageError(f"the last release, {spec}, is the build itself. Name an earlier one.")
         return release
-    if build.runtime != "intree":
+    if build.spec.partition("@")[0] != "intree":
         return None
     earlier = [name for name in releases() if Version(name) <= Version(build.version)]
     builds = (_build(f"intree@{name}", conductor) for name in reversed(earlier))

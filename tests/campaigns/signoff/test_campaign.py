@@ -7,6 +7,7 @@ from harness.campaigns.signoff.campaign import signoff
 from harness.core.errors import UsageError
 from harness.core.signoff import Gate
 from harness.report.manifest import verify
+from harness.store.results import Store
 from tests import toy
 
 POLICY = """
@@ -72,6 +73,12 @@ def test_a_waiver_holds_until_it_expires_and_is_printed(decide, tmp_path):
     assert decide(more % "2999-01-01").decision == "go"
     assert "&lt;agreed&gt;" in (tmp_path / "out/index.html").read_text()
     assert decide(more % "2001-01-01").decision == "no-go"
+
+
+def test_the_stored_run_has_the_decision_as_its_verdict_though_its_cases_passed(decide):
+    decide("gates: {model_size: 1B}")
+    record = Store().record("latest")
+    assert ({result.status for result in record.results}, record.verdict) == ({"pass"}, "fail")
 
 
 def test_the_manifest_shows_any_change_to_the_report(decide, cli, tmp_path):
