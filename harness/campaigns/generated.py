@@ -19,12 +19,12 @@ from harness.config.generated import GeneratedSuite, Graphs
 from harness.config.reader import read
 from harness.core.cache import cache_dir
 from harness.core.errors import HarnessError, UsageError, unknown_name
+from harness.core.figures import plural
 from harness.core.result import Result, Status
 from harness.core.run import Record
 from harness.models.generated.blueprint import Blueprint, Design, blueprints, realise
 from harness.models.generated.files import as_model
 from harness.models.generated.layers import LAYERS
-from harness.report.figures import plural
 from harness.report.write import write_report
 
 log = logging.getLogger(__name__)

@@ -9,10 +9,10 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from harness.core.figures import number
 from harness.core.finding import Finding
 from harness.core.result import Result, Status
 from harness.core.run import Record
-from harness.report.figures import number
 from harness.report.text import printable
 from harness.report.wording import reason
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from harness.core.figures import moment
 from harness.core.result import Status
-from harness.report.figures import moment
 from harness.report.text import columns
 from harness.report.wording import tally
 from harness.store.results import Listing
@@ -11,7 +11,7 @@ from harness.store.results import Listing
 
 def entry(listing: Listing) -> dict[str, object]:
     return {
-        **listing.run.model_dump(mode="json"),
+        **listing.run.model_dump(mode="json", exclude={"ruling"}),
         "verdict": listing.run.verdict(listing.counts.keys()),
         "emulated": listing.emulated,
         "cases": {status: listing.counts[status] for status in Status},

@@ -5,7 +5,8 @@ from functools import cache
 import jinja2
 from markupsafe import Markup
 
-from harness.report import charts, figures, wording
+from harness.core import figures
+from harness.report import charts, wording
 from harness.report.text import printable
 
 

@@ -5,9 +5,9 @@ from typing import Any
 from xml.etree.ElementTree import Element, SubElement, tostring
 
 from harness.core.digest import file_digest
+from harness.core.figures import plural
 from harness.core.files import replace_file
 from harness.core.signoff import Check, Decision, Signoff, Standing
-from harness.report.figures import plural
 from harness.report.manifest import NAME as MANIFEST
 from harness.report.manifest import Attestation, write_manifest
 from harness.report.pages import render

@@ -21,7 +21,7 @@ def summary(record: Record) -> dict[str, Any]:
         "run": run.id,
         "verdict": record.verdict.value,
         "reason": reason(record),
-        **run.model_dump(mode="json", exclude={"id"}),
+        **run.model_dump(mode="json", exclude={"id", "ruling"}),
         "cases": [case_summary(result) for result in record.results],
     }
 

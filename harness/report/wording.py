@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Iterable
 
 from harness.core.case import Case
+from harness.core.figures import plural
 from harness.core.result import Outcome, Result, Status
 from harness.core.run import Record, Verdict
-from harness.report.figures import plural
 
 VERDICT_WORDS = {Verdict.PASS: "Pass", Verdict.FAIL: "Fail", Verdict.ERROR: "No verdict"}
 

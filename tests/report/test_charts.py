@@ -3,9 +3,9 @@ import re
 from hypothesis import given
 from hypothesis import strategies as st
 
+from harness.core.figures import number
 from harness.core.metrics import Latency, Moment
 from harness.report import charts
-from harness.report.figures import number
 
 
 @given(st.dictionaries(st.floats(1e-4, 1e6), st.integers(1, 10**9), min_size=1, max_size=8))

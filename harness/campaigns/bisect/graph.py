@@ -9,10 +9,10 @@ from harness.campaigns.specimens import keep_specimen
 from harness.campaigns.target import Target
 from harness.core.case import Case
 from harness.core.errors import UsageError
+from harness.core.figures import plural
 from harness.core.run import Record
 from harness.models.cutting.cutter import Cutter
 from harness.models.cutting.program import Cut
-from harness.report.figures import plural
 
 # How many operators are kept, counting back from the first bad one. A fusion needs a few.
 _WINDOWS = (1, 2, 3, 4, 6, 8, 16, 32)

@@ -13,10 +13,10 @@ from harness.config.reader import read
 from harness.config.suites import find, scenario_of
 from harness.core.case import Case
 from harness.core.errors import UsageError
+from harness.core.figures import plural
 from harness.core.result import Status
 from harness.core.run import Record
 from harness.core.scenario import ONCE, Scenario, Suite
-from harness.report.figures import plural
 from harness.report.write import write_report
 from harness.scheduler.cancel import CancelledError
 

@@ -21,9 +21,9 @@ from harness.campaigns.investigate.replay import SMALLEST, changes_since, kind_o
 from harness.campaigns.investigate.shrinking import shrink
 from harness.core.case import Case
 from harness.core.errors import UsageError
+from harness.core.figures import plural
 from harness.core.result import Result, Status
 from harness.core.run import Record
-from harness.report.figures import plural
 from harness.report.write import write_report
 from harness.store.results import Store
 

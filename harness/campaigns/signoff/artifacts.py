@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from harness.campaigns.signoff.evidence import Assessment, Dossier
 from harness.config.policy import Strictness
+from harness.core.figures import size
 from harness.core.result import Result
 from harness.core.signoff import Gate, Standing
 from harness.core.versions import same_version
-from harness.report.figures import size
 
 _UNSEEN = "no case has run this artifact"
 

@@ -9,10 +9,10 @@ from harness.campaigns.signoff.correctness import NO_RELEASE
 from harness.campaigns.signoff.evidence import PASSED, Archive, Assessment, Dossier
 from harness.campaigns.signoff.reliability import percent, rate_standing
 from harness.core.case import Case
+from harness.core.figures import number, size
 from harness.core.result import Result
 from harness.core.scenario import Scenario
 from harness.core.signoff import Gate, Standing
-from harness.report.figures import number, size
 
 TIMING = Scenario(name="timing", description="One lane, timed.", duration=1, checks=())
 

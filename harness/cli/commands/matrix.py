@@ -55,7 +55,7 @@ def command(
 def _show(plan: "Plan", as_json: bool) -> None:
     import json
 
-    from harness.report.figures import duration, plural
+    from harness.core.figures import duration, plural
     from harness.report.text import columns
 
     longest = max(plan.seconds.values())

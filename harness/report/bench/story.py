@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from harness.analysis.speed import CONFIDENCE, Ratio
 from harness.analysis.starts import Entry
+from harness.core.figures import number, plural
 from harness.report import wording
-from harness.report.figures import number, plural
 
 TIMES = "\N{MULTIPLICATION SIGN}"
 

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from harness.analysis.changes import UNTESTED, Change
+from harness.core import figures
 from harness.core.result import Result, Stage
 from harness.core.run import Run
-from harness.report import figures, wording
+from harness.report import wording
 from harness.report.matrix.story import transition
 from harness.report.text import printable
 

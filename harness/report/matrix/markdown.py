@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from harness.analysis.changes import Past
 from harness.analysis.rules import Rule
+from harness.core.figures import plural
 from harness.core.result import Result, Status
 from harness.core.run import Record
 from harness.report import wording
-from harness.report.figures import plural
 from harness.report.matrix import story
 from harness.report.matrix.grids import Cell, Grid, Panel
 from harness.report.text import markdown as text

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from harness.analysis.changes import Change, ChangeKind, Past
 from harness.analysis.rules import Rule, rules
+from harness.core.figures import moment, plural
 from harness.core.result import Outcome, Result
 from harness.core.run import Record
-from harness.report.figures import moment, plural
 from harness.report.wording import OUTCOME_WORDS, PRECISION_WORDS, listed, versions
 
 _MOST_LINES = 8
