@@ -6,7 +6,7 @@ import sys
 import pytest
 from hypothesis import HealthCheck, settings
 
-pytest_plugins = ["pytester", "tests.lab_fixtures"]
+pytest_plugins = ["pytester", "tests.browser", "tests.in_process", "tests.lab_fixtures"]
 
 settings.register_profile(
     "seeded",

@@ -9,7 +9,7 @@ import pytest
 from harness.cli import main
 
 
-@pytest.fixture(name="cli")
+@pytest.fixture
 def in_process(tmp_path, monkeypatch, capfd):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(logging.getLogger("harness"), "handlers", [])

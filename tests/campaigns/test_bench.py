@@ -12,16 +12,15 @@ from harness.core.device import Health
 from harness.core.errors import LabError, UsageError
 from harness.store import journal
 from tests import toy
-from tests.in_process import in_process  # noqa: F401
 from tests.records import case, metrics, result
 
 LOCAL = ("bench", "--device", "local", "--json")
 
 
-def test_a_build_against_itself_takes_turns_and_is_two_cases(cli, tmp_path, monkeypatch):
+def test_a_build_against_itself_takes_turns_and_is_two_cases(in_process, tmp_path, monkeypatch):
     monkeypatch.setattr("harness.campaigns.bench.run.TURN", rounds.TURN.but(duration=0.01))
     builds = ("--build", "intree") * 2
-    done = cli(*LOCAL, "--model", "ocr_rec", *builds, "--rounds", "8", "--out", "run")
+    done = in_process(*LOCAL, "--model", "ocr_rec", *builds, "--rounds", "8", "--out", "run")
     assert done.returncode == 0, done.stderr
     summary = json.loads(done.stdout)
     assert len(summary["cases"]) == 2
@@ -35,12 +34,12 @@ def test_a_build_against_itself_takes_turns_and_is_two_cases(cli, tmp_path, monk
     assert [start.case.scenario.name for start in starts] == ["bench", "bench-2"] * 9
     assert all(len(start.case.scenario.cpus) == 1 for start in starts)
 
-    assert cli("report", "run").returncode == 0
+    assert in_process("report", "run").returncode == 0
     assert json.loads((tmp_path / "run/summary.json").read_text()) == summary
 
 
-def test_a_wrong_build_fails_and_is_not_timed(cli, tmp_path):
-    done = cli(*LOCAL, *toy.model(tmp_path), *toy.backend(tmp_path, "y += 1"))
+def test_a_wrong_build_fails_and_is_not_timed(in_process, tmp_path):
+    done = in_process(*LOCAL, *toy.model(tmp_path), *toy.backend(tmp_path, "y += 1"))
     (entry,) = json.loads(done.stdout)["cases"]
     assert (done.returncode, entry["status"], entry["latency_ms"]["p50"]) == (1, "fail", None)
 

@@ -6,15 +6,14 @@ import pytest
 from harness.campaigns.rewrite import rewrite
 from harness.core.errors import UsageError
 from harness.store.results import Store
-from tests.in_process import in_process  # noqa: F401
 from tests.records import result, stored
 
 
-def test_a_killed_run_is_listed_and_reported_without_a_verdict(cli, tmp_path):
+def test_a_killed_run_is_listed_and_reported_without_a_verdict(in_process, tmp_path):
     killed = stored(Store(), tmp_path / "run", result(emulated=True), ended=None)
-    row = cli("runs").stdout.splitlines()[1]
+    row = in_process("runs").stdout.splitlines()[1]
     assert row.startswith(killed.run.id) and "error    1 passed (emulated) (unfinished)" in row
-    assert cli("report", killed.run.id[:-2]).stdout == f"{tmp_path / 'run/index.html'}\n"
+    assert in_process("report", killed.run.id[:-2]).stdout == f"{tmp_path / 'run/index.html'}\n"
     assert json.loads((tmp_path / "run/summary.json").read_text())["verdict"] == "error"
 
 

@@ -4,7 +4,6 @@ import shlex
 from harness.report.matrix.details import repeat_command, repeat_prefix
 from harness.store import journal
 from tests import toy
-from tests.in_process import in_process  # noqa: F401
 
 LOCAL = ("matrix", "--device", "local", "--json")
 
@@ -17,8 +16,8 @@ def toy_suite(folder, defect=""):
     return "--suite", "toy.yaml"
 
 
-def test_the_nightly_suite_shows_a_real_refusal_as_expected(cli):
-    done = cli(*LOCAL, "--model", "ocr_rec")
+def test_the_nightly_suite_shows_a_real_refusal_as_expected(in_process):
+    done = in_process(*LOCAL, "--model", "ocr_rec")
     assert done.returncode == 0, done.stderr
     summary = json.loads(done.stdout)
     (refused,) = (
@@ -33,24 +32,24 @@ def test_the_nightly_suite_shows_a_real_refusal_as_expected(cli):
     assert "with INT8 weights need runtime intree@0.2 or later" in done.stderr
 
 
-def test_a_regression_is_newly_broken_and_its_command_repeats_it(cli, tmp_path):
-    assert cli(*LOCAL, *toy_suite(tmp_path)).returncode == 0
-    done = cli(*LOCAL, *toy_suite(tmp_path, "y += 1"), "--out", "second")
+def test_a_regression_is_newly_broken_and_its_command_repeats_it(in_process, tmp_path):
+    assert in_process(*LOCAL, *toy_suite(tmp_path)).returncode == 0
+    done = in_process(*LOCAL, *toy_suite(tmp_path, "y += 1"), "--out", "second")
     (change,) = json.loads(done.stdout)["changes"]
     assert (done.returncode, change["kind"], change["cause"]) == (1, "newly-broken", "wrong-output")
 
     second = journal.read(tmp_path / "second")
     command = repeat_command(repeat_prefix(second.run), second.results[0])
-    assert cli(*shlex.split(command)[1:]).returncode == 1
+    assert in_process(*shlex.split(command)[1:]).returncode == 1
 
 
-def test_a_dry_run_lists_the_cells_and_writes_nothing(cli, tmp_path):
-    plan = json.loads(cli(*LOCAL, "--dry-run", "--shard", "1/2").stdout)
+def test_a_dry_run_lists_the_cells_and_writes_nothing(in_process, tmp_path):
+    plan = json.loads(in_process(*LOCAL, "--dry-run", "--shard", "1/2").stdout)
     assert len(plan["cells"]) >= 15 and plan["estimated_seconds"] > 0
     assert not any(tmp_path.iterdir())
 
 
-def test_a_budget_of_nothing_is_no_pass(cli, tmp_path):
-    done = cli(*LOCAL, *toy_suite(tmp_path), "--budget", "0s")
+def test_a_budget_of_nothing_is_no_pass(in_process, tmp_path):
+    done = in_process(*LOCAL, *toy_suite(tmp_path), "--budget", "0s")
     assert done.returncode == 3
     assert [cell["outcome"] for cell in json.loads(done.stdout)["cases"]] == ["not-run"]
