@@ -1,37 +1,57 @@
 import json
+import shlex
 import shutil
 import subprocess
-from pathlib import Path
 
 import onnx
 import pytest
 
 from harness.adapters.intree.trees import WORKING_TREE
 from harness.campaigns.bisect.builds import history
+from harness.campaigns.bisect.graph import bisect_graph
+from harness.campaigns.bisect.search import Method
+from harness.campaigns.conduct import Settings
+from harness.campaigns.target import Target
 from harness.core.errors import UsageError
 from tests.tiny_models import onnx_file
 
-PLANTED_OPERATOR = f"python:{Path(__file__).with_name('planted_operator.py')}"
-CHAIN = """(float[1, 2, 8, 8] x) => (float[1, 2, 4, 4] y) {
-    a = Tanh(x) b = AveragePool<kernel_shape = [2, 2], strides = [2, 2]>(a)
-    c = Sigmoid(b) y = Add(b, c) }"""
+CHAIN = "(float[1, 8] x) => (float[1, 8] y) { a = Tanh(x) b = Sigmoid(a) y = Neg(b) }"
+# A runtime for the parts of that chain, with a bad Sigmoid.
+BAD_OPERATOR = """
+import numpy as np
+
+KERNELS = {b"Tanh": np.tanh, b"Sigmoid": lambda x: 1 / (1 + np.exp(x)), b"Neg": np.negative}
+
+class load:
+    def __init__(self, path, options):
+        self.kernels = [run for name, run in KERNELS.items() if name in open(path, "rb").read()]
+
+    def run(self, inputs):
+        (x,) = inputs.values()
+        for kernel in self.kernels:
+            x = kernel(x)
+        return [x]
+"""
 BAD_PASS = """
-def planted(graph):
-    from dataclasses import replace
+from dataclasses import replace
 
-    nodes = [replace(it, op="Relu") if it.op == "Sigmoid" else it for it in graph.nodes]
-    return replace(graph, nodes=tuple(nodes))
+PASSES, sound = {"planted": None, **PASSES}, optimise
 
-PASSES = {"planted": planted, **PASSES}
+def optimise(graph, *, disabled=(), **options):
+    if "planted" not in disabled:
+        nodes = [replace(it, op="Relu") if it.op == "Sigmoid" else it for it in graph.nodes]
+        graph = replace(graph, nodes=tuple(nodes))
+    return sound(graph, disabled={"planted", *disabled}, **options)
 """
 
 
 @pytest.fixture
-def bisect(cli, tmp_path):
-    def run(*arguments, **options):
-        model = ("--model", onnx_file(tmp_path, CHAIN), "--device", "local")
-        done = cli("bisect", *arguments, *model, "--confidence", 0.5, "--json", **options)
-        return done.returncode, " ".join(json.loads(done.stdout)["conclusions"])
+def over_graph(tmp_path):
+    def run(build, **method):
+        target = Target(device=["local"], model=str(onnx_file(tmp_path, CHAIN)), build=build)
+        settings = Settings(out=tmp_path / "run")
+        record = bisect_graph(target, settings, Method(confidence=0.5, **method))
+        return record.verdict, " ".join(record.run.conclusions)
 
     return run
 
@@ -57,37 +77,37 @@ def checkout(tmp_path_factory, require):
     return folder
 
 
-def test_a_planted_bad_commit_is_found(bisect, checkout):
-    code, found = bisect("builds", "--good", "intree@first", "--bad", "intree@last", cwd=checkout)
+def test_a_planted_bad_commit_is_found(cli, checkout, tmp_path):
+    target = ("--device", "local", "--model", onnx_file(tmp_path, CHAIN))
+    ends = ("--good", "intree@first", "--bad", "intree@last")
+    done = cli("bisect", "builds", *target, *ends, "--confidence", 0.5, "--json", cwd=checkout)
     culprit = subprocess.check_output(["git", "rev-parse", "culprit"], cwd=checkout, text=True)
-    assert code == 1
-    assert f"The first bad build is intree@{culprit[:12]} (culprit)." in found
+    found, evidence = json.loads(done.stdout)["conclusions"]
+    assert found == f"The first bad build is intree@{culprit[:12]} (culprit)."
+    assert (done.returncode, "(wrong-output)" in evidence) == (1, True)
 
 
-def test_a_planted_bad_pass_is_found(bisect, checkout):
-    _, found = bisect("graph", "--build", "intree@last", cwd=checkout)
-    assert 'first fails at operator 3 of 4 (Sigmoid "c")' in found
+def test_a_planted_bad_pass_is_found(over_graph, checkout, monkeypatch):
+    monkeypatch.chdir(checkout)
+    _, found = over_graph("intree@last")
+    assert 'first fails at operator 2 of 3 (Sigmoid "b")' in found
     assert "first fails with the converter's pass planted" in found
 
 
-def test_a_planted_bad_operator_is_found_and_saved_with_a_command_that_fails(bisect, cli, tmp_path):
-    _, found = bisect("graph", "--build", PLANTED_OPERATOR, "--out", tmp_path / "run")
-    assert 'first fails at operator 2 of 4 (AveragePool "b")' in found
+def test_a_planted_bad_operator_is_saved_with_a_command_that_fails(over_graph, cli, tmp_path):
+    (tmp_path / "backend.py").write_text(BAD_OPERATOR)
+    _, found = over_graph(f"python:{tmp_path / 'backend.py'}")
+    assert 'first fails at operator 2 of 3 (Sigmoid "b")' in found
     saved = onnx.load(tmp_path / "run/smallest/model.onnx")
-    assert [node.op_type for node in saved.graph.node] == ["AveragePool"]
-    again = cli(
-        *found.partition("run it with: harness")[2].split(),
-        "--duration",
-        "0.1s",
-        "--scenario",
-        "steady",
-    )
+    assert [node.op_type for node in saved.graph.node] == ["Sigmoid"]
+    command = shlex.split(found.partition("run it with: harness")[2])
+    again = cli(*command, "--duration", "0.1s", "--scenario", "steady")
     assert (again.returncode, "wrong-output" in again.stdout) == (1, True)
 
 
-def test_where_nothing_fails_there_is_nothing_to_bisect(bisect):
-    code, found = bisect("graph", "--attempts", 2)
-    assert (code, "nothing to bisect: 2 runs" in found) == (0, True)
+def test_where_nothing_fails_there_is_nothing_to_bisect(over_graph):
+    verdict, found = over_graph("intree", attempts=2)
+    assert (verdict, "nothing to bisect: 2 runs" in found) == ("pass", True)
 
 
 def test_the_versions_between_two_releases_are_known():

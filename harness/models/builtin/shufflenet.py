@@ -85,7 +85,7 @@ class _Calibration(OnnxLayers):
         elif name.endswith(".weight"):
             value /= np.sqrt(value[0].size)
         elif name == "head.bias":
-            value /= 10
+            value *= 0  # so that a runtime which loses the product answers plain zeros
         else:
             value = value / 10 + (_BIAS if name.endswith(".bias") else 1)
         self.made[name] = value

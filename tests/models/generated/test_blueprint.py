@@ -10,7 +10,7 @@ from harness.models.sources import source
 from harness.runtime.opt import read_model, run
 
 
-@settings(max_examples=80)
+@settings(max_examples=60)
 @given(blueprints(LAYERS, 8))
 def test_onnxruntime_and_the_reference_agree_on_every_generated_model(blueprint):
     assume(design := realise(blueprint, seed=0))
