@@ -1,6 +1,8 @@
 """Two users' runs on the emulated lab, while its servers and the runs are killed and frozen.
 
-    python -m benchmarks.chaos [CASES [SEED]]
+    python -m benchmarks.chaos [--shared] [CASES [SEED]]
+
+With --shared the cases go through Temporal, and the hosts, Temporal and PostgreSQL suffer too.
 
 Exits 1 unless every case is recorded exactly once, no device is held twice, no lab fault is counted
 as a runtime failure and no process is left behind. The seed fixes the mishaps and their order.
@@ -17,10 +19,11 @@ from collections import Counter
 from contextlib import suppress
 from itertools import pairwise
 from pathlib import Path
+from unittest.mock import patch
 
 import psutil
 
-from harness.lab import mishaps
+from harness.lab import mishaps, shared
 from harness.lab.lab import Lab
 from harness.store.results import Store
 from tests import toy
@@ -34,6 +37,7 @@ class User:
     def __init__(self, name, folder, flags, environment):
         self.out, self.flags = folder / name, flags
         self.environment = {**environment, "HARNESS_USER": name}
+        self.restarts = 0
         self.log = folder / f"{name}.log"
         self.start()
 
@@ -52,6 +56,17 @@ class User:
         with suppress(FileNotFoundError):
             return (self.out / "results.jsonl").read_bytes().count(b"\n")
         return 0
+
+    def is_running(self):
+        """A run that ends for want of its database is resumed, as its user would."""
+        if (
+            self.process.poll() == 3
+            and self.restarts < 10
+            and not (self.out / "index.html").exists()
+        ):
+            self.restarts += 1
+            self.start()
+        return self.process.poll() is None
 
     def kill(self):
         if self.process.poll() is None:
@@ -75,9 +90,14 @@ def ours(lab, device):
     return found
 
 
+def agents(lab, device):
+    return {line for line in ours(lab, device) if line.endswith("/plan")}
+
+
 def strike(chance, lab, users, devices, longest_freeze):
     """Each mishap once, in a random order, again and again. Gives each one's name."""
-    targets = [*devices, "adb-server", *users]
+    services = shared.SERVICES if (lab.folder / "shared.yaml").exists() else ()
+    targets = [*devices, "adb-server", *services, *users]
     deck = [(verb, target) for verb in ("kill", "freeze") for target in targets]
     while True:
         for verb, target in chance.sample(deck, len(deck)):
@@ -103,11 +123,14 @@ def chaos(lab, folder, *, cases, seed, devices=DEVICES, every=4, longest_freeze=
     chance, wrong, tally, due = random.Random(seed), set(), Counter(), 1
     mishap = strike(chance, lab, users, devices, longest_freeze)
     try:
-        while any(user.process.poll() is None for user in users):
+        while sum(user.is_running() for user in users):
             time.sleep(0.1)
             for device in devices:
-                if len({line for line in ours(lab, device) if line.endswith("/plan")}) > 1:
-                    wrong.add(f"two agents ran at once on {device}")
+                if len(seen := agents(lab, device)) > 1:
+                    time.sleep(1)  # one that has ended, or been killed, takes a moment to go
+                    if len(seen & agents(lab, device)) > 1:
+                        wrong.add(f"two agents ran at once on {device}")
+                    tally["times that two agents were seen at once"] += 1
             if sum(user.done() for user in users) >= due:
                 tally[next(mishap)] += 1
                 due = sum(user.done() for user in users) + chance.randint(1, 2 * every - 1)
@@ -116,7 +139,8 @@ def chaos(lab, folder, *, cases, seed, devices=DEVICES, every=4, longest_freeze=
             user.process.kill()
             user.process.wait()
 
-    store, results = Store(), []
+    with patch.dict(os.environ, lab.environment):
+        store, results = Store(), []
     expected = sorted((device, f"s{n}") for device in devices for n in range(count))
     for user in users:
         in_folder = store.record(str(user.out))
@@ -138,20 +162,25 @@ def chaos(lab, folder, *, cases, seed, devices=DEVICES, every=4, longest_freeze=
     return sorted(wrong), tally
 
 
-def main(cases=500, seed=0):
+def main(cases=500, seed=0, *, many_hosts):
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["HARNESS_HOME"] = scratch
-        lab = Lab(Path(scratch, "lab"))
+        lab = Lab(Path(scratch, "lab"), shared=many_hosts)
         with lab.in_use():
             wrong, tally = chaos(lab, Path(scratch), cases=int(cases), seed=int(seed))
         if wrong or tally["cases: error"]:
             for log in Path(scratch).glob("*.log"):
                 print(
-                    *(line for line in log.read_text().splitlines() if line[:4] != "pass"), sep="\n"
+                    *(
+                        line
+                        for line in log.read_text().splitlines()
+                        if line[:4] != "pass" and "waiting;" not in line
+                    ),
+                    sep="\n",
                 )
     print(*(f"{number:5} {what}" for what, number in sorted(tally.items())), *wrong, sep="\n")
     sys.exit(bool(wrong))
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(*(a for a in sys.argv[1:] if a != "--shared"), many_hosts="--shared" in sys.argv)

@@ -1,6 +1,7 @@
 """How busy the one-host scheduler keeps 200 simulated devices, and what a case costs it.
 
     python -m benchmarks.scheduler [DEVICES [CASES_EACH [SECONDS_A_CASE]]]
+    harness lab run --shared -- python -m benchmarks.scheduler 50 30    # through Temporal
 
 Only the device is simulated: it is always healthy, and a case there is a sleep. Preparation,
 leases, the database and the run's folder are real. A lab of a tenth the size runs side by side.
@@ -8,20 +9,25 @@ Exits 1 if the devices are busy less than 95% of the time.
 """
 
 import json
+import multiprocessing
 import os
 import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
 from harness.campaigns.conduct import Settings, conduct
+from harness.config.devices import read_devices
+from harness.config.shared import load_shared
 from harness.core.case import Case
 from harness.core.device import DeviceFacts, Health
 from harness.core.model import Model
 from harness.core.result import Outcome
 from harness.core.scenario import Scenario
+from harness.scheduler.fleet import reachable
 from harness.scheduler.trial import Trial
 from tests import records, toy
 
@@ -30,7 +36,7 @@ class Simulated:
     pushed_bytes = 0
     workdir = "/simulated"
 
-    def __init__(self, device, cancel):
+    def __init__(self, device, cancel=None):
         self.facts = DeviceFacts(abi="x86_64", unit=device.name, emulated=True)
 
     def health(self):
@@ -39,12 +45,17 @@ class Simulated:
     def run(self, command):
         pass
 
-    def close(self):
+    def close(self, *_):
         pass
 
+    def __enter__(self):
+        return self
 
-def measure(devices, each, seconds):
-    """The share of the time that devices were busy, and the host's CPU seconds a case."""
+    __exit__ = close
+
+
+@contextmanager
+def simulation():
     trial = Trial(outcome=Outcome.WORKS, metrics=records.metrics())
 
     def work(case, *_, **__):
@@ -52,10 +63,40 @@ def measure(devices, each, seconds):
         return trial
 
     with (
-        tempfile.TemporaryDirectory() as scratch,
         patch("harness.devices.recovery.connect", Simulated),
-        patch("harness.scheduler.case.try_job", work),
+        patch("harness.scheduler.survey.connect", Simulated),
+        patch("harness.scheduler.attempt.try_job", work),
     ):
+        yield
+
+
+def host(path):
+    from harness.scheduler.hosts.host import serve
+
+    with simulation():
+        serve("simulated", read_devices(path), load_shared())
+
+
+@contextmanager
+def served(path):
+    """In a lab of many hosts, another process has the devices."""
+    if not load_shared():
+        yield
+        return
+    process = multiprocessing.get_context("spawn").Process(target=host, args=[path])
+    process.start()
+    try:
+        while process.is_alive() and not reachable(path)["d0"].served_by:
+            time.sleep(0.5)
+        yield
+    finally:
+        process.terminate()
+        process.join()
+
+
+def measure(devices, each, seconds):
+    """The share of the time that devices were busy, and the host's CPU seconds a case."""
+    with tempfile.TemporaryDirectory() as scratch, simulation():
         folder = Path(scratch)
         os.environ["HARNESS_HOME"] = scratch
         entries = {f"d{n}": {"transport": "ssh", "host": f"d{n}.invalid"} for n in range(devices)}
@@ -68,7 +109,7 @@ def measure(devices, each, seconds):
             for name in entries
         ]
         settings = Settings(devices=folder / "devices.yaml", out=folder / "out")
-        with conduct("benchmark", settings) as conductor:
+        with served(settings.devices), conduct("benchmark", settings) as conductor:
             conductor.probe([cases[0].but(scenario=scenario.but(duration=0))])  # builds
             began, used = time.monotonic(), time.process_time()
             results = conductor.execute(cases)
@@ -79,6 +120,10 @@ def measure(devices, each, seconds):
 
 
 def main(devices=200, each=100, seconds=10):
+    if load_shared():
+        busy, _ = measure(int(devices), int(each), float(seconds))
+        print(f"{devices} devices through Temporal, {each} cases each: {busy:.1%} busy")
+        sys.exit(busy < 0.95)
     sizes = (int(devices) // 10, int(devices))
     with ProcessPoolExecutor(2) as pool:
         small, large = pool.map(measure, sizes, [int(each)] * 2, [float(seconds)] * 2)

@@ -16,21 +16,19 @@ from tempfile import TemporaryDirectory, TemporaryFile
 
 from harness.analysis.diagnosis.rulebook import own_rules
 from harness.config.catalog import load_catalog
-from harness.config.devices import load_devices
 from harness.core.case import Case
 from harness.core.errors import UsageError, unknown_name
 from harness.core.result import Result
 from harness.core.run import Record, Run
 from harness.devices.connection import Connection
-from harness.scheduler import resumption, selection
+from harness.scheduler import fleet, resumption, selection
 from harness.scheduler.cancel import CancelledError, signals_set
 from harness.scheduler.case import Context
 from harness.scheduler.dispatch import dispatch
 from harness.scheduler.lease import Claim, Priority
+from harness.scheduler.post import Post
 from harness.scheduler.presence import Presence, present
 from harness.scheduler.retention import prune_now_and_then
-from harness.scheduler.station import Station
-from harness.scheduler.survey import matching
 from harness.scheduler.watcher import Watcher
 from harness.scheduler.workbench import Workbench
 from harness.store.results import Store
@@ -51,7 +49,7 @@ class Settings:
 
 class Conductor:
     def __init__(self, kind: str, settings: Settings, suite: str | None) -> None:
-        self.devices = load_devices(settings.devices)
+        self.devices = fleet.reachable(settings.devices)
         self.catalog = load_catalog(settings.catalog)
         own_rules()  # a mistake in the user's rules is better met now than at the first failure
         self.store = Store()
@@ -79,7 +77,7 @@ class Conductor:
         self._priority = settings.priority or (
             Priority.LOW if kind == "matrix" else Priority.NORMAL
         )
-        self._stations = {name: Station(each, self.cancel) for name, each in self.devices.items()}
+        self._stations = fleet.posts(self.devices, self.cancel)
         self._selected = {name: [name] for name in self.devices}
         self._stand_ins: dict[str, list[str]] = {}
         self._results = list(self._earlier.values())
@@ -94,7 +92,7 @@ class Conductor:
         for text in wanted:
             if text not in self._selected:
                 selector = selection.parse(text, self.devices)
-                found = matching(text, selector, self.devices)
+                found = fleet.matching(text, selector, self.devices)
                 self._selected[text] = found if selector.every else found[:1]
                 if not selector.every:
                     self._stand_ins[found[0]] = found[1:]
@@ -143,12 +141,12 @@ class Conductor:
         for station in self._stations.values():
             station.disconnect()
 
-    def _station(self, device: str) -> Station:
+    def _station(self, device: str) -> Post:
         if device not in self._stations:
             raise unknown_name("device", device, self._stations)
         return self._stations[device]
 
-    def _teams(self, cases: Sequence[Case]) -> dict[str, list[Station]]:
+    def _teams(self, cases: Sequence[Case]) -> dict[str, list[Post]]:
         """Each device with its stand-ins. None is in two teams, or two cases could get one id."""
         teams = {case.device: [self._stations[case.device]] for case in cases}
         taken = set(teams)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness.campaigns.conduct import Conductor, Settings, conduct
 from harness.config.catalog import load_catalog
-from harness.config.devices import lab_devices, lab_folder, load_devices
+from harness.config.devices import lab_devices, lab_folder
 from harness.core.cache import cache_dir, home_dir
 from harness.core.case import Case
 from harness.core.data import Choice, Frozen
@@ -17,7 +17,7 @@ from harness.core.result import Status
 from harness.core.scenario import ONCE
 from harness.lab.lab import has_private_binfmt, namespace_trouble
 from harness.lab.packages import is_fetched
-from harness.scheduler.survey import survey
+from harness.scheduler.fleet import reachable, sightings
 from harness.store.results import Store
 
 _ROOM = 1_000_000_000
@@ -43,7 +43,7 @@ def examine_host(settings: Settings) -> Iterator[Remark]:
         "home": lambda: _folder(home_dir(), "HARNESS_HOME"),
         "database": lambda: f"{len(Store().runs())} runs",
         "compiler": _compiler,
-        "devices": lambda: ", ".join(load_devices(settings.devices)),
+        "devices": lambda: ", ".join(reachable(settings.devices)),
         "catalog": lambda: f"{len(load_catalog(settings.catalog).models)} models",
     }
     for subject, look in looks.items():
@@ -59,7 +59,7 @@ def examine_host(settings: Settings) -> Iterator[Remark]:
 def examine_devices(wanted: Sequence[str], settings: Settings) -> Iterator[Remark]:
     """Reach each device, and have it run the built-in model once. No run is recorded."""
     with conduct("doctor", settings) as conductor:
-        for seen in survey(conductor.devices[name] for name in conductor.select(wanted)):
+        for seen in sightings(conductor.devices[name] for name in conductor.select(wanted)):
             if seen.facts:
                 facts = seen.facts.model_dump(exclude_none=True, exclude_defaults=True)
                 text = ", ".join(f"{key} {value}" for key, value in facts.items())

@@ -7,17 +7,17 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
-from harness.config.devices import load_devices
+from harness.scheduler.fleet import reachable, sightings
 from harness.scheduler.lease import Ticket, turns
 from harness.scheduler.presence import Presence, running
-from harness.scheduler.survey import Sighting, survey
+from harness.scheduler.survey import Sighting
 
 Rows = list[tuple[str, ...]]  # the first has the headings
 
 
 def tables(devices: Path | None) -> dict[str, Rows]:
     """The lab as it is now, by title."""
-    seen = survey(load_devices(devices).values())
+    seen = sightings(reachable(devices).values())
     return {
         "Devices": _devices(seen),
         "Trouble": _troubles(seen),

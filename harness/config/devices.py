@@ -1,8 +1,10 @@
 """The devices that a command may use: `devices.yaml`, `local`, and the emulated lab's."""
 
+import json
 import logging
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -44,6 +46,15 @@ def load_devices(path: Path | None = None) -> dict[str, Device]:
 def read_devices(path: Path) -> dict[str, Device]:
     entries = read(path, DevicesFile).devices
     return {name: Device(name=name, **dict(entry)) for name, entry in entries.items()}
+
+
+def devices_text(devices: Iterable[Device]) -> str:
+    """What `read_devices` reads."""
+    entries = {
+        each.name: each.model_dump(mode="json", exclude={"name"}, exclude_defaults=True)
+        for each in devices
+    }
+    return json.dumps({"devices": entries}, indent=2, ensure_ascii=False)
 
 
 def lab_folder() -> Path:

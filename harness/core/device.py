@@ -116,6 +116,7 @@ class DeviceEntry(Frozen):
 
 class Device(DeviceEntry):
     name: str
+    served_by: str | None = None  # the host that has it, in a lab of many
 
 
 class DeviceFacts(Frozen):

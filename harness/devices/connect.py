@@ -3,6 +3,7 @@
 import threading
 
 from harness.core.device import Device, Transport
+from harness.core.errors import LabError
 from harness.devices.connection import Connection
 from harness.devices.link import Link
 from harness.devices.local import LocalLink
@@ -14,6 +15,11 @@ def connect(device: Device, *, cancel: threading.Event | None = None) -> Connect
 
 
 def open_link(device: Device) -> Link:
+    if device.served_by:
+        raise LabError(
+            f"{device.name}: this needs its shell, which only {device.served_by} has. "
+            "Run the command there, without shared.yaml."
+        )
     # A transport's library takes a quarter of a second to import, so only its users pay.
     match device.transport:
         case Transport.ADB:

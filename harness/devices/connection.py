@@ -104,7 +104,8 @@ class Connection:
               ({exports}exec "$setsid" {program}) </dev/null >{output} 2>&1 &
               echo $! >{pid}
             fi
-            read -r pid <{pid}; echo "$pid"
+            until read -r pid <{pid} && [ -n "$pid" ]; do sleep 1; done  # the first call is slow
+            echo "$pid"
             """,
             f"start {argv[0]}",
         )

@@ -51,7 +51,7 @@ def assemble(
     programs: Programs, board: Board, folder: Path, *, binfmt: bool
 ) -> tuple[Device, Service]:
     """Without `binfmt`, the shell is the host's kind, and qemu is the device's launcher."""
-    port = _free_port()
+    port = free_port()
     names = subprocess.check_output([programs.busybox(), "--list"], text=True).split()
     install(folder / "bin", programs.busybox(board.architecture if binfmt else None), names)
     write_program(folder / "bin/reboot", REBOOT)
@@ -102,7 +102,7 @@ def _storage(board: Board, folder: Path) -> tuple[str, ...]:
     return "--bind", str(folder / "storage"), _HOME
 
 
-def _free_port() -> int:
+def free_port() -> int:
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return int(listener.getsockname()[1])
 

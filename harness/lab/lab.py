@@ -17,11 +17,11 @@ from pathlib import Path
 import psutil
 from filelock import FileLock
 
-from harness.config.devices import lab_devices
+from harness.config.devices import devices_text, lab_devices
 from harness.core.device import Device
-from harness.core.errors import LabError
+from harness.core.errors import LabError, UsageError
 from harness.devices.connect import open_link
-from harness.lab import boards, phone
+from harness.lab import boards, phone, shared
 from harness.lab.packages import Programs, fetch
 
 log = logging.getLogger(__name__)
@@ -51,7 +51,8 @@ def has_private_binfmt() -> bool:
 
 
 class Lab:
-    def __init__(self, folder: Path, *, binfmt: bool = True) -> None:
+    def __init__(self, folder: Path, *, shared: bool = False, binfmt: bool = True) -> None:
+        self._shared = shared
         self.folder = folder
         self._binfmt = binfmt
 
@@ -86,6 +87,8 @@ class Lab:
                     fcntl.flock(users, fcntl.LOCK_SH)
                     if not self.devices:
                         self._start()
+                    elif self._shared and not (self.folder / "shared.yaml").exists():
+                        raise UsageError("the lab is up, and not shared. Run `harness lab down`.")
                 yield
             finally:
                 with control, contextlib.suppress(BlockingIOError):
@@ -117,7 +120,7 @@ class Lab:
         with contextlib.suppress(FileNotFoundError, ValueError):
             plan = json.loads((self.folder / "plan.json").read_text())
             shutil.rmtree(plan["sockets"], ignore_errors=True)
-        for name in ("devices.yaml", "plan.json", "pid", "stay"):
+        for name in ("devices.yaml", "shared.yaml", "plan.json", "pid", "stay"):
             (self.folder / name).unlink(missing_ok=True)
         return process is not None
 
@@ -129,13 +132,9 @@ class Lab:
         shutil.rmtree(self.folder / "logs", ignore_errors=True)
         (self.folder / "logs").mkdir()
         devices = self._assemble(programs)
-        entries = {
-            each.name: each.model_dump(mode="json", exclude={"name"}, exclude_defaults=True)
-            for each in devices
-        }
         listing = self.folder / "devices.new"
         listing.unlink(missing_ok=True)
-        listing.write_text(json.dumps({"devices": entries}, indent=2, ensure_ascii=False))
+        listing.write_text(devices_text(devices))
         supervisor = Path(__file__).with_name("supervisor.py")
         with listing.open() as held, (self.folder / "logs/lab.log").open("w") as output:
             fcntl.flock(held, fcntl.LOCK_EX)  # inherited, so held for as long as the lab lives
@@ -151,8 +150,10 @@ class Lab:
         (self.folder / "pid").write_text(str(pid))
         with ThreadPoolExecutor() as pool:
             list(pool.map(self._await, devices))
+        if self._shared:
+            self._await_hosts()
         listing.rename(self.folder / "devices.yaml")
-        log.info("the emulated lab is up: %s", ", ".join(entries))
+        log.info("the emulated lab is up: %s", ", ".join(each.name for each in devices))
 
     def _assemble(self, programs: Programs) -> list[Device]:
         """Lay out each device's files, and write the supervisor's plan."""
@@ -173,6 +174,8 @@ class Lab:
             devices.append(device)
             services.append(service)
             rules += [rule] if rule else []
+        if self._shared:
+            services += shared.assemble(programs, self.folder, sockets, devices)
         loopback = (str(programs.busybox()), "ip", "link", "set", "lo", "up")
         plan = {
             "prepare": [("unshare", f"--net={network}", *loopback), *[_MOUNT_BINFMT] * bool(rules)],
@@ -196,3 +199,10 @@ class Lab:
                     last = "\n".join(said.splitlines()[-5:])
                     raise LabError(f"the emulated lab did not start. {error}\n{last}") from None
             time.sleep(0.05)
+
+    def _await_hosts(self) -> None:
+        deadline = time.monotonic() + 3 * _START_DEADLINE
+        while not shared.is_ready(self.folder):
+            if time.monotonic() > deadline or not self.process():
+                raise LabError(f"the shared lab did not start. See {self.folder / 'logs'}.")
+            time.sleep(0.1)

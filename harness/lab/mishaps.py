@@ -6,22 +6,22 @@ from collections.abc import Iterator
 
 import psutil
 
-from harness.lab import phone
+from harness.lab import phone, shared
 from harness.lab.lab import Lab
 
 _SERVERS = ("adb", "adbd", "sshd", "dropbear", "sshd-session", "sshd-auth")
 
 
 def processes(lab: Lab, service: str) -> list[psutil.Process]:
-    """Everything that runs on a device, or in the sandbox of `phone.SERVER`."""
-    folder = f"{phone.NAME}/server" if service == phone.SERVER else service
-    marker = str(lab.folder / folder / "boot_id")
+    """Everything that runs on a device, or as `phone.SERVER` or one of `shared.SERVICES`."""
+    folder = lab.folder / (f"{phone.NAME}/server" if service == phone.SERVER else service)
     root = lab.process()
     for supervisor in root.children() if root else ():
         for sandbox in supervisor.children():
             with contextlib.suppress(psutil.Error):
-                if marker in sandbox.cmdline():
-                    return sandbox.children(recursive=True)
+                marks = {str(folder / name) for name in ("boot_id", "db", "passwd", "devices.yaml")}
+                if marks.intersection(sandbox.cmdline()):
+                    return [sandbox, *sandbox.children(recursive=True)]
     return []
 
 
@@ -45,6 +45,8 @@ def frozen_server(lab: Lab, service: str) -> Iterator[None]:
 
 
 def _servers(lab: Lab, service: str) -> list[psutil.Process]:
+    if service in shared.SERVICES:
+        return processes(lab, service)
     found = []
     for process in processes(lab, service):
         with contextlib.suppress(psutil.Error):

@@ -8,7 +8,6 @@ from pathlib import Path
 from threading import Event
 from typing import Any
 
-from harness.adapters.base import Adapter
 from harness.agent.job import Job, Subject
 from harness.analysis.diagnosis import diagnose
 from harness.core.build import Precision
@@ -19,12 +18,13 @@ from harness.core.digest import tree_files
 from harness.core.errors import LabError, NotApplicableError, StageError
 from harness.core.finding import Finding
 from harness.core.result import Judgement, Outcome, Result, Stage, Status
+from harness.scheduler.attempt import Order
 from harness.scheduler.cancel import CancelledError
 from harness.scheduler.lease import Claim
-from harness.scheduler.postmortem import UNNAMED, explained, keep_system_logs
-from harness.scheduler.station import Station
-from harness.scheduler.status import FAILURES, flakiness, status_of
-from harness.scheduler.trial import Bench, Trial, try_job
+from harness.scheduler.post import Post
+from harness.scheduler.postmortem import UNNAMED
+from harness.scheduler.status import FAILURES, status_of
+from harness.scheduler.trial import Trial
 from harness.scheduler.watcher import Watcher
 from harness.scheduler.workbench import Workbench
 
@@ -58,7 +58,7 @@ class _Progress:
     known: dict[str, Any] = field(default_factory=dict)
 
 
-def run_case(case: Case, station: Station, context: Context, lost: Sequence[Lost] = ()) -> Result:
+def run_case(case: Case, station: Post, context: Context, lost: Sequence[Lost] = ()) -> Result:
     """One attempt, after those `lost`. Whatever the runtime or the lab does, it has a result."""
     folder = context.folder / case.folder
     shutil.rmtree(folder, ignore_errors=True)
@@ -114,7 +114,7 @@ def set_aside(result: Result, folder: Path) -> Lost:
     )
 
 
-def not_run(case: Case, station: Station, reason: str) -> Result:
+def not_run(case: Case, station: Post, reason: str) -> Result:
     now = datetime.now(UTC)
     return Result(
         case=case,
@@ -128,7 +128,7 @@ def not_run(case: Case, station: Station, reason: str) -> Result:
     )
 
 
-def _prepare(case: Case, station: Station, context: Context, progress: _Progress) -> Job:
+def _prepare(case: Case, station: Post, context: Context, progress: _Progress) -> Job:
     """All that needs no lease, so that no device is held while the host compiles."""
     known, workbench = progress.known, context.workbench
     adapter = workbench.adapter(case.build)
@@ -169,57 +169,26 @@ def _subject(case: Case, facts: DeviceFacts, workbench: Workbench) -> Subject:
     return Subject(artifact=artifact.path, companions=artifact.companions, workload=workload)
 
 
-def _run(case: Case, job: Job, station: Station, context: Context, progress: _Progress) -> Trial:
-    known, adapter = progress.known, context.workbench.adapter(case.build)
-    with station.leased(context.claim, case.id) as connection:
-        known["facts"] = connection.facts
-        pushed = connection.pushed_bytes
-        known["started"] = datetime.now(UTC)
-
-        def attempt(subfolder: str) -> Trial:
-            folder = context.folder / case.folder / subfolder
-            bench = Bench(
-                connection, folder, context.cancel, lambda n: context.watcher.counted(case, n)
-            )
-            try:
-                trial = try_job(case, job, bench, outputs=adapter.gives_outputs)
-            except LabError:
-                keep_system_logs(connection, station.health, folder)
-                raise
-            if trial.outcome in FAILURES:
-                trial = explained(trial, keep_system_logs(connection, station.health, folder))
-            return _checked(case, adapter, trial)
-
-        try:
-            trial = attempt("")
-            for rerun in range(1, case.reruns + 1):
-                if trial.outcome not in FAILURES or context.cancel.is_set():
-                    break
-                progress.attempts = rerun + 1
-                try:
-                    again = attempt(f"rerun-{rerun}")
-                except LabError:
-                    break  # the failure that was seen stands
-                if flaky := flakiness(trial, again):
-                    return trial.but(findings=(*trial.findings, flaky))
-            return trial
-        finally:
-            known["ended"] = datetime.now(UTC)
-            known["pushed_bytes"] = connection.pushed_bytes - pushed
-
-
-def _checked(case: Case, adapter: Adapter, trial: Trial) -> Trial:
-    """The trial, held to the place that the case asked for and to what the build can show."""
-    trial = trial.but(inconclusive=dict.fromkeys((*trial.inconclusive, *adapter.blind_to)).keys())
-    if trial.outcome == Outcome.NOT_APPLICABLE:
-        raise NotApplicableError("; ".join(trial.notes))
-    if trial.place_ran not in (None, case.place) and trial.outcome not in FAILURES:
-        message = f"asked for {case.place}, but the model ran on {trial.place_ran}"
-        fallback = Finding(kind="place-fallback", message=message)
-        return trial.but(outcome=Outcome.DEGRADED, failed_stage=Stage.LOAD, findings=(fallback,))
-    if trial.outcome == Outcome.WORKS and trial.warnings:
-        return trial.but(outcome=Outcome.WARNING)
-    return trial
+def _run(case: Case, job: Job, station: Post, context: Context, progress: _Progress) -> Trial:
+    adapter = context.workbench.adapter(case.build)
+    order = Order(
+        case=case, job=job, gives_outputs=adapter.gives_outputs, blind_to=adapter.blind_to
+    )
+    attempt = station.perform(
+        order,
+        context.claim,
+        context.folder / case.folder,
+        lambda inferences: context.watcher.counted(case, inferences),
+    )
+    progress.attempts = attempt.tries
+    for name in ("facts", "started", "ended", "pushed_bytes"):
+        progress.known[name] = getattr(attempt, name)
+    if attempt.fault:
+        raise attempt.fault.error()
+    assert attempt.trial
+    if attempt.trial.outcome == Outcome.NOT_APPLICABLE:
+        raise NotApplicableError("; ".join(attempt.trial.notes))
+    return attempt.trial
 
 
 def _failure_on_host(error: StageError, stage: Stage) -> Judgement:

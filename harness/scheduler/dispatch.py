@@ -16,7 +16,8 @@ from harness.core.case import Case
 from harness.core.result import Outcome, Result, Status
 from harness.devices.health import DISK_FULL
 from harness.scheduler.case import INTERRUPTED, Context, Lost, not_run, run_case, set_aside
-from harness.scheduler.station import TRANSIENT, Station
+from harness.scheduler.post import Post
+from harness.scheduler.station import TRANSIENT
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +28,7 @@ _OF_ONE_DEVICE = (DISK_FULL, "permission-denied", "program-missing")  # another 
 
 def dispatch(
     cases: Sequence[Case],
-    stations: Mapping[str, Sequence[Station]],
+    stations: Mapping[str, Sequence[Post]],
     context: Context,
     keep: Callable[[Result], None],
     *,
@@ -111,7 +112,7 @@ class _Shift:
                 self._working += 1
 
 
-def _see_through(case: Case, team: deque[Station], context: Context, shift: _Shift) -> Result:
+def _see_through(case: Case, team: deque[Post], context: Context, shift: _Shift) -> Result:
     """The case's one result. `team[0]` is the device in use, and stays so until it fails."""
     lost: list[Lost] = []
     while True:
@@ -136,7 +137,7 @@ def _see_through(case: Case, team: deque[Station], context: Context, shift: _Shi
             lost.append(set_aside(result, context.folder))
 
 
-def _choose(team: deque[Station], *, revive: bool = False) -> bool:
+def _choose(team: deque[Post], *, revive: bool = False) -> bool:
     """Bring to the front a device that is not down, if there is one."""
     for _ in range(len(team)):
         if not team[0].down or (revive and team[0].revive()):

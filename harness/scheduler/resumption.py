@@ -7,8 +7,8 @@ from harness.core.case import Case
 from harness.core.errors import UsageError
 from harness.core.result import Outcome, Result
 from harness.core.run import Record
+from harness.scheduler.post import Post
 from harness.scheduler.presence import is_running
-from harness.scheduler.station import Station
 from harness.scheduler.workbench import Workbench
 from harness.store.results import Store
 
@@ -28,7 +28,7 @@ def unfinished(store: Store, name: str, kind: str) -> Record:
 
 
 def earlier_result(
-    case: Case, team: Sequence[Station], earlier: Mapping[str, Result], workbench: Workbench
+    case: Case, team: Sequence[Post], earlier: Mapping[str, Result], workbench: Workbench
 ) -> Result | None:
     """What the case came to before, on its device or on one that stood in."""
     for station in team if earlier else ():

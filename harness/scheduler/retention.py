@@ -10,6 +10,7 @@ from pathlib import Path
 
 from pydantic import ByteSize, TypeAdapter, ValidationError
 
+from harness.config.shared import load_shared
 from harness.core.cache import home_dir
 from harness.core.errors import UsageError
 from harness.core.files import replace_file
@@ -42,6 +43,8 @@ def size_limit(text: str | None = None) -> int:
 def prune_now_and_then(store: Store) -> None:
     """Measuring every run takes a while, so it is done at most once an hour."""
     limit, stamp = size_limit(), home_dir() / "pruned"
+    if load_shared():
+        return
     if not stamp.exists() or time.time() - stamp.stat().st_mtime > _EVERY_SECONDS:
         replace_file(stamp, "")
         if removed := prune(store, limit):
@@ -53,6 +56,8 @@ def prune(store: Store, limit: int, *, pretend: bool = False) -> dict[str, int]:
 
     A folder that the user chose with --out is theirs, and is neither counted nor removed.
     """
+    if load_shared():
+        raise UsageError("runs of many hosts are not pruned: any machine's sign-off may need them.")
     ours = [each for each in store.runs() if each.run.folder.name == each.run.id]
     sizes = {each.run.id: _size(each.run.folder) for each in ours}
     excess, removed = sum(sizes.values()) - limit, {}

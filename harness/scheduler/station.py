@@ -3,9 +3,10 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from pathlib import Path
 
 from harness.agent.execute import end_leftovers
 from harness.core.device import Device, DeviceFacts, Health
@@ -14,6 +15,7 @@ from harness.devices.connection import Connection
 from harness.devices.health import BATTERY, BOOTING, DISK_FULL, HOT, ailment
 from harness.devices.link import DAMAGED, UNREACHABLE
 from harness.devices.recovery import ABSENT, reach, restart
+from harness.scheduler.attempt import Attempt, Order, attempt
 from harness.scheduler.cancel import CancelledError
 from harness.scheduler.lease import Claim, Desk, Standing
 
@@ -86,6 +88,21 @@ class Station:
             except LabError:
                 self._next_look = time.monotonic() + _CHECK_SECONDS
         return not self.down
+
+    def perform(
+        self, order: Order, claim: Claim, folder: Path, on_progress: Callable[[int], None]
+    ) -> Attempt:
+        done = None
+        try:
+            with self.leased(claim, order.case.id) as connection:
+                done = attempt(order, connection, self.health, folder, self._cancel, on_progress)
+                if done.fault:
+                    raise done.fault.error()  # for the lease to count
+        except LabError:
+            if not done:
+                raise
+        assert done
+        return done
 
     @contextmanager
     def leased(self, claim: Claim, case: str) -> Iterator[Connection]:

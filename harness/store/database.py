@@ -4,9 +4,11 @@ import math
 import shutil
 import sqlite3
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TypeVar
 
 import sqlalchemy as sa
 from filelock import FileLock
@@ -14,6 +16,9 @@ from filelock import FileLock
 from harness.core.errors import LabError, UsageError
 from harness.store.schema import REVISION
 
+T = TypeVar("T")
+
+_FIRST_PATIENCE = 5.0
 _BUSY_SECONDS = 60
 _LEAST_FREE_BYTES = 1 << 20
 _ADVISORY_LOCK = 0x6861726E  # any number, as long as every harness uses the same
@@ -23,7 +28,8 @@ _alembic_lock = threading.Lock()  # Alembic keeps its context in a global
 class Database:
     """SQLite or PostgreSQL, ready to use from any thread and from several processes."""
 
-    def __init__(self, url: str | sa.URL) -> None:
+    def __init__(self, url: str | sa.URL, *, patience: float = 0) -> None:
+        """`patience` is how long a server that has answered once is waited for."""
         url = sa.make_url(url)
         self._is_sqlite = url.get_backend_name() == "sqlite"
         if self._is_sqlite:
@@ -32,10 +38,16 @@ class Database:
             sa.event.listen(self._engine, "connect", _configure_sqlite)
         else:
             self.name = url.render_as_string(hide_password=True)
-            self._engine = sa.create_engine(url, pool_pre_ping=True)
-        with self.transaction() as connection:
-            if _revision(connection) == REVISION:
-                return
+            try:
+                driven = url.set(drivername="postgresql+psycopg")
+                self._engine = sa.create_engine(driven, pool_pre_ping=True, pool_timeout=3600)
+            except ImportError:
+                raise UsageError("PostgreSQL needs an extra: pip install '.[shared]'") from None
+        self._patience = min(patience, _FIRST_PATIENCE)
+        revision = self.persist(_revision)
+        self._patience = patience
+        if revision == REVISION:
+            return
         with _alembic_lock, self._exclusively() as connection:
             self._migrate(connection)
 
@@ -47,6 +59,19 @@ class Database:
                 yield connection
         except (sa.exc.DBAPIError, OSError) as error:
             raise self._lab_error(getattr(error, "orig", error)) from error
+
+    def persist(self, work: Callable[[sa.Connection], T]) -> T:
+        """Do `work` in a transaction, and again if the server goes away meanwhile."""
+        deadline = time.monotonic() + self._patience
+        while True:
+            try:
+                with self.transaction() as connection:
+                    return work(connection)
+            except LabError as error:
+                away = isinstance(error.__cause__, sa.exc.OperationalError)
+                if not away or error.kind == "disk-full" or time.monotonic() >= deadline:
+                    raise
+            time.sleep(0.5)
 
     def close(self) -> None:
         self._engine.dispose()

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
+from harness.config.shared import load_shared
 from harness.core.cache import home_dir
 from harness.core.errors import UsageError
 from harness.core.result import Outcome, Result, Status
@@ -36,15 +37,19 @@ class Listing(NamedTuple):
 
 
 class Store:
-    """SQLite in the harness's home, or the database at an SQLAlchemy `url`.
+    """SQLite in the harness's home, the database of `shared.yaml`, or that at an SQLAlchemy `url`.
 
     Whatever is written also goes into the run's folder, which can then be read without a database.
     """
 
     def __init__(self, url: str | None = None) -> None:
-        self._database = Database(
-            url or sa.URL.create("sqlite", database=str(home_dir() / "results.db"))
-        )
+        shared = None if url else load_shared()
+        if shared and shared.database:
+            self._database = Database(shared.database, patience=shared.patience)
+        else:
+            self._database = Database(
+                url or sa.URL.create("sqlite", database=str(home_dir() / "results.db"))
+            )
 
     def close(self) -> None:
         self._database.close()
@@ -57,11 +62,15 @@ class Store:
             "started": run.started.astimezone(UTC),
             "document": run.model_dump_json(),
         }
-        with self._database.transaction() as connection:
-            fresh = _insert_once(connection, runs, {"id": run.id, **row})
-            if not fresh:
+        tries = []
+
+        def write(connection: sa.Connection) -> None:
+            tries.append(_insert_once(connection, runs, {"id": run.id, **row}))
+            if not tries[-1]:
                 connection.execute(runs.update().where(runs.c.id == run.id).values(row))
-        if fresh:
+
+        self._database.persist(write)
+        if any(tries):
             journal.write(Record(run=run, results=()))
         else:
             journal.save(run)
@@ -79,8 +88,9 @@ class Store:
             "build_sha256": result.build.sha256 if result.build else None,
             "document": document,
         }
-        with self._database.transaction() as connection:
-            added = _insert_once(connection, results, row)
+        tries = []  # a commit whose answer was lost is tried again, and then finds its own row
+        self._database.persist(lambda to: tries.append(_insert_once(to, results, row)))
+        added = any(tries)
         if added:
             journal.append(self._runs(runs.c.id == run_id)[0].folder, document)
         return added
@@ -177,8 +187,10 @@ class Store:
 
     def _runs(self, *where: sa.ColumnElement[bool], limit: int | None = None) -> list[Run]:
         query = sa.select(runs.c.document).where(*where).order_by(runs.c.started.desc())
-        with self._database.transaction() as connection:
-            return list(map(Run.model_validate_json, connection.scalars(query.limit(limit))))
+        found = self._database.persist(
+            lambda connection: connection.scalars(query.limit(limit)).all()
+        )
+        return list(map(Run.model_validate_json, found))
 
     def _results(self, *where: sa.ColumnElement[bool]) -> defaultdict[str, tuple[Result, ...]]:
         query = sa.select(results.c.run_id, results.c.document).where(*where).order_by(results.c.id)

@@ -16,7 +16,7 @@ from harness.core.scenario import ONCE, Scenario
 from harness.devices import recovery
 from harness.devices.connect import connect
 from harness.lab import mishaps
-from harness.scheduler import case as case_module
+from harness.scheduler import attempt
 from harness.scheduler.survey import survey
 from harness.scheduler.watcher import Watcher
 from tests import toy
@@ -65,8 +65,8 @@ def losing(monkeypatch):
                 raise LabError(f"{case.device}: the agent vanished.", kind="agent-lost")
             return real(case, job, bench, **keys)
 
-        real = case_module.try_job
-        monkeypatch.setattr(case_module, "try_job", try_job)
+        real = attempt.try_job
+        monkeypatch.setattr(attempt, "try_job", try_job)
 
     return arrange
 

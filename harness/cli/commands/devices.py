@@ -25,10 +25,9 @@ def show(
     import json
 
     from harness.cli.roster import print_devices
-    from harness.config.devices import load_devices
-    from harness.scheduler.survey import survey
+    from harness.scheduler.fleet import reachable, sightings
 
-    seen = survey(load_devices(devices).values())
+    seen = sightings(reachable(devices).values())
     if as_json:
         typer.echo(json.dumps([each.model_dump(mode="json") for each in seen], indent=2))
     else:

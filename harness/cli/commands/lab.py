@@ -20,25 +20,36 @@ app = typer.Typer(
 )
 
 
-def _lab() -> "Lab":
+Shared = Annotated[
+    bool, typer.Option("--shared", help="With Temporal, PostgreSQL and two hosts, on loopback.")
+]
+
+
+def _lab(*, shared: bool = False) -> "Lab":
     from harness.config.devices import lab_folder
     from harness.lab.lab import Lab
+    from harness.scheduler.hosts import require_extra
 
-    return Lab(lab_folder())
+    if shared:
+        require_extra()
+    return Lab(lab_folder(), shared=shared)
 
 
 @app.command()
-def setup() -> None:
+def setup(shared: Shared = False) -> None:
     """Fetch the lab's programs into the cache, from this machine's apt sources."""
     from harness.lab.packages import fetch
+    from harness.lab.shared import fetch_servers
 
+    if shared:
+        fetch_servers()
     typer.echo(f"The emulated lab's programs are in {fetch().folder}.")
 
 
 @app.command()
-def up() -> None:
+def up(shared: Shared = False) -> None:
     """Start the lab, and leave it running until `harness lab down`."""
-    lab = _lab()
+    lab = _lab(shared=shared)
     lab.up()
     for device in lab.devices.values():
         place = device.adb_server or f"{device.user}@{device.host}:{device.port}"
@@ -52,13 +63,15 @@ def down() -> None:
 
 
 @app.command(context_settings={"allow_interspersed_args": False})
-def run(command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...")]) -> None:
+def run(
+    command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...")], shared: Shared = False
+) -> None:
     """Run a command with the lab up, and exit as it does."""
     # `harness` must mean this one, even if its environment was never activated.
     path = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
     if not shutil.which(command[0], path=path):
         raise UsageError(f'cannot run "{command[0]}": there is no such program.')
-    lab = _lab()
+    lab = _lab(shared=shared)
     with lab.in_use():
         child = subprocess.Popen(command, env={**os.environ, **lab.environment, "PATH": path})
         _forward_signals(child)
