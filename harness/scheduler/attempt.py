@@ -14,6 +14,7 @@ from harness.core.errors import LabError
 from harness.core.finding import Finding
 from harness.core.result import Outcome, Stage
 from harness.devices.connection import Connection
+from harness.devices.health import DISK_FULL
 from harness.scheduler.postmortem import explained, keep_system_logs
 from harness.scheduler.status import FAILURES, flakiness
 from harness.scheduler.trial import Bench, Trial, try_job
@@ -105,6 +106,9 @@ def _checked(order: Order, trial: Trial) -> Trial:
     place = order.case.place
     if trial.outcome == Outcome.NOT_APPLICABLE:
         return trial
+    kinds = {finding.kind for finding in trial.findings}
+    if kinds == {DISK_FULL} and not order.case.scenario.faults:  # so the disk is really full
+        raise LabError(f"{order.case.device}: {trial.findings[0].message}", kind=DISK_FULL)
     if trial.place_ran not in (None, place) and trial.outcome not in FAILURES:
         message = f"asked for {place}, but the model ran on {trial.place_ran}"
         fallback = Finding(kind="place-fallback", message=message)
