@@ -21,6 +21,7 @@ from harness.core.errors import UsageError, unknown_name
 from harness.core.result import Result
 from harness.core.run import Record, Run
 from harness.devices.connection import Connection
+from harness.report.write import withdraw_report
 from harness.scheduler import fleet, resumption, selection
 from harness.scheduler.cancel import CancelledError, signals_set
 from harness.scheduler.case import Context
@@ -179,6 +180,8 @@ class Conductor:
             prune_now_and_then(self.store)
             if self._resumed:
                 self.store.reopen(self.run.id)
+            else:
+                withdraw_report(self.run.folder)
         self.store.save_run(self.run)
 
 

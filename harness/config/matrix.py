@@ -2,7 +2,7 @@
 
 from typing import Annotated, TypeVar
 
-from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt
+from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, model_validator
 
 from harness.core.build import Place, Precision
 from harness.core.data import Frozen, Seconds, Shape
@@ -67,3 +67,10 @@ class MatrixSuite(Frozen):
     stress: Stress | None = None
     reruns: NonNegativeInt = 1
     budget: Seconds | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _is_no_stress_suite(cls, data: object) -> object:
+        if isinstance(data, dict) and "scenarios" in data and "matrix" not in data:
+            raise ValueError("it holds scenarios, not a matrix; run it with `harness stress`")
+        return data

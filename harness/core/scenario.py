@@ -129,6 +129,13 @@ class Suite(Frozen):
     duration: Seconds = 30
     scenarios: Annotated[tuple[Scenario, ...], Field(min_length=1)]
 
+    @model_validator(mode="before")
+    @classmethod
+    def _is_no_matrix(cls, data: object) -> object:
+        if isinstance(data, dict) and "matrix" in data:
+            raise ValueError("it is a matrix; run it with `harness matrix`")
+        return data
+
     @model_validator(mode="after")
     def _names_differ(self) -> Self:
         name, count = Counter(each.name for each in self.scenarios).most_common(1)[0]

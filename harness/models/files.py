@@ -20,7 +20,7 @@ def models_at(place: Path, claimed: Format | None) -> Iterator[tuple[Format, Pat
 
     `claimed` stands for a file that cannot be read, so that its converter gets to say why.
     """
-    for path in _one_of_each(place) if place.is_dir() else [place]:
+    for path in one_of_each(place) if place.is_dir() else [place]:
         try:
             check_size(path, *filter(Path.is_file, [_params(path)]))
             detected, companions = _identify(path)
@@ -45,7 +45,7 @@ def candidates(folder: Path) -> list[list[Path]]:
     return [paths for paths in (found if any(found) else [sorted(folder.glob("*.nb"))]) if paths]
 
 
-def _one_of_each(folder: Path) -> list[Path]:
+def one_of_each(folder: Path) -> list[Path]:
     kinds = candidates(folder)
     if not kinds:
         raise UsageError(

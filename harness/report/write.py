@@ -34,6 +34,12 @@ def write_files(record: Record, page: str, more: Mapping[str, object] | None = N
     return folder / "index.html"
 
 
+def withdraw_report(folder: Path) -> None:
+    """If this run is killed, an earlier one's pass must not stand in for it."""
+    for name in ("summary.json", "junit.xml", "index.html"):
+        (folder / name).unlink(missing_ok=True)
+
+
 def _grouped(record: Record) -> Record:
     """Devices work in parallel, so their results arrive interleaved."""
 

@@ -82,6 +82,7 @@ def test_a_faulty_runtime_exits_1_and_is_named(cli, tmp_path, defect, kind):
         ("--device local --model ocr_rec --input-shape 1,3,48,64", "x=1,3,48,320"),
         ("--device local --model ocr_rec --duration soon", "like 30s"),
         ("--device local --model ocr_rec --out /proc/run", "Choose another with --out"),
+        ("--device local --model ocr_rec --suite nightly", "run it with `harness matrix`"),
         ("--device local", "--model is missing"),
     ],
 )
@@ -104,6 +105,12 @@ def test_a_converted_file_does_not_pass_for_another_precision(cli, tmp_path):
     done = cli(*LOCAL, "--model", "shipped.nb", "--precision", "int8-weights", *BRIEF)
     assert done.returncode == 3
     assert "shipped.nb is converted already, as fp32" in done.stderr
+
+
+def test_a_reused_folder_loses_its_old_verdict_before_the_first_case(cli, tmp_path):
+    (old := tmp_path / "junit.xml").touch()
+    backend = toy.backend(tmp_path, f"assert not os.path.exists({str(old)!r})")
+    assert cli(*LOCAL, *toy.model(tmp_path), *backend, *BRIEF, "--out", tmp_path).returncode == 0
 
 
 def test_a_lab_fault_exits_3_unless_the_runtime_failed_too(cli, tmp_path):

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def command(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A model, in any format.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A model, or its folder.")],
     against: Annotated[
         str | None,
         typer.Option("--against", metavar="BUILD", help="List what this build lacks to take it."),
@@ -29,7 +29,10 @@ def command(
     and ONNX. It exits with 1 for a bad file, and for one that the build cannot take.
     """
     from harness.adapters.inspection import State, inspect_file
+    from harness.models.files import one_of_each
 
+    if file.is_dir():
+        file = one_of_each(file)[0]
     found = inspect_file(file)
     whole = found.state == State.WHOLE
     verdict = _against(against, catalog, file, found) if against and whole else {}

@@ -178,3 +178,8 @@ def test_paddlelite_lacks_nothing_for_its_own_file_and_a_reader_for_anothers():
     own, foreign = converted("paddlelite@2.12"), converted("intree")
     assert lacks(adapter, own, inspect_file(own)) == []
     assert "a reader" in lacks(adapter, foreign, inspect_file(foreign))[0]
+
+
+def test_a_folder_stands_for_its_model(cli, tmp_path):
+    (tmp_path / "shipped.nb").write_bytes(FILES["intree-nb"]())
+    assert json.loads(cli("inspect", ".", "--json").stdout)["format"] == "intree-nb"
