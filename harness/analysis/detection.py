@@ -22,7 +22,3 @@ def combine(detections: Iterable[Detection]) -> Detection:
             for field in Detection.model_fields
         }
     )
-
-
-def counted(count: float, noun: str) -> str:
-    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"

@@ -3,8 +3,8 @@
 import signal
 from collections.abc import Sequence
 
-from harness.analysis.detection import counted
 from harness.analysis.diagnosis import diagnose
+from harness.core.figures import plural
 from harness.core.finding import Finding
 from harness.core.observation import Call, Failure, Mismatch, Tick
 from harness.core.scenario import Check
@@ -34,13 +34,13 @@ def wrong_output(ticks: Sequence[Tick], mismatches: Sequence[Mismatch]) -> Findi
         return None
     cases = [
         f"lane {each.answer.lane}, input {each.sample}, inference {each.answer.run:,} of its "
-        f"predictor, {counted(each.answer.threads, 'thread')}: {each.difference}"
+        f"predictor, {plural(each.answer.threads, 'thread')}: {each.difference}"
         for each in mismatches
     ]
     kept = [path.name for each in mismatches[:1] for path in each.files]
     return Finding(
         kind="wrong-output",
-        message=f"{wrong:,} of {counted(checked, 'answer')} wrong"
+        message=f"{wrong:,} of {plural(checked, 'answer')} wrong"
         + (f". The first: {cases[0]}" if cases else ""),
         evidence=tuple(cases[1:]),
         advice=f"The answer is kept with the case's logs, as {', '.join(kept)}." if kept else "",
@@ -50,11 +50,11 @@ def wrong_output(ticks: Sequence[Tick], mismatches: Sequence[Mismatch]) -> Findi
 def explain(failure: Failure) -> Finding:
     last_lines = tuple(line for line in failure.log.splitlines() if line.strip())[-_EVIDENCE_LINES:]
     where = _DURING[failure.call] + ("" if failure.lane is None else f" on lane {failure.lane}")
-    age = f"after {counted(failure.inferences, 'inference')} and {counted(failure.loads, 'load')}"
+    age = f"after {plural(failure.inferences, 'inference')} and {plural(failure.loads, 'load')}"
     if failure.kind == "cap":
         return _capped(failure, age)
     if failure.kind == "hang":
-        others = f", while other lanes finished {counted(failure.meanwhile, 'inference')}"
+        others = f", while other lanes finished {plural(failure.meanwhile, 'inference')}"
         return Finding(
             kind="hang",
             message=f"no answer for {failure.waited / 1e9:.0f} s {where}, {age}"

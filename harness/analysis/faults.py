@@ -1,8 +1,9 @@
 """What the runtime did under a fault, held against what its build declares."""
 
-from harness.analysis.detection import Detection, counted
+from harness.analysis.detection import Detection
 from harness.analysis.failures import explain, wrong_output
 from harness.core.build import Capability
+from harness.core.figures import plural
 from harness.core.finding import Finding
 from harness.core.observation import Observation, Phase
 from harness.core.scenario import Fault, Scenario
@@ -77,8 +78,8 @@ def _behaviour(observation: Observation) -> str:
         "abort": sum(tick.deaths for tick in ticks) - hangs,
         "clean error": sum(tick.errors for tick in ticks),
     }
-    seen = ", ".join(counted(count, name) for name, count in counts.items() if count)
-    loads = counted(sum(tick.loads for tick in ticks), "load")
-    inferences = counted(sum(tick.inferences for tick in ticks), "inference")
+    seen = ", ".join(plural(count, name) for name, count in counts.items() if count)
+    loads = plural(sum(tick.loads for tick in ticks), "load")
+    inferences = plural(sum(tick.inferences for tick in ticks), "inference")
     example = next((f' ("{each.message}")' for each in failures if each.kind == "error"), "")
     return f"{seen or 'unaffected'}{example} in {loads} and {inferences}"

@@ -10,7 +10,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
 
-from harness.analysis.detection import Detection, counted
+from harness.analysis.detection import Detection
+from harness.core.figures import plural, size
 from harness.core.finding import Finding
 from harness.core.observation import Observation, Phase, Usage
 from harness.core.scenario import Check
@@ -25,11 +26,6 @@ _COMES_WITH = {
     Check.THREAD_LEAK: {"resident": 256 << 10, "mapped": 80 << 20},
     Check.DESCRIPTOR_LEAK: {"resident": 16 << 10, "mapped": 16 << 10},
 }
-
-
-def _size(count: float) -> str:
-    unit, scale = next(p for p in (("MB", 1e6), ("kB", 1e3), ("bytes", 0)) if count >= p[1])
-    return f"{count / (scale or 1):,.1f} {unit}"
 
 
 def _number(count: float) -> str:
@@ -64,9 +60,9 @@ _RESOURCES = (
         _number,
         "Look for a file, pipe or device that is opened and never closed.",
     ),
-    _Resource(Check.MEMORY_LEAK, "resident", "resident memory", 320_000, _size, _FREE),
+    _Resource(Check.MEMORY_LEAK, "resident", "resident memory", 320_000, size, _FREE),
     # Memory that is never touched, and mappings that are never undone, show only here.
-    _Resource(Check.MEMORY_LEAK, "mapped", "the address space in use", 4 << 20, _size, _FREE),
+    _Resource(Check.MEMORY_LEAK, "mapped", "the address space in use", 4 << 20, size, _FREE),
 )
 
 
@@ -109,7 +105,7 @@ class _Trend:
         return Finding(
             kind=self.resource.check,
             message=f"{self.resource.name} grows by {rate}: from {show(self.levels[0])} to "
-            f"{show(self.levels[-1])} in {counted(inferences, 'inference')} after warm-up, "
+            f"{show(self.levels[-1])} in {plural(inferences, 'inference')} after warm-up, "
             "and it was still growing at the end",
             advice=self.resource.advice,
         )

@@ -1,6 +1,6 @@
 """The verdict on what the agent saw."""
 
-from harness.analysis.detection import Detection, combine, counted
+from harness.analysis.detection import Detection, combine
 from harness.analysis.failures import explain, wrong_output
 from harness.analysis.faults import INEFFECTIVE, detect_fault_handling
 from harness.analysis.growth import detect_growth
@@ -8,6 +8,7 @@ from harness.analysis.measures import measure
 from harness.analysis.pacing import detect_lateness
 from harness.analysis.slowdown import detect_slowdown
 from harness.core.build import Capability, Place
+from harness.core.figures import plural
 from harness.core.metrics import Metrics
 from harness.core.observation import Observation, Phase
 from harness.core.result import Judgement, Outcome, Stage
@@ -42,7 +43,7 @@ def judge(
     )
     warnings = seen.warnings
     if not seen.findings and (unsure := [k for k in seen.inconclusive if k != INEFFECTIVE]):
-        basis = counted(metrics.inferences, "inference")
+        basis = plural(metrics.inferences, "inference")
         warnings += (f"inconclusive on {', '.join(unsure)}: too little data in {basis}",)
     outcome = _outcome(observation, seen) if seen.findings else None
     return Judgement(

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from harness.analysis.detection import Detection, counted
+from harness.analysis.detection import Detection
 from harness.analysis.histograms import latency
+from harness.core.figures import plural
 from harness.core.finding import Finding
 from harness.core.metrics import Latency
 from harness.core.observation import Observation, Phase, Tick
@@ -30,7 +31,7 @@ class _Step:
         backlog = f", and {self.unserved:,} more never started" if self.unserved else ""
         return (
             f"at {self.rate:,.1f} a second, p99 from the intended start is "
-            f"{self.response.p99:,.1f} ms over {counted(self.response.count, 'request')}{backlog}"
+            f"{self.response.p99:,.1f} ms over {plural(self.response.count, 'request')}{backlog}"
         )
 
 
@@ -63,6 +64,6 @@ def detect_lateness(observation: Observation, scenario: Scenario) -> Detection:
     if scenario.ramp:
         notes.insert(0, f"the highest rate that was kept is {best.rate:,.1f} a second")
     if bound is not None and (more := _FEWEST_FOR_P99 - best.response.count) > 0:
-        notes.append(f"a 99th percentile needs {counted(more, 'more request')}")
+        notes.append(f"a 99th percentile needs {plural(more, 'more request')}")
         return Detection(notes=tuple(notes), inconclusive=(KIND,))
     return Detection(notes=tuple(notes))

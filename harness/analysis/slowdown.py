@@ -10,8 +10,9 @@ Noise only ever adds time, so both steps look at the fastest calls, not at the t
 from collections.abc import Sequence
 from statistics import median
 
-from harness.analysis.detection import Detection, counted
+from harness.analysis.detection import Detection
 from harness.analysis.histograms import MILLISECOND, merge, quantile, size
+from harness.core.figures import plural
 from harness.core.finding import Finding
 from harness.core.observation import Call, Control, Histogram, Observation, Phase, Tick
 from harness.core.scenario import Check
@@ -95,7 +96,7 @@ def _compare(call: Call, turns: Sequence[Control]) -> Finding | None:
     return Finding(
         kind=Check.SLOWDOWN,
         message=f"{_CALLS[call][1]} takes longer as the worker ages, and the device is not the "
-        f"cause: in {counted(len(aged), 'turn')} with a fresh worker, the aged one took "
+        f"cause: in {plural(len(aged), 'turn')} with a fresh worker, the aged one took "
         f"{best[fastest.sample] / MILLISECOND:.3g} ms at best and the fresh one "
         f"{fastest.took / MILLISECOND:.3g} ms",
         advice="Look for a list, cache or queue that grows with each call and is searched by it.",

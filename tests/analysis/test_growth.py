@@ -61,7 +61,7 @@ def test_noise_is_no_leak():
 
 def test_the_rate_is_given_per_load_and_per_inference():
     (finding,) = detect_growth(observed(resident=lambda n: 2000 * n), ALL).findings
-    assert "20.0 kB a load, or 2.0 kB an inference" in finding.message
+    assert "20.0 kB a load, or 2.00 kB an inference" in finding.message
 
 
 def test_a_pool_that_is_still_filling_asks_for_overtime_and_a_full_one_does_not():
