@@ -23,6 +23,7 @@ from harness.devices.connection import Connection
 _SOURCES = Path(__file__).with_name("program")
 _LOG = "agent.log"
 _CANNOT_START = "the agent cannot start "
+_NO_NUMPY = "No module named 'numpy'"
 _QUIET = 1.5  # seconds without a pulse, after which we ask whether the agent lives
 _SILENT = 120.0
 _LONGEST_OVERTIME = 120.0
@@ -83,9 +84,8 @@ def end_leftovers(connection: Connection) -> None:
     )
 
 
-# The number may have passed to a stranger; only the agent has the case's name in its command.
-_IF_RUNNING = f"""read -r pid <"$folder/{_LOG}.pid" &&
-    grep -qF "${{folder##*/}}/plan" "/proc/$pid/cmdline" &&"""
+# The number may have passed to a stranger; only the case's own processes work in its folder.
+_IF_RUNNING = f'read -r pid <"$folder/{_LOG}.pid" && [ "/proc/$pid/cwd" -ef "$folder" ] &&'
 
 
 def _signal(connection: Connection, remote: str, name: str) -> bool:
@@ -135,6 +135,9 @@ def _follow(
             orders, began = orders + 1, time.monotonic()
         on_progress(journal.inferences)
         if journal.ended:
+            if journal.so_far().ending == "cancelled" and not (cancel and cancel.is_set()):
+                what = "something on it, such as a shutdown, stopped the agent"
+                raise _device_error(connection, what, b"", "agent-lost")
             return
         now = time.monotonic()
         if journal.offset > offset:
@@ -184,3 +187,6 @@ def _require_started(connection: Connection, job: Job, observation: Observation)
                 "right one with `python:` or `launcher:` in devices.yaml.",
                 kind="program-missing",
             )
+        if failure.call == "start" and _NO_NUMPY in failure.log:
+            what = f"{job.worker.argv[0]} has no numpy; install it, or name another `python:`"
+            raise _device_error(connection, what, b"", "program-missing")

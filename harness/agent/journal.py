@@ -1,7 +1,6 @@
 """The agent's events, gathered as they come into an observation."""
 
 import json
-import signal
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,8 +12,7 @@ from harness.agent.job import Job
 from harness.agent.tensors import decode, difference
 from harness.core.build import Capability
 from harness.core.observation import Answer, Mismatch, Observation, Phase
-
-_SIGNALS_FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM, signal.SIGHUP)
+from harness.core.programs import SIGNALS_FROM_OUTSIDE
 
 
 class Journal:
@@ -56,7 +54,7 @@ class Journal:
     def shows_a_defect(self) -> bool:
         """Whether the runtime has failed, in a way that neither a fault nor the lab explains."""
         return any(
-            event["phase"] != Phase.FAULT and event.get("signal") not in _SIGNALS_FROM_OUTSIDE
+            event["phase"] != Phase.FAULT and event.get("signal") not in SIGNALS_FROM_OUTSIDE
             for event in (*self._events["wrong"], *self._events["failure"])
         )
 

@@ -184,12 +184,12 @@ def test_cancelling_ends_the_case_and_keeps_what_was_seen(rig):
     assert sum(tick.checked for tick in observation.ticks) > 0
 
 
-def agent_killer(rig):
+def agent_killer(rig, number=signal.SIGKILL):
     killed = []
 
     def kill_once(inferences):
         if inferences and not killed:
-            killed.append(os.kill(agent_pid(rig), signal.SIGKILL))
+            killed.append(os.kill(agent_pid(rig), number))
 
     return kill_once
 
@@ -198,6 +198,11 @@ def test_a_vanished_agent_is_the_labs_fault(rig):
     with pytest.raises(LabError, match="the agent vanished"):
         rig.observe(rig.job("slow", duration=600), on_progress=agent_killer(rig))
     assert (rig.folder / "case/events.jsonl").read_text()
+
+
+def test_a_case_that_the_device_cut_short_is_no_pass(rig):
+    with pytest.raises(LabError, match="stopped the agent"):
+        rig.observe(rig.job("slow", duration=600), on_progress=agent_killer(rig, signal.SIGTERM))
 
 
 def test_a_wrong_answer_stands_though_the_agent_then_vanishes(rig):
@@ -225,11 +230,21 @@ def test_a_missing_interpreter_is_the_labs_fault(rig):
         rig.observe(job.but(worker=job.worker.but(argv=["no-such-python"])))
 
 
+def test_an_interpreter_without_numpy_is_the_labs_fault(rig):
+    job = rig.job(backend="load = None")
+    python, *rest = job.worker.argv
+    with pytest.raises(LabError, match="has no numpy"):
+        rig.observe(job.but(worker=job.worker.but(argv=[python, "-S", *rest])))
+
+
 @pytest.mark.parametrize("device", ["pixel8", "armv7-board"])
-def test_wrong_answers_and_faults_work_on_the_labs_devices(lab, rig_on, device):
+def test_wrong_answers_faults_and_cancelling_work_on_the_labs_devices(lab, rig_on, device):
     with connect(lab[device]) as connection:
         rig = rig_on(connection)
         assert rig("nan", 3, lanes=2).metrics.wrong == 8
         judgement = rig(faults=["unreadable"], reload_every=1, duration=0.2)
+        cancel = threading.Event()
+        cancel.set()
+        assert rig.observe(rig.job(duration=600), cancel=cancel).ending == "cancelled"
     assert judgement.findings == ()
     assert "clean error" in judgement.notes[0]
