@@ -111,6 +111,8 @@ def _observe(
 
 
 def _fault_in(answers: list[list[np.ndarray]], measured: Accuracy | None) -> str | None:
+    if not any(answers):
+        return "the runtime gave no outputs"
     if any(np.isnan(array).any() for sample in answers for array in sample):
         return "with no load on the device, the outputs hold NaN"
     return measured.reason if measured and not measured.passed else None

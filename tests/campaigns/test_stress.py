@@ -113,6 +113,13 @@ def test_a_reused_folder_loses_its_old_verdict_before_the_first_case(cli, tmp_pa
     assert cli(*LOCAL, *toy.model(tmp_path), *backend, *BRIEF, "--out", tmp_path).returncode == 0
 
 
+def test_a_file_with_no_golden_must_still_give_outputs(in_process, tmp_path):
+    (tmp_path / "opaque.bin").write_bytes(bytes(range(9, 99)))
+    model = ("--model", "opaque.bin", "--input-shape", "x=1,4")
+    done = in_process(*LOCAL, *model, *toy.backend(tmp_path, "return []"), *BRIEF)
+    assert (done.returncode, kinds(only_case(done))) == (1, {"wrong-output"})
+
+
 def test_a_lab_fault_exits_3_unless_the_runtime_failed_too(cli, tmp_path):
     (tmp_path / "devices.yaml").write_text(
         "devices: {broken: {transport: local, workdir: /proc/no-such-folder}}"
