@@ -2,10 +2,11 @@
 #include <paddle_api.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
 #include <exception>
 #include <memory>
+#include <stdexcept>
+#include <string>
 
 #include "harness_worker.h"
 
@@ -22,6 +23,16 @@ void guarded(harness_call *call, Body body) {
     } catch (const std::exception &error) {
         harness_fail(call, "%s", error.what());
     }
+}
+
+lite::PowerMode power_mode(const std::string &name) {
+    if (name == "high") return lite::LITE_POWER_HIGH;
+    if (name == "low") return lite::LITE_POWER_LOW;
+    if (name == "full") return lite::LITE_POWER_FULL;
+    if (name == "no_bind") return lite::LITE_POWER_NO_BIND;
+    if (name == "rand_high") return lite::LITE_POWER_RAND_HIGH;
+    if (name == "rand_low") return lite::LITE_POWER_RAND_LOW;
+    throw std::invalid_argument("power_mode must be high, low, full or no_bind, not " + name);
 }
 
 void *buffer_of(lite::Tensor &tensor, harness_dtype dtype) {
@@ -67,7 +78,7 @@ void *harness_load(harness_call *call, const char *path, const harness_options *
         config.set_model_from_file(path);
         config.set_threads(options->threads);
         if (const char *mode = harness_option(call, "power_mode"))
-            config.set_power_mode(static_cast<lite::PowerMode>(std::atoi(mode)));
+            config.set_power_mode(power_mode(mode));
         if (!std::strcmp(options->place, "opencl") && lite::IsOpenCLBackendValid())
             harness_ran_on(call, "opencl");
 #if !defined(__arm__) && !defined(__aarch64__)
