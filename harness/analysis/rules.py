@@ -66,7 +66,7 @@ def rules(results: Sequence[Result]) -> list[Rule]:
             if claim := _claim(row, wrong, order):
                 claims[claim, file.converter].append(file)
 
-    shared = defaultdict(list)
+    shared: defaultdict[tuple[_Claim, _Only], list[_File]] = defaultdict(list)
     for (claim, converter), files in claims.items():
         failing = {it.case.build for file in files for it in _failures(cells[file], claim.wrong)}
         others = set(by_converter[converter]) - set(files)

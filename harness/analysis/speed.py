@@ -40,7 +40,7 @@ class Ratio(Frozen):
 
 
 def latency_ms(metrics: Metrics) -> float | None:
-    return metrics.latency and metrics.latency.p50
+    return metrics.latency.p50 if metrics.latency else None
 
 
 def start_up_ms(metrics: Metrics) -> float | None:

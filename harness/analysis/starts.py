@@ -17,8 +17,10 @@ MEASURES: dict[str, speed.Measure] = {
     "added_memory": speed.added_bytes,
 }
 
-_SUMMED = ("inferences", "checked", "wrong", "loads", "failed_loads", "seconds")
-_SUMMED += ("process_starts", "failed_processes")
+_SUMMED = (
+    *("inferences", "checked", "wrong", "seconds"),
+    *("loads", "failed_loads", "process_starts", "failed_processes"),
+)
 
 
 @dataclass(frozen=True)
@@ -39,9 +41,10 @@ def entries(results: Iterable[Result]) -> list[Entry]:
     found = []
     for index, other in enumerate(references([result.case for result in merged])):
         # The speed of a build that answers wrongly is of no interest.
-        sound = other is not None and Status.FAIL not in (merged[index].status, merged[other].status)
-        against = starts[other] if sound and other is not None else []
-        medians = {n: _median(speed.figures(starts[index], m).values()) for n, m in MEASURES.items()}
+        against = []
+        if other is not None and Status.FAIL not in (merged[index].status, merged[other].status):
+            against = starts[other]
+        medians = {name: _median(starts[index], measure) for name, measure in MEASURES.items()}
         ratios = {name: speed.compare(starts[index], against, m) for name, m in MEASURES.items()}
         found.append(Entry(merged[index], starts[index], other, medians, ratios))
     return found
@@ -108,6 +111,6 @@ def _pooled(latencies: Iterable[Latency | None]) -> Latency | None:
     )
 
 
-def _median(values: Iterable[float]) -> float | None:
-    known = list(values)
+def _median(starts: Sequence[Result], measure: speed.Measure) -> float | None:
+    known = speed.figures(starts, measure).values()
     return median(known) if known else None

@@ -65,6 +65,6 @@ def main() -> None:
         sys.exit(ExitCode.LAB)
     except Exception:
         # Python would exit with 1, which means that the runtime under test failed.
-        sys.excepthook(*sys.exc_info())  # type: ignore[arg-type]
+        sys.excepthook(*sys.exc_info())
         complain("this is a defect of the harness itself, so there is no verdict.")
         sys.exit(ExitCode.LAB)

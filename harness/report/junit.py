@@ -19,8 +19,9 @@ def junit(record: Record) -> bytes:
         by_device[result.case.device].append(result)
     for results in by_device.values():
         _add_suite(root, record, results)
-    if record.verdict is Verdict.ERROR and root.find(".//error") is None:
-        # A killed or empty run must not look green.
+    red = root.findall(".//error") + root.findall(".//failure")
+    if record.verdict is not Verdict.PASS and not red:
+        # A run that was killed, empty, or a sign-off that said no must not look green.
         suite = _add(root, "testsuite", name="harness")
         test = _add(suite, "testcase", classname="harness", name="run", time=0)
         _add(test, "error", type="no-verdict", message=wording.reason(record))

@@ -31,7 +31,7 @@ class Site(ThreadingHTTPServer):
                 f"cannot listen on {host}:{port}: {error}. Choose another --host or --port."
             ) from None
         self.store, self.tables = store, tables
-        self.private = ipaddress.ip_address(self.server_address[0]).is_loopback
+        self.private = ipaddress.ip_address(self.socket.getsockname()[0]).is_loopback
 
     def front_page(self) -> bytes:
         runs = [(listing, entry(listing)) for listing in self.store.runs(limit=_RUNS)]
