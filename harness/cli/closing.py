@@ -73,7 +73,9 @@ def _explanations(results: Sequence[Result]) -> list[str]:
 
 
 def _in_words(finding: Finding) -> str:
-    quoted = [f"| {line:.300}" for line in finding.evidence[-_EVIDENCE_LINES:]]
+    lines = finding.evidence[-_EVIDENCE_LINES:]
+    repeats = all(line in finding.message for line in lines)
+    quoted = [] if repeats else [f"| {line:.300}" for line in lines]
     return "\n  ".join(
         filter(None, (f"{finding.kind}: {finding.message}", *quoted, finding.advice))
     )

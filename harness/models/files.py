@@ -1,6 +1,7 @@
 """Which model a file or a folder holds. The content decides, whatever the name says."""
 
 import json
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -21,6 +22,8 @@ def models_at(place: Path, claimed: Format | None) -> Iterator[tuple[Format, Pat
     `claimed` stands for a file that cannot be read, so that its converter gets to say why.
     """
     for path in one_of_each(place) if place.is_dir() else [place]:
+        if re.search(r"[\t\n]", path.name):  # they part the fields of a request to a worker
+            raise UsageError(f"{str(path)!r} has a tab or a line break in its name. Rename it.")
         try:
             check_size(path, *filter(Path.is_file, [_params(path)]))
             detected, companions = _identify(path)

@@ -70,7 +70,10 @@ def named_files(model: Model, inputs: Sequence[Input], files: SampleFiles) -> di
         raise UsageError(f"{where} has an {unknown_name('input', strangers[0], names)}")
     if len(given) < len(names):
         wanted = ", ".join(f"{name}: FILE" for name in names)
-        raise UsageError(f"{where} needs a file for each input. Write inputs: {{{wanted}}}.")
+        raise UsageError(
+            f"{where} needs a file for each input. Write inputs: {{{wanted}}} in a catalog, "
+            "or --input NAME=FILE for each."
+        )
     return {name: given[name] for name in names}
 
 

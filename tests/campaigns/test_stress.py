@@ -120,6 +120,11 @@ def test_a_file_with_no_golden_must_still_give_outputs(in_process, tmp_path):
     assert (done.returncode, kinds(only_case(done))) == (1, {"wrong-output"})
 
 
+def test_the_terminal_shows_a_finding_s_evidence(in_process, tmp_path):
+    backend = toy.backend(tmp_path, "print('last words'); os._exit(7)")
+    assert "| last words" in in_process(*LOCAL, *toy.model(tmp_path), *backend, *BRIEF).stderr
+
+
 def test_a_lab_fault_exits_3_unless_the_runtime_failed_too(cli, tmp_path):
     (tmp_path / "devices.yaml").write_text(
         "devices: {broken: {transport: local, workdir: /proc/no-such-folder}}"

@@ -131,3 +131,8 @@ def test_a_model_past_the_limit_is_refused_unread(tmp_path, large):
         sparse.truncate(3 << 30)
     with pytest.raises(UsageError, match="3,221,225,472 bytes, and the limit is 2 GiB"):
         source(at(tmp_path))
+
+
+def test_a_name_that_no_worker_could_be_told_is_refused(tmp_path):
+    with pytest.raises(UsageError, match="a tab or a line break"):
+        source(at(onnx_file(tmp_path, name="a\tb.onnx")))

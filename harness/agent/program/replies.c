@@ -97,8 +97,9 @@ static void take_run(Lane *lane, int64_t started, int64_t took, int count) {
     /* It would be saved on the device, and then fetched. */
     if (size > LARGEST_ANSWER && size > 2 * goldens_largest()) {
         char message[128];
-        snprintf(message, sizeof message, "the answer has %" PRIu64 " bytes, and the limit is %d MiB",
-                 size, LARGEST_ANSWER >> 20);
+        snprintf(message, sizeof message,
+                 "the answer has %" PRIu64 " bytes, and the limit is %d MiB", size,
+                 LARGEST_ANSWER >> 20);
         take_error(lane, CALL_RUN, message);
         return;
     }
