@@ -15,10 +15,9 @@ from harness.campaigns.conduct import Conductor, Settings
 from harness.campaigns.matrix.cells import expand
 from harness.campaigns.stress import DEFAULT_SUITE, share_out
 from harness.campaigns.target import Target
-from harness.config.document import Document
 from harness.config.matrix import MatrixSuite
 from harness.config.reader import explain, read
-from harness.config.suites import find
+from harness.config.suites import find, kind_of, scenario_of
 from harness.core.case import Case
 from harness.core.digest import digest_of
 from harness.core.errors import UsageError, unknown_name
@@ -51,14 +50,13 @@ class Piecemeal:
         self, path: Path, *, models: Sequence[str], builds: Sequence[str], duration: float | None
     ) -> list[Case]:
         """The cases of a matrix or a stress suite, on the chosen devices. Other YAML has none."""
-        conductor, data = self.conductor, Document(path).data
-        keys = data if isinstance(data, dict) else {}
+        conductor, kind = self.conductor, kind_of(path)
         devices = tuple(device.name for device in self.devices)
-        if "matrix" in keys:
+        if kind == "matrix":
             matrix, seed = read(path, MatrixSuite), conductor.run.seed
             cells = expand(matrix, conductor.catalog, conductor.devices, models=models, seed=seed)
             return [cell for cell in cells if cell.device in devices]
-        if "scenarios" not in keys:
+        if kind != "stress":
             return []
         suite, cases = read(path, Suite), []
         seconds = suite.duration if duration is None else duration
@@ -70,9 +68,7 @@ class Piecemeal:
 
     def case_for(self, test: str, scenario: str, keys: Mapping[str, Any]) -> Case:
         """A scenario of the default suite, with a target's keys and changes to its own."""
-        known = {each.name: each for each in read(find(DEFAULT_SUITE), Suite).scenarios}
-        if scenario not in known:
-            raise unknown_name("scenario", scenario, known)
+        usual = scenario_of(read(find(DEFAULT_SUITE), Suite), scenario)
         valid = {*Target.model_fields, *Scenario.model_fields}
         for key in keys.keys() - valid:
             raise unknown_name("key of a target or a scenario", key, valid)
@@ -81,7 +77,7 @@ class Piecemeal:
         name = f"{test.partition('[')[0].rpartition('::')[2]}-{digest_of(test)[:6]}.{scenario}"
         changes = {key: value for key, value in keys.items() if key not in of_target}
         try:
-            changed = known[scenario].but(**{"name": name, "duration": DEFAULT_SECONDS, **changes})
+            changed = usual.but(**{"name": name, "duration": DEFAULT_SECONDS, **changes})
             target = Target.model_validate(of_target)
         except ValidationError as failure:
             error = failure.errors()[0]

@@ -5,9 +5,8 @@ from pathlib import Path
 
 from harness.campaigns.conduct import Settings, conduct
 from harness.campaigns.target import Target
-from harness.config.generated import is_generated
 from harness.config.reader import read
-from harness.config.suites import find, scenario_of
+from harness.config.suites import find, kind_of, scenario_of
 from harness.core.build import Capability
 from harness.core.errors import UsageError
 from harness.core.run import Record
@@ -27,7 +26,7 @@ def stress(
     lanes: int | None = None,
 ) -> Record:
     path = find(suite)
-    if is_generated(path):
+    if kind_of(path) == "generated":
         from harness.campaigns.generated import generated  # hypothesis is slow to import
 
         if scenarios or lanes:

@@ -1,10 +1,7 @@
 """A suite of generated models: one that has the key `graphs`."""
 
-from pathlib import Path
-
 from pydantic import PositiveInt
 
-from harness.config.document import Document
 from harness.core.data import Frozen, Seconds
 from harness.core.scenario import ONCE, Scenario
 
@@ -21,7 +18,3 @@ class GeneratedSuite(Frozen):
     duration: Seconds = 30  # of the search
     shrinking: Seconds = 120  # at most, once a model has failed
     scenario: Scenario = ONCE
-
-
-def is_generated(path: Path) -> bool:
-    return ("graphs",) in Document(path).lines

@@ -1,7 +1,9 @@
 """Finding a suite by name: the user's own first, then the shipped ones."""
 
 from pathlib import Path
+from typing import Literal
 
+from harness.config.document import Document
 from harness.core.errors import UsageError, unknown_name
 from harness.core.scenario import Scenario, Suite
 
@@ -28,6 +30,16 @@ def find(name_or_path: str | Path) -> Path:
     if path.name not in suites:
         raise unknown_name("suite", path.name, suites)
     return suites[path.name]
+
+
+def kind_of(path: Path) -> Literal["generated", "matrix", "stress"] | None:
+    """By the key that only that kind of suite has. None for any other YAML."""
+    keys = Document(path).lines
+    if ("graphs",) in keys:
+        return "generated"
+    if ("matrix",) in keys:
+        return "matrix"
+    return "stress" if ("scenarios",) in keys else None
 
 
 def scenario_of(suite: Suite, name: str) -> Scenario:

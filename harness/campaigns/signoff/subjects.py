@@ -7,11 +7,10 @@ from pathlib import Path
 from harness.campaigns.conduct import Conductor
 from harness.campaigns.matrix.cells import expand
 from harness.campaigns.stress import share_out
-from harness.config.document import Document
 from harness.config.matrix import MatrixSuite
 from harness.config.policy import Gates, Policy, Shipped
 from harness.config.reader import read
-from harness.config.suites import find
+from harness.config.suites import find, kind_of
 from harness.core.case import Case
 from harness.core.errors import unknown_name
 from harness.core.scenario import ONCE, Scenario, Suite
@@ -70,10 +69,7 @@ def _beside(folder: Path, name: str) -> str:
 
 
 def _read_suite(path: Path) -> Suite | MatrixSuite:
-    content = Document(path).data
-    if isinstance(content, dict) and "matrix" in content:
-        return read(path, MatrixSuite)
-    return read(path, Suite)
+    return read(path, MatrixSuite) if kind_of(path) == "matrix" else read(path, Suite)
 
 
 def _cells(suite: MatrixSuite, base: Case, model: str, conductor: Conductor) -> Iterator[Case]:
