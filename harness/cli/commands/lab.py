@@ -1,15 +1,8 @@
 """harness lab"""
 
-import os
-import shutil
-import signal
-import subprocess
-import sysconfig
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-
-from harness.core.errors import UsageError
 
 if TYPE_CHECKING:
     from harness.lab.lab import Lab
@@ -67,24 +60,6 @@ def run(
     command: Annotated[list[str], typer.Argument(metavar="-- COMMAND...")], shared: Shared = False
 ) -> None:
     """Run a command with the lab up, and exit as it does."""
-    # `harness` must mean this one, even if its environment was never activated.
-    path = os.pathsep.join([sysconfig.get_path("scripts"), *os.get_exec_path()])
-    if not shutil.which(command[0], path=path):
-        raise UsageError(f'cannot run "{command[0]}": there is no such program.')
-    lab = _lab(shared=shared)
-    with lab.in_use():
-        child = subprocess.Popen(command, env={**os.environ, **lab.environment, "PATH": path})
-        _forward_signals(child)
-        status = child.wait()
-    raise typer.Exit(status if status >= 0 else 128 - status)
+    from harness.lab.running import run_with
 
-
-def _forward_signals(child: subprocess.Popen[bytes]) -> None:
-    """Let the command end in its own way, while its devices are still there."""
-    numbers = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGCHLD}
-    signal.pthread_sigmask(signal.SIG_BLOCK, numbers)
-    while child.poll() is None:
-        got = signal.sigtimedwait(numbers, 1)
-        # What the terminal sends (it has no process id) has reached the command already.
-        if got and got.si_pid and got.si_signo != signal.SIGCHLD:
-            child.send_signal(got.si_signo)
+    raise typer.Exit(run_with(_lab(shared=shared), command))
