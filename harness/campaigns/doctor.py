@@ -13,6 +13,7 @@ from harness.core.cache import cache_dir, home_dir
 from harness.core.case import Case
 from harness.core.data import Choice, Frozen
 from harness.core.errors import ExitCode, HarnessError
+from harness.core.figures import size
 from harness.core.result import Status
 from harness.core.scenario import ONCE
 from harness.lab.lab import has_private_binfmt, namespace_trouble
@@ -88,8 +89,8 @@ def _folder(folder: Path, variable: str) -> str:
     tempfile.TemporaryFile(dir=folder).close()
     free = shutil.disk_usage(folder).free
     if free < _ROOM:
-        raise HarnessError(f"{folder} has {free / 1e6:.0f} MB free. Make room, or set {variable}.")
-    return f"{folder}, {free / 1e9:.0f} GB free"
+        raise HarnessError(f"{folder} has {size(free)} free. Make room, or set {variable}.")
+    return f"{folder}, {size(free)} free"
 
 
 def _compiler() -> str:

@@ -7,6 +7,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
+from harness.core.figures import size
 from harness.scheduler.fleet import reachable, sightings
 from harness.scheduler.lease import Ticket, turns
 from harness.scheduler.presence import Presence, running
@@ -89,7 +90,7 @@ def _health(seen: Sighting) -> str:
         return ""
     celsius = health.battery_celsius or health.processor_celsius
     return _listed(
-        health.free_bytes is not None and f"{health.free_bytes / 1e9:.1f} GB free",
+        health.free_bytes is not None and f"{size(health.free_bytes)} free",
         health.battery_percent is not None and f"battery {health.battery_percent}%",
         celsius is not None and f"{celsius:.0f} °C",
     )

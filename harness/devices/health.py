@@ -4,6 +4,7 @@ from shlex import quote
 
 from harness.core.device import Device, Health
 from harness.core.errors import LabError
+from harness.core.figures import size
 from harness.devices.probing import BOOT_ID, SHOW, first, free_bytes
 
 BOOTING = "device-booting"
@@ -60,7 +61,7 @@ def ailment(device: Device, health: Health) -> LabError | None:
         return LabError(f"{name}: Android has not finished booting. Wait for it.", kind=BOOTING)
     if health.free_bytes is not None and health.free_bytes < device.min_free:
         return LabError(
-            f"{name}: only {health.free_bytes / 1e6:.1f} MB is free. "
+            f"{name}: only {size(health.free_bytes)} is free. "
             'Free some space there, or set "workdir" to a larger disk.',
             kind=DISK_FULL,
         )

@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from shlex import join, quote
 
+from harness.core import figures
 from harness.core.digest import digest_of, file_digest
 from harness.core.errors import LabError
 from harness.devices import probing
@@ -72,7 +73,7 @@ class Shelf:
             self._shell.must(f"cd {shelf} && rm -rf {join(doomed)}", "remove old files")
         if freed < lacking:
             raise LabError(
-                f"{device.name}: its disk is full, with {(lacking - freed) / 1e6:.1f} MB more "
+                f"{device.name}: its disk is full, with {figures.size(lacking - freed)} more "
                 f'needed for {self._folder}. Free some space there, or set "workdir" to a '
                 "larger disk.",
                 kind=DISK_FULL,
@@ -91,7 +92,7 @@ class Shelf:
         name = self._shell.device.name
         what = ", ".join(files) if len(files) <= 2 else f"{len(files)} files"
         if size >= 1_000_000:
-            log.info("%s: pushing %s (%.1f MB)", name, what, size / 1e6)
+            log.info("%s: pushing %s (%s)", name, what, figures.size(size))
         aside = f"{folder}.{secrets.token_hex(4)}.part"
         try:
             if not files:
