@@ -9,7 +9,7 @@ from packaging.version import Version
 from harness.adapters.intree.trees import releases
 from harness.campaigns.conduct import Conductor, Settings, conduct
 from harness.campaigns.signoff import artifacts, correctness, reliability, timing
-from harness.campaigns.signoff.evidence import Archive, Assessment, Dossier
+from harness.campaigns.signoff.evidence import Archive, Assessment, Dossier, lasting
 from harness.campaigns.signoff.subjects import Subject, subjects
 from harness.config.policy import Policy
 from harness.config.reader import read
@@ -114,6 +114,7 @@ class _Assessor:
 
     def _archive(self, build: Build | None) -> Archive:
         records = self._conductor.store.evidence(build.sha256) if build else []
+        records = [it if it.run.id == self._conductor.run.id else lasting(it) for it in records]
         return Archive(records, self._conductor.workbench, self._policy.accept_emulated)
 
     def _settled(self, assessment: Assessment) -> Assessment:

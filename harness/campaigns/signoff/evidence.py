@@ -124,6 +124,19 @@ class Dossier:
         return Assessment(check.but(**more), wanted)
 
 
+def lasting(record: Record) -> Record:
+    """An earlier run, without the cases that were skipped for what their device then lacked.
+
+    Those were converted but never got to the device, which may have its interpreter by now.
+    """
+
+    def was_turned_away(result: Result) -> bool:
+        never_began = result.started == result.ended
+        return result.status == Status.SKIP and bool(result.artifact) and never_began
+
+    return record.but(results=[each for each in record.results if not was_turned_away(each)])
+
+
 def alike(one: Scenario, other: Scenario) -> bool:
     """Whether two scenarios do the same, for however long."""
     incidental = {"name", "description", "duration", "share"}

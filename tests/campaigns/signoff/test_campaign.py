@@ -2,9 +2,10 @@ import json
 
 import pytest
 
+from harness.adapters.python import PythonBackend
 from harness.campaigns.conduct import Settings
 from harness.campaigns.signoff.campaign import signoff
-from harness.core.errors import UsageError
+from harness.core.errors import NotApplicableError, UsageError
 from harness.core.signoff import Gate
 from harness.report.manifest import verify
 from harness.store.results import Store
@@ -59,6 +60,16 @@ def test_what_is_missing_is_run_and_then_serves_that_build_alone(decide):
     assert [result.case.scenario.name for result in first.record.results] == ["steady", "loads"]
     assert decide(gates, run_missing=False).decision == "go"
     assert decide(gates, "y = y + 0", run_missing=False).decision == "not-enough-evidence"
+
+
+def test_a_skip_for_what_the_device_once_lacked_does_not_excuse_the_case(decide, monkeypatch):
+    def refuse(*_):
+        raise NotApplicableError("it has no Python")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(PythonBackend, "worker", refuse)
+        assert "it has no Python" in decide().checks[0].message
+    assert [result.status for result in decide().record.results] == ["pass"]
 
 
 def test_a_new_failure_is_a_regression_and_gives_no_go(decide, tmp_path):
