@@ -1,22 +1,17 @@
 """The lab's many-hosts half: real Temporal, real PostgreSQL, and two `harness host`."""
 
 import json
-import logging
-import shutil
-import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 
 from harness.config.devices import devices_text
-from harness.core.cache import cached, home_dir
+from harness.core.cache import home_dir
 from harness.core.device import Device
-from harness.core.errors import LabError
+from harness.core.environments import conda_prefix
 from harness.lab.boards import free_port
 from harness.lab.packages import Programs
 from harness.lab.sandbox import USER_ID, Service
-
-log = logging.getLogger(__name__)
 
 HOSTS = ("host-a", "host-b")
 SERVICES = ("temporal", "postgres", *HOSTS)
@@ -26,21 +21,7 @@ _PACKAGES = ("temporalio-cli", "postgresql")
 
 def fetch_servers() -> Path:
     """The folder of their programs."""
-
-    def make(folder: Path) -> None:
-        if not shutil.which("micromamba"):
-            raise LabError(
-                "the shared lab takes Temporal and PostgreSQL from conda-forge. "
-                "Install micromamba, and run `harness lab setup --shared`."
-            )
-        log.info("fetching Temporal and PostgreSQL from conda-forge (once)")
-        channel = ("--override-channels", "--channel", "conda-forge")
-        command = ["micromamba", "create", "--yes", "--prefix", str(folder / "env"), *channel]
-        done = subprocess.run([*command, *_PACKAGES], capture_output=True, text=True)
-        if done.returncode:
-            raise LabError(f"micromamba cannot fetch {_PACKAGES}:\n{done.stderr[-800:]}")
-
-    return cached("lab-servers", "conda", _PACKAGES, make) / "env/bin"
+    return conda_prefix(_PACKAGES) / "bin"
 
 
 def assemble(
