@@ -57,12 +57,14 @@ async def connect(shared: Shared) -> Client:
 
     if shared.api_key_env and shared.api_key_env not in os.environ:
         raise UsageError(f"set {shared.api_key_env}, which holds the API key for Temporal.")
-    tls = shared.tls and TLSConfig(
-        server_root_ca_cert=content(shared.tls.ca),
-        client_cert=content(shared.tls.certificate),
-        client_private_key=content(shared.tls.key),
-        domain=shared.tls.server_name,
-    )
+    tls = None
+    if shared.tls:
+        tls = TLSConfig(
+            server_root_ca_cert=content(shared.tls.ca),
+            client_cert=content(shared.tls.certificate),
+            client_private_key=content(shared.tls.key),
+            domain=shared.tls.server_name,
+        )
     return await Client.connect(
         shared.temporal,
         namespace=shared.namespace,

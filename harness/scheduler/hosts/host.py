@@ -64,8 +64,8 @@ async def _serve(name: str, devices: Mapping[str, Device], shared: Shared) -> No
     log.info("%s serves %s", name, ", ".join(devices))
     ended, _ = await asyncio.wait([*running, *others], return_when=asyncio.FIRST_COMPLETED)
     for task in ended:
-        if error := task.exception():
-            raise LabError(f"{name} cannot go on: {error}")
+        if failure := task.exception():
+            raise LabError(f"{name} cannot go on: {failure}")
     await asyncio.gather(*(worker.shutdown() for worker in workers))
 
 
