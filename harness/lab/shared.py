@@ -40,7 +40,7 @@ def assemble(
         "temporal": f"127.0.0.1:{port}",
         "database": f"postgresql://harness@/postgres?host={sockets}",
         "files": str(folder / "files"),
-        "heartbeat": "8s",
+        "heartbeat": "6s",
     }
     (folder / "shared.yaml").write_text(json.dumps(settings, indent=2, ensure_ascii=False))
     temporal = (

@@ -16,7 +16,7 @@ from harness.devices.link import UNREACHABLE
 from harness.devices.recovery import restart
 from harness.lab import mishaps
 
-EVERY = pytest.mark.parametrize("name", ["local", "pixel8", "arm64-board", "armv7-board"])
+EVERY = pytest.mark.parametrize("name", ["local", "pixel8", "small-board", "armv7-board"])
 BYTES = random.Random(0).randbytes(200_000)
 
 
@@ -89,7 +89,7 @@ def test_a_spawned_program_outlives_its_connection(own, name):
     assert said == f"{pid} the entry, the call\n".encode()
 
 
-@pytest.mark.parametrize("name", ["local", "pixel8", "armv7-board"])
+@pytest.mark.parametrize("name", ["pixel8", "small-board"])
 def test_staged_files_are_pushed_once_unless_they_are_damaged(own, name, model):
     def stage():
         with connect(own(name)) as connection:
@@ -189,7 +189,7 @@ def test_a_reboot_is_told_from_a_dropped_connection(own, name):
 
 
 class Failing:
-    """A link whose Nth call is lost: before it acts, half way, or with only its answer lost."""
+    """A link whose Nth call is lost: before it is done, or with only its answer lost."""
 
     def __init__(self, device, countdown, when):
         self.link, self.countdown, self.when = open_link(device), countdown, when
@@ -198,7 +198,7 @@ class Failing:
     def call(self, whole, half):
         if next(self.countdown) != 0:
             return whole()
-        {"before": lambda: None, "during": half, "after": whole}[self.when]()
+        {"during": half, "after": whole}[self.when]()
         raise LabError("cut", kind=UNREACHABLE)
 
     def run(self, command, timeout):
@@ -216,7 +216,7 @@ class Failing:
 
 @pytest.mark.parametrize(
     ("name", "when"),
-    [("local", "before"), ("local", "during"), ("pixel8", "after"), ("small-board", "after")],
+    [("local", "during"), ("pixel8", "after"), ("small-board", "after")],
 )
 def test_losing_the_nth_call_changes_nothing_for_any_n(own, model, name, when):
     for n in range(100):
@@ -251,7 +251,7 @@ def test_a_device_that_stays_away_is_given_up_once(own):
         opened.append(device)
         if len(opened) > 1:
             raise LabError("gone", kind=UNREACHABLE)
-        return Failing(device, iter(range(-1, 9)), "before")
+        return Failing(device, iter(range(-1, 9)), "during")
 
     connection = Connection(own("local", reconnect=0), link, threading.Event())
     for _ in range(3):

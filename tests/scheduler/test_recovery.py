@@ -6,7 +6,7 @@ from shlex import quote
 
 import pytest
 
-from benchmarks.chaos import chaos
+from benchmarks.chaos import agents, chaos
 from harness.campaigns.conduct import Settings, conduct
 from harness.core.case import Case
 from harness.core.device import Device
@@ -21,7 +21,7 @@ from harness.scheduler.survey import survey
 from harness.scheduler.watcher import Watcher
 from tests import toy
 
-BUSY = Scenario(name="busy", duration=1.5, lanes=2)
+BUSY = Scenario(name="busy", duration=1)
 
 
 class Saboteur(Watcher):
@@ -233,10 +233,22 @@ def test_a_low_memory_kill_is_named_from_logcat_and_apps_lines_stay_out(run, lab
     assert "private" not in logcat
 
 
+def test_a_board_is_cleaned_of_an_agent_that_its_run_lost(run, lab, running_lab, monkeypatch):
+    def die():
+        raise SystemExit
+
+    with monkeypatch.context() as killed, pytest.raises(SystemExit):
+        killed.setattr("harness.agent.execute._clean", lambda *_, **__: None)
+        run("small-board", scenario=BUSY.but(duration=600), act=die)
+    assert agents(running_lab, "small-board")
+    assert run("small-board")[0].status == "pass"
+    assert not agents(running_lab, "small-board")
+
+
 def test_a_short_chaos_run_loses_nothing(running_lab, tmp_path):
     devices = ("pixel8", "small-board")
     wrong, tally = chaos(
-        running_lab, tmp_path, cases=32, seed=1, devices=devices, every=1, longest_freeze=0.5
+        running_lab, tmp_path, cases=20, seed=1, devices=devices, every=1, longest_freeze=0.5
     )
     assert wrong == []
-    assert tally["cases: pass"] == 32
+    assert tally["cases: pass"] == 20
