@@ -45,9 +45,11 @@ def _recipe():
 
 
 @cache
-def as_shipped(abi):
+def as_shipped(abi, *more_flags):
     sources, include, flags = _recipe()
-    return compile_program("engine-driver", abi, sources, include=include, flags=flags)
+    return compile_program(
+        "engine-driver", abi, sources, include=include, flags=[*flags, *more_flags]
+    )
 
 
 @cache

@@ -22,7 +22,9 @@ INLINE vec multiply_add(vec a, vec b, vec c) {
 #ifdef __aarch64__
     return vfmaq_f32(c, a, b);
 #else
-    return vmlaq_f32(c, a, b);
+    /* The intrinsic is split in two, and a tile has no register left for the product. */
+    __asm__("vmla.f32 %q0, %q1, %q2" : "+w"(c) : "w"(a), "w"(b));
+    return c;
 #endif
 }
 

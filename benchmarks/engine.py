@@ -1,0 +1,90 @@
+"""The in-tree engine by itself. `benchmarks.bench_peers` compares it with other runtimes.
+
+Run: python -m benchmarks.engine peak | size | fuzz [--seconds 600]
+"""
+
+import argparse
+import math
+import subprocess
+import tempfile
+import time
+from collections import Counter
+from itertools import count
+from pathlib import Path
+
+from harness.runtime.opt import Graph, reference
+from tests import ppocr
+from tests.runtime.engine import driver, fuzzing
+from tests.runtime.engine.conftest import HOST_ABI, TARGETS
+from tests.runtime.engine.test_models import USUAL, converted, onnx_file
+
+ROUNDS = 200
+
+
+def operations(graph: Graph, x: reference.Array) -> int:
+    """Multiplications and additions of the convolutions and products, as if done directly."""
+    shapes = {graph.inputs[0].name: x.shape, **{k: v.shape for k, v in graph.constants.items()}}
+    total = 0
+    for node, y in reference.trace(graph, {graph.inputs[0].name: x}):
+        shapes[node.output] = y.shape
+        if node.op in ("Conv", "ConvTranspose"):
+            positions = y.shape if node.op == "Conv" else shapes[node.inputs[0]]
+            total += 2 * math.prod(positions) * math.prod(shapes[node.inputs[1]][1:])
+        elif node.op == "MatMul":
+            total += 2 * y.size * shapes[node.inputs[0]][-1]
+    return total
+
+
+def peak(folder: Path) -> None:
+    """The best inference against the best burst of multiply-adds, taking turns."""
+    source, program = Path(__file__).with_name("engine_peak.c"), folder / "peak"
+    subprocess.run(["gcc", "-O3", "-march=native", source, "-o", program], check=True)
+    with (
+        driver.Driver([driver.as_shipped(HOST_ABI)], folder) as engine,
+        subprocess.Popen([program], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as burst,
+    ):
+        for model in ("rec", "det", "shufflenet_v2"):
+            graph, x = converted(onnx_file(model)), ppocr.text_image(USUAL[model])
+            engine.load(graph)
+            engine.set_input(0, x)
+            times, rates = [], []
+            for _ in range(ROUNDS):
+                times.append(float(engine.ask("run")))
+                burst.stdin.write(b"\n")
+                burst.stdin.flush()
+                rates.append(float(burst.stdout.readline()))
+            rate = operations(graph, x) / min(times) / 1e6
+            print(
+                f"{model:14} {engine.ask('isa')} {min(times):6.1f} ms {rate:5.0f} GFLOP/s, "
+                f"{rate / max(rates):.0%} of the core's {max(rates):.0f}"
+            )
+
+
+def size() -> None:
+    program = driver.as_shipped("arm64-v8a", "-s")
+    print(f"stripped ARM64, with libc and a small driver: {program.stat().st_size / 1e3:.0f} kB")
+
+
+def fuzz(folder: Path, seconds: float) -> None:
+    outcomes, end = Counter(), time.monotonic() + seconds
+    with driver.Driver([driver.sanitized(TARGETS["asan"][0])], folder) as engine:
+        for seed in count(1):
+            outcomes += fuzzing.fuzz(engine, seed, 500)
+            if time.monotonic() > end:
+                break
+    summary = ", ".join(f"{n} {status.name.lower()}" for status, n in outcomes.most_common())
+    print(f"{outcomes.total()} files and no crash: {summary}")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("what", choices=["peak", "size", "fuzz"])
+    parser.add_argument("--seconds", type=float, default=600)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        if arguments.what == "peak":
+            peak(Path(scratch))
+        elif arguments.what == "size":
+            size()
+        else:
+            fuzz(Path(scratch), arguments.seconds)
