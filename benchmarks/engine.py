@@ -1,10 +1,12 @@
-"""The in-tree engine by itself. `benchmarks.bench_peers` compares it with other runtimes.
+"""The in-tree engine's speed on one thread, its size, and a long fuzzing run.
 
-Run: python -m benchmarks.engine peak | size | fuzz [--seconds 600]
+Run: python -m benchmarks.engine speed | size | fuzz [--seconds 600]
 """
 
 import argparse
 import math
+import os
+import statistics
 import subprocess
 import tempfile
 import time
@@ -18,7 +20,7 @@ from tests.runtime.engine import driver, fuzzing
 from tests.runtime.engine.conftest import HOST_ABI, TARGETS
 from tests.runtime.engine.test_models import USUAL, converted, onnx_file
 
-ROUNDS = 200
+ROUNDS = 60
 
 
 def operations(graph: Graph, x: reference.Array) -> int:
@@ -35,8 +37,27 @@ def operations(graph: Graph, x: reference.Array) -> int:
     return total
 
 
-def peak(folder: Path) -> None:
-    """The best inference against the best burst of multiply-adds, taking turns."""
+def onnxruntime_timer(model: str, x: reference.Array):
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(onnx_file(model), options)
+
+    def milliseconds() -> float:
+        start = time.thread_time()
+        session.run(None, {session.get_inputs()[0].name: x})
+        return (time.thread_time() - start) * 1e3
+
+    return milliseconds
+
+
+def speed(folder: Path) -> None:
+    """The engine, onnxruntime and a burst of multiply-adds take turns, timed by CPU time.
+
+    That holds up on a busy machine, where the wall times of `benchmarks.bench_peers` do not.
+    """
     source, program = Path(__file__).with_name("engine_peak.c"), folder / "peak"
     subprocess.run(["gcc", "-O3", "-march=native", source, "-o", program], check=True)
     with (
@@ -47,16 +68,18 @@ def peak(folder: Path) -> None:
             graph, x = converted(onnx_file(model)), ppocr.text_image(USUAL[model])
             engine.load(graph)
             engine.set_input(0, x)
-            times, rates = [], []
+            peer, times, ratios, rates = onnxruntime_timer(model, x), [], [], []
             for _ in range(ROUNDS):
                 times.append(float(engine.ask("run")))
+                ratios.append(times[-1] / peer())
                 burst.stdin.write(b"\n")
                 burst.stdin.flush()
                 rates.append(float(burst.stdout.readline()))
             rate = operations(graph, x) / min(times) / 1e6
             print(
                 f"{model:14} {engine.ask('isa')} {min(times):6.1f} ms {rate:5.0f} GFLOP/s, "
-                f"{rate / max(rates):.0%} of the core's {max(rates):.0f}"
+                f"{rate / max(rates):.0%} of the core's {max(rates):.0f}; "
+                f"{statistics.median(ratios):.2f}x onnxruntime's time"
             )
 
 
@@ -78,12 +101,12 @@ def fuzz(folder: Path, seconds: float) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["peak", "size", "fuzz"])
+    parser.add_argument("what", choices=["speed", "size", "fuzz"])
     parser.add_argument("--seconds", type=float, default=600)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        if arguments.what == "peak":
-            peak(Path(scratch))
+        if arguments.what == "speed":
+            speed(Path(scratch))
         elif arguments.what == "size":
             size()
         else:

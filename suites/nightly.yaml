@@ -3,12 +3,12 @@ description: Files from each in-tree converter on each in-tree runtime.
 
 matrix:
   model: [ocr_rec, shufflenet_v2]
-  converter: [intree@0.1, intree@0.2, intree]
+  converter: [intree@0.1, intree@0.2, intree@0.3, intree]
   precision: [fp32, int8-weights, int8]
-  runtime: [intree@0.1, intree@0.2, intree]
+  runtime: [intree@0.1, intree@0.2, intree@0.3, intree]
 
 exclude:
-  - {converter: intree@0.1, precision: int8-weights}  # weight quantisation came with 0.2
+  - {converter: [intree@0.3, intree]@0.1, precision: int8-weights}  # weight quantisation came with 0.2
   - {converter: [intree@0.1, intree@0.2], precision: int8}  # and full INT8 with 0.3
   - {model: shufflenet_v2, device: [loongarch-board, small-board]}
 
