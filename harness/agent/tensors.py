@@ -111,8 +111,7 @@ def difference(
     if len(outputs) != len(goldens):
         return f"it has {len(outputs)} outputs, not {len(goldens)}"
     for number, (got, golden) in enumerate(zip(outputs, goldens, strict=True)):
-        widened = (got.dtype.name, golden.dtype.name) == ("float64", "float32")
-        if got.shape != golden.shape or not (got.dtype.name == golden.dtype.name or widened):
+        if (got.dtype.name, got.shape) != (golden.dtype.name, golden.shape):
             return f"output {number} is {describe(got)}, not {describe(golden)}"
         allowed = allowed_error(golden, tolerance)
         with np.errstate(invalid="ignore"):

@@ -90,22 +90,20 @@ static float largest_float_error(const float *got, const float *golden, size_t c
 
 static bool tensor_matches(const Record *got, const Record *golden, double tolerance,
                            double *max_error) {
-    bool widened = got->dtype == F64 && golden->dtype == F32; /* as Python's numbers are */
-    if ((got->dtype != golden->dtype && !widened) || got->rank != golden->rank) return false;
+    if (got->dtype != golden->dtype || got->rank != golden->rank) return false;
     size_t count = 1;
     for (uint32_t axis = 0; axis < golden->rank; axis++) {
         if (got->shape[axis] != golden->shape[axis]) return false;
         count *= (size_t)golden->shape[axis];
     }
-    if (got->next - got->data < count * ITEM_BYTES[got->dtype]) return false;
+    if (got->next - got->data < count * ITEM_BYTES[golden->dtype]) return false;
     const void *ours = (const char *)got + got->data, *right = (const char *)golden + golden->data;
-    double largest = got->dtype == F32 ? largest_float_error(ours, right, count) : NAN;
+    double largest = golden->dtype == F32 ? largest_float_error(ours, right, count) : NAN;
     bool finite = true;
     if (!isfinite(largest)) {
         largest = 0;
         for (size_t i = 0; i < count; i++) {
-            double error = widened ? ERROR(((const double *)ours)[i], ((const float *)right)[i])
-                                   : error_at(golden->dtype, ours, right, i);
+            double error = error_at(golden->dtype, ours, right, i);
             if (isfinite(error)) largest = fmax(largest, error);
             else finite = false;
         }

@@ -122,7 +122,10 @@ class Channel:
             raise TypeError(f"run() must return a list of arrays, not {type(outputs).__name__}")
         end = 0
         for output in outputs:
-            end = self._write(self.shell.numpy.asarray(output), end)
+            array = self.shell.numpy.asarray(output)
+            if array.dtype == float and not hasattr(output, "dtype"):
+                array = array.astype("float32")  # a list has no way to name its type
+            end = self._write(array, end)
         return [len(outputs)]
 
     def unload(self, slot: str) -> list[Any]:
