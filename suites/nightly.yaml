@@ -8,7 +8,7 @@ matrix:
   runtime: [intree@0.1, intree@0.2, intree@0.3, intree]
 
 exclude:
-  - {converter: [intree@0.3, intree]@0.1, precision: int8-weights}  # weight quantisation came with 0.2
+  - {converter: intree@0.1, precision: int8-weights}  # weight quantisation came with 0.2
   - {converter: [intree@0.1, intree@0.2], precision: int8}  # and full INT8 with 0.3
   - {model: shufflenet_v2, device: [loongarch-board, small-board]}
 
@@ -22,7 +22,7 @@ adjust:
     shapes: {x: [1, 3, 64, 64]}
 
 expect:
-  - converter: intree
+  - converter: [intree@0.3, intree]
     runtime: [intree@0.1, intree@0.2]
     kinds: [version-mismatch, op-unsupported]
     reason: From 0.3, files use new fusions and kernels, unless --target_version names an older one.
