@@ -48,10 +48,12 @@ def compile_program(
         log.info(
             "compiling %s for %s (once; the first program for an ABI takes a minute)", name, abi
         )
-        paths = [*(f"-I{each}" for each in include), *map(str, sources)]
+        paths = [*(f"-I{each.absolute()}" for each in include), *map(Path.absolute, sources)]
         done = run_program(
             "the C compiler",
             [sys.executable, "-m", "ziglang", "cc", *paths, *options, "-o", folder / name],
+            # Started above its own folder, zig names its files otherwise, and builds libc again.
+            cwd=folder,
             env={"ZIG_GLOBAL_CACHE_DIR": str(cache_dir() / "zig")},
         )
         if done.failed:
