@@ -21,6 +21,7 @@ class Board:
     cpu: str = ""
     architecture: str | None = None  # Debian's name, where the lab has a busybox for it
     elf_machine: int = 0
+    qemu_flags: tuple[str, ...] = ()
     dropbear: bool = False
     memory_mb: int | None = None
     disk_mb: int | None = None
@@ -29,7 +30,8 @@ class Board:
 BOARDS = (
     Board("arm64-board", "aarch64", "cortex-a76", "arm64", 0xB7),
     Board("armv7-board", "arm", "cortex-a7", "armhf", 0x28, dropbear=True),
-    Board("loongarch-board", "loongarch64", "la464"),
+    # Its pages outsize the host's. Unless qemu reserves its addresses, allocations fail at random.
+    Board("loongarch-board", "loongarch64", "la464", qemu_flags=("-R", "4G")),
     # qemu ignores limits on address space, so the board with little memory is not under it.
     Board("small-board", memory_mb=256, disk_mb=128),
 )
@@ -66,7 +68,7 @@ def assemble(
     ]
     launcher: tuple[str, ...] = ()
     if board.machine and not binfmt:
-        launcher = (f"/usr/bin/qemu-{board.machine}", "-cpu", board.cpu)
+        launcher = (f"/usr/bin/qemu-{board.machine}", "-cpu", board.cpu, *board.qemu_flags)
         options += ["--ro-bind", str(programs.emulator(board.machine)), launcher[0]]
     if board.dropbear:
         options += ["--tmpfs", "/usr/lib/openssh"]  # where it would find an SFTP server
