@@ -20,10 +20,17 @@ def status_of(case: Case, judgement: Judgement) -> Status:
 
 def flakiness(first: Judgement, again: Judgement) -> Finding | None:
     """The finding for a case that failed, and then did something else."""
-    if again.outcome == first.outcome or again.outcome == Outcome.NOT_RUN:
+    if again.outcome == Outcome.NOT_RUN or _answer(again) == _answer(first):
         return None
     return Finding(
         kind="flaky",
-        message=f'the outcome was "{first.outcome}", and "{again.outcome}" on a rerun',
+        message=f'the outcome was "{_answer(first)}", and "{_answer(again)}" on a rerun',
         advice="A failure that comes only sometimes is still a failure. Investigate it.",
     )
+
+
+def _answer(judgement: Judgement) -> str:
+    """A refusal has one reason, whereas one defect may crash or corrupt in many ways."""
+    if judgement.outcome == Outcome.REFUSED and judgement.findings:
+        return f"{judgement.outcome}: {judgement.findings[0].kind}"
+    return judgement.outcome

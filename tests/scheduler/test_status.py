@@ -2,8 +2,11 @@ import pytest
 
 from harness.campaigns.conduct import Settings, conduct
 from harness.core.case import Case, Expectation
+from harness.core.finding import Finding
 from harness.core.model import Model
+from harness.core.result import Judgement
 from harness.core.scenario import ONCE
+from harness.scheduler.status import flakiness
 from tests import toy
 
 WRONG = "y += 1"
@@ -38,3 +41,11 @@ def test_neither_an_expectation_nor_a_rerun_hides_a_surprise(
         (result,) = conductor.execute([case])
     assert (result.status, [finding.kind for finding in result.findings]) == (status, kinds)
     assert result.attempts == (2 if kinds else 1)
+
+
+def test_a_refusal_for_another_reason_is_flaky():
+    def refusal(kind):
+        return Judgement(outcome="refused", findings=[Finding(kind=kind, message="")])
+
+    assert flakiness(refusal("op-unsupported"), refusal("op-unsupported")) is None
+    assert flakiness(refusal("op-unsupported"), refusal("out-of-memory")).kind == "flaky"
