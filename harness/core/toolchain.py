@@ -48,7 +48,10 @@ def compile_program(
         log.info(
             "compiling %s for %s (once; the first program for an ABI takes a minute)", name, abi
         )
-        paths = [*(f"-I{each.absolute()}" for each in include), *map(Path.absolute, sources)]
+        paths = [
+            *(f"-I{each.absolute()}" for each in include),
+            *(str(each.absolute()) for each in sources),
+        ]
         done = run_program(
             "the C compiler",
             [sys.executable, "-m", "ziglang", "cc", *paths, *options, "-o", folder / name],
