@@ -1,6 +1,7 @@
 /* A loaded model. It never changes, so any number of predictors share it. */
 #pragma once
 
+#include "cache.h"
 #include "kernels/kernels.h"
 #include "view.h"
 
@@ -58,6 +59,8 @@ typedef struct {
     constant *constants;
     node *nodes;
     uint32_t *output_values;
+    cache *cache;    /* NULL without one */
+    notices notices; /* from the load */
 } model;
 
 static inline bool node_has_packed(const node *n, uint32_t input) {

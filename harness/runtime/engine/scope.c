@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 #define HUGE_PAGE (2 << 20)
@@ -22,6 +23,16 @@ engine_status error_set(engine_error *error, engine_status status, const char *f
     describe(error, format, arguments);
     va_end(arguments);
     return status;
+}
+
+void notices_add(notices *said, const char *format, ...) {
+    size_t used = strlen(said->text);
+    if (used + 2 >= sizeof said->text) return;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(said->text + used, sizeof said->text - used - 1, format, arguments);
+    va_end(arguments);
+    strcat(said->text, "\n");
 }
 
 void scope_fail(scope *s, engine_status status, const char *format, ...) {

@@ -32,6 +32,14 @@ _Noreturn void scope_fail(scope *s, engine_status status, const char *format, ..
 engine_status error_set(engine_error *error, engine_status status, const char *format, ...)
     PRINTF_LIKE(3);
 
+/* Lines about things that went otherwise than asked, but did not fail. Zeroed, there are none. */
+typedef struct {
+    char text[4096];
+} notices;
+
+/* Adds one line, cut short if there is too little room. */
+void notices_add(notices *said, const char *format, ...) PRINTF_LIKE(2);
+
 /* Allocations that are freed together. A zeroed region is an empty one. */
 typedef struct {
     struct block *blocks;
