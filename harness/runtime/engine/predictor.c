@@ -1,6 +1,7 @@
 /* The public API: argument checks, and the state that a predictor keeps between calls. */
 #include "cores.h"
 #include "loader.h"
+#include "notices.h"
 #include "plan.h"
 
 #include <stdlib.h>
@@ -17,6 +18,7 @@ struct engine_predictor {
     uint64_t runs, *nanoseconds; /* for each node; NULL without a profile */
     pool *pool;
     plan plan;
+    notices notices;
     bool planned, has_outputs;
     engine_tensor inputs[]; /* their data is ours, and NULL until it is set */
 };
@@ -140,6 +142,18 @@ const char *engine_output_name(const engine_predictor *p, int index) {
 
 const char *engine_isa(const engine_predictor *p) {
     return p ? p->options.isa : NULL;
+}
+
+const char *engine_place(const engine_predictor *p) {
+    return p ? "cpu" : NULL;
+}
+
+const char *engine_cache_state(const engine_predictor *p) {
+    return p ? "none" : NULL;
+}
+
+const char *engine_notices(const engine_predictor *p) {
+    return p ? p->notices.text : NULL;
 }
 
 static bool fits(const declaration *wanted, engine_dtype dtype, shape given) {

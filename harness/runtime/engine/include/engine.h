@@ -16,7 +16,7 @@ extern "C" {
 #endif
 
 /* Goes up when this header gains something, for code that builds against several versions. */
-#define ENGINE_API_LEVEL 3
+#define ENGINE_API_LEVEL 4
 
 #define ENGINE_MAX_RANK 8
 
@@ -31,6 +31,8 @@ typedef enum {
     ENGINE_INPUT_MISMATCH = 7,
     ENGINE_OUT_OF_MEMORY = 8,
     ENGINE_OUT_OF_THREADS = 9,
+    ENGINE_CACHE_MISMATCH = 10, /* only with `cache_required` */
+    ENGINE_DEVICE_FAILED = 11,  /* the OpenCL driver reported an error */
 } engine_status;
 
 typedef struct {
@@ -68,6 +70,11 @@ typedef struct {
     int load_retries;
     engine_power_mode power_mode;
     int profile; /* nonzero: time each operator, for engine_get_timing */
+    /* A file that keeps packed weights and compiled kernels for the next load; default none. One
+     * that is stale, foreign or damaged is refused in a notice, and replaced. */
+    const char *cache;
+    const char *soc;    /* the chip that a cache is for; default the one that is detected */
+    int cache_required; /* nonzero: fail the load rather than write the cache */
 } engine_options;
 
 #define ENGINE_OPTIONS_INIT {.size = sizeof(engine_options)}
@@ -99,6 +106,18 @@ const char *engine_output_name(const engine_predictor *predictor, int index);
 
 /* The instruction set whose kernels this predictor uses. */
 const char *engine_isa(const engine_predictor *predictor);
+
+/* Where the operators that the file puts on an accelerator really run, after any fall back:
+ * "opencl-image", "opencl-half", "opencl-buffer" or "cpu". Of several, the first in this order. */
+const char *engine_place(const engine_predictor *predictor);
+
+/* "none", "used", "built" (there was none) or "rebuilt" (one was refused). A cache with OpenCL
+ * kernels is written by the first run. */
+const char *engine_cache_state(const engine_predictor *predictor);
+
+/* What a user should know, though nothing failed: lines that each end in a newline, or "". The load
+ * writes them and the first run may append more. The text lives as long as the predictor. */
+const char *engine_notices(const engine_predictor *predictor);
 
 /* Copies the tensor, which then stays set until it is replaced. */
 engine_status engine_set_input(engine_predictor *predictor, int index, const engine_tensor *tensor,
