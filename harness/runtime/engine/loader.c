@@ -165,13 +165,14 @@ static void load(scope *s, void *argument) {
         if (!m->constants[i].verified) keep_constant(l, m->input_count + i);
 }
 
-engine_status model_load(source from, const kernels *k, model **result, engine_error *error) {
+engine_status model_load(source from, const engine_options *options, const kernels *k,
+                         model **result, engine_error *error) {
     model *m = calloc(1, sizeof *m);
     if (!m) return error_set(error, ENGINE_OUT_OF_MEMORY, "out of memory: cannot allocate a model");
     atomic_init(&m->references, 1);
     m->kernels = k;
 
-    loader l = {.source = &from, .model = m};
+    loader l = {.source = &from, .model = m, .options = options};
     engine_error cause;
     engine_status status = scope_run(load, &l, &cause);
     region_free(&l.scratch);

@@ -10,6 +10,8 @@ typedef struct {
     scope *scope;
     source *source;
     model *model;
+    const engine_options *options;
+    const char *device, *driver; /* OpenCL's names for them; NULL if no driver is in use */
     region scratch; /* freed when loading ends */
     char converter[24];
     node *node;                    /* the one being created */
@@ -20,7 +22,8 @@ typedef struct {
 /* loader.c */
 
 /* On success the caller holds the one reference to *result. */
-engine_status model_load(source from, const kernels *k, model **result, engine_error *error);
+engine_status model_load(source from, const engine_options *options, const kernels *k,
+                         model **result, engine_error *error);
 void model_release(model *m);
 
 /* Memory that lives as long as the model. */

@@ -1,7 +1,6 @@
 /* The public API: argument checks, and the state that a predictor keeps between calls. */
 #include "cores.h"
 #include "loader.h"
-#include "notices.h"
 #include "plan.h"
 
 #include <stdlib.h>
@@ -83,13 +82,16 @@ static engine_status load(const source *from, const engine_options *given,
         return error_set(error, ENGINE_UNSUPPORTED,
                          "there are no '%s' kernels for this CPU; its best are '%s'", options.isa,
                          kernels_select(NULL)->name);
-    options.isa = k->name;
     cores where = cores_choose(options.power_mode, options.threads);
 
     for (int retries = from->path ? options.load_retries : 0;; retries--) {
         model *m;
-        engine_status status = model_load(*from, k, &m, error);
-        if (status == ENGINE_OK) return create(m, &options, where, result, error);
+        engine_status status = model_load(*from, &options, k, &m, error);
+        if (status == ENGINE_OK) {
+            status = create(m, &options, where, result, error);
+            if (status == ENGINE_OK) (*result)->notices = m->notices;
+            return status;
+        }
         if (!retries || !may_pass(status)) return status;
         nanosleep(&(struct timespec){.tv_nsec = RETRY_NANOSECONDS}, NULL);
     }
@@ -141,7 +143,7 @@ const char *engine_output_name(const engine_predictor *p, int index) {
 }
 
 const char *engine_isa(const engine_predictor *p) {
-    return p ? p->options.isa : NULL;
+    return p ? p->model->kernels->name : NULL;
 }
 
 const char *engine_place(const engine_predictor *p) {
