@@ -6,23 +6,24 @@ import argparse
 import difflib
 import os
 import sys
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 
 from . import nb
 from .conversion import convert, convert_calibrated
 from .errors import ConversionError
-from .graph import Graph
+from .graph import CPU, Graph
+from .operators import COPIES, LAYERS
 from .passes import PASSES
+from .placement import fits, place
+from .places import PLACES, TARGETS, places_for
 from .quantisation.calibration import LARGEST_LOSS
 from .quantisation.samples import read_samples
 from .readers import read_model
 from .readers.program import SourceModel
-from .versions import KNOWN, VERSION
+from .versions import KNOWN, VERSION, has
 
-_CPU_TARGETS = ("arm", "x86", "host")
-# Paddle-Lite's accelerators. Scripts name them before a CPU, which then does the work.
-_OTHER_TARGETS = ("opencl", "x86_opencl", "metal", "arm_metal", "x86_metal", "npu", "xpu")
 _QUANTISED = {"QUANT_INT8": "int8", "QUANT_INT16": "int16"}
 _IGNORED_SWITCHES = ("enable_fp16", "sparse_model", "record_tailoring_info")
 
@@ -57,11 +58,11 @@ def main(arguments: Sequence[str]) -> int:
 
 
 def _convert(model: SourceModel, flags: argparse.Namespace) -> None:
-    _check_targets(flags.valid_targets)
     for switch in _IGNORED_SWITCHES:
         if getattr(flags, switch):
             _warn(f"--{switch} has no effect in this converter")
     graph = _calibrated(model, flags) if flags.calibration_data else _plain(model, flags)
+    graph = _placed(graph, flags.valid_targets, flags.target_version)
     data = nb.write(graph, VERSION)
     path = Path(flags.optimize_out.removesuffix(".nb") + ".nb")
     _save(path, data)
@@ -105,14 +106,47 @@ def _save(path: Path, data: bytes) -> None:
         raise ConversionError(f"cannot write {path}: {error.strerror}") from error
 
 
-def _check_targets(targets: Sequence[str]) -> None:
-    if not set(targets) & set(_CPU_TARGETS):
-        raise ConversionError(
-            f"no kernels for the targets {','.join(targets)}; add arm or x86 to --valid_targets"
-        )
+def _placed(graph: Graph, targets: Sequence[str], version: str) -> Graph:
+    places = places_for(targets, version)
+    if not places:
+        raise ConversionError(_no_kernel(graph, targets, version))
     for target in targets:
-        if target not in _CPU_TARGETS:
-            _warn(f"this runtime has no {target} kernels; falling back to the CPU")
+        if not places_for([target], version):
+            _warn(f"{_lack(target, version)}; falling back to {places[0]}")
+    if places[0] == CPU:
+        return graph
+    graph = place(graph, places)
+    _print_places(graph)
+    if all(node.place == CPU for node in graph.nodes):
+        _warn(f"nothing in this model gains from {places[0]}; it all runs on the CPU")
+    return graph
+
+
+def _lack(target: str, version: str) -> str:
+    lack = f"runtime {version} has no {target} kernels"
+    if not TARGETS[target]:
+        return lack
+    return f"{lack} (they need --target_version={PLACES[TARGETS[target][0]].since})"
+
+
+def _no_kernel(graph: Graph, targets: Sequence[str], version: str) -> str:
+    node = next((node for node in graph.nodes if node.op in LAYERS), graph.nodes[0])
+    working = [name for name in fits(graph)[node.output] if has(version, PLACES[name].since)]
+    return (
+        f"no kernel for {node.op} '{node.output}' in the targets tried: "
+        f"{', '.join(_lack(target, version) for target in targets)}; "
+        f"it would run on {', '.join(working)}: add arm or x86 to --valid_targets"
+    )
+
+
+def _print_places(graph: Graph) -> None:
+    work = [node for node in graph.nodes if node.op not in COPIES]
+    for name in PLACES:
+        if counts := Counter(node.op for node in work if node.place == name):
+            listed = ", ".join(f"{count} {op}" for op, count in counts.most_common())
+            print(f"placed on {name}: {listed}")
+    copies = Counter(node.op for node in graph.nodes)
+    print("inserted:", ", ".join(f"{copies[op]} {op}" for op in COPIES))
 
 
 def _warn(message: str) -> None:
@@ -126,6 +160,10 @@ def _print_supported() -> None:
     for source, module in sources.items():
         for name in sorted(module.RULES):
             print(f"{source:12} {name}")
+    for op in sorted(PLACES[CPU].kernels):
+        print(f"{'kernel':12} {op:16}", *(name for name in PLACES if op in PLACES[name].kernels))
+    for name, each in PLACES.items():
+        print(f"{'place':12} {name:16} {each.target}/{each.precision}/{each.layout}")
 
 
 def _print_operators(model: SourceModel) -> None:
@@ -173,10 +211,11 @@ def _parser() -> argparse.ArgumentParser:
     flag("--optimize_out_type", choices=["naive_buffer"], help="the only type")
     flag(
         "--valid_targets",
-        type=_among(_CPU_TARGETS + _OTHER_TARGETS),
+        type=_among(TARGETS),
         default="arm",
         metavar="LIST",
-        help="in order of preference; a file for arm or x86 runs on every CPU (default: arm)",
+        help="in order of preference: opencl, opencl_half, opencl_buffer; arm, x86 or host for "
+        "any CPU (default: arm)",
     )
     switch("quant_model", "store the layers' weights as integers, with a scale for each channel")
     flag("--quant_type", type=str.upper, choices=_QUANTISED, help="(default: QUANT_INT16)")

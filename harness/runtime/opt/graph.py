@@ -13,6 +13,8 @@ Attribute = int | float | str | tuple[int, ...] | tuple[float, ...]
 Shape = tuple[int | None, ...]
 """A size for each axis; None where it is known only at run time."""
 
+CPU = "cpu"
+
 
 def spell(shape: Shape) -> str:
     return "[" + ", ".join("?" if size is None else str(size) for size in shape) + "]"
@@ -40,6 +42,8 @@ class Node:
     """Optional inputs come last, and are left off."""
     output: str
     attributes: Mapping[str, Any] = field(default_factory=dict)
+    place: str = CPU
+    """A row of `places.PLACES`. Passes run before any node has left the CPU."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -47,6 +47,12 @@ BINARY = (*_ARITHMETIC, "Pow", "Max", "Min")
 
 ELEMENTWISE = (*ACTIVATIONS, *BINARY, "Sqrt", "Exp", "Erf", "Quantise", "Cast", "Identity")
 
+LAYERS = ("Conv", "ConvTranspose", "MatMul")
+"""These have weights, and do nearly all of a model's arithmetic."""
+
+COPIES = ("IoCopy", "Layout")
+"""These move a tensor to the place `to`: between host and device, and within the device."""
+
 # A layer gives activation(product + bias + residual) * post_scale + post_shift; "" is none.
 # The residual and the last two came with 0.3.
 _FUSED: Mapping[str, Attribute] = {
@@ -133,4 +139,5 @@ OPERATORS: Mapping[str, Operator] = {
     "Shape": Operator("x", integers=True),
     "Cast": Operator("x", {"to": "float32"}, integers=True),
     "Identity": Operator("x", integers=True),
+    **{name: Operator("x", {"to": ""}, since="0.4") for name in COPIES},
 }

@@ -10,6 +10,7 @@ import numpy as np
 
 from .errors import ConversionError
 from .graph import Array, Graph, Node, Port
+from .operators import COPIES
 from .windows import Window, slide, spread
 
 
@@ -289,5 +290,6 @@ _KERNELS: Mapping[str, Callable[..., Array]] = {
     "Pad": _pad,
     "Shape": lambda x: np.array(x.shape, np.int64),
     "Cast": lambda x, to: x.astype(to),
-    "Identity": lambda x: x,
+    # Places change no answer here: half storage is a loss, not a meaning.
+    **dict.fromkeys(("Identity", *COPIES), lambda x, **_: x),
 }

@@ -63,7 +63,7 @@ def infer_node(node: Node, inputs: Sequence[Fact]) -> Fact:
     shape = _RULES.get(node.op, _unchanged)(node.attributes, *inputs)
     if node.op == "Shape":
         return Fact("int64", shape, np.array(inputs[0].shape, float))
-    dtype = node.attributes.get("to", inputs[0].dtype)
+    dtype = node.attributes["to"] if node.op == "Cast" else inputs[0].dtype
     known = [fact.elements for fact in inputs if fact.elements is not None]
     indices_known = all(fact.value is not None for fact in inputs[1:])
     if (

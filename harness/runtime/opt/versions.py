@@ -5,7 +5,7 @@ from pathlib import Path
 
 VERSION: str = json.loads((Path(__file__).parents[1] / "manifest.json").read_bytes())["version"]
 
-KNOWN = tuple(dict.fromkeys(["0.1", "0.2", "0.3", VERSION]))
+KNOWN = tuple(dict.fromkeys(["0.1", "0.2", "0.3", "0.4", VERSION]))
 """Oldest first."""
 
 

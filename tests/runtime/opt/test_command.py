@@ -9,23 +9,7 @@ import pytest
 
 import harness.runtime
 from harness.runtime.opt import nb
-from harness.runtime.opt.command import main
 from tests import ppocr
-
-
-@pytest.fixture
-def opt(capsys, tmp_path, monkeypatch):
-    """Runs the command in an empty folder; gives its status, output and errors."""
-    monkeypatch.chdir(tmp_path)
-
-    def call(*arguments):
-        try:
-            status = main([str(argument) for argument in arguments])
-        except SystemExit as exit:
-            status = exit.code
-        return status, *capsys.readouterr()
-
-    return call
 
 
 def onnx_model(body="y = Relu(x)", path="model.onnx"):
@@ -80,14 +64,6 @@ def test_lists_supported_operators_and_passes(opt):
 def test_a_disabled_pass_does_not_run(opt):
     opt("--model_file", onnx_model(), "--optimize_out=out", "--disable_passes=remove_identities")
     assert "Identity" in nb.read(Path("out.nb").read_bytes()).operators
-
-
-def test_an_accelerator_falls_back_to_a_cpu_only_if_one_is_listed(opt):
-    flags = "--model_file", onnx_model(), "--optimize_out=out"
-    status, _, errors = opt(*flags, "--valid_targets=npu,arm")
-    assert status == 0 and "no npu kernels" in errors
-    status, _, errors = opt(*flags, "--valid_targets=npu")
-    assert status == 1 and "add arm or x86" in errors
 
 
 @pytest.mark.parametrize(

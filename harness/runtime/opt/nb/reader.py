@@ -11,7 +11,7 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 
-from ..graph import Array, Attribute, Graph, Node, Port, Scales
+from ..graph import CPU, Array, Attribute, Graph, Node, Port, Scales
 from ..operators import OPERATORS
 from .layout import (
     HEADER_SIZE,
@@ -167,7 +167,9 @@ class _GraphParser:
         inputs = tuple(self._names[index] for index in self._numbers("I"))
         defaults = OPERATORS[op].attributes if op in OPERATORS else {}
         self._names.append(output)
-        return Node(op, inputs, output, {**defaults, **dict(self._list(self._attribute))})
+        attributes = {**defaults, **dict(self._list(self._attribute))}
+        place = str(attributes.pop("place", CPU))
+        return Node(op, inputs, output, attributes, place)
 
     def _attribute(self) -> tuple[str, Attribute]:
         name, kind = self._text(), AttributeKind(self._u32())

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
-from ..graph import Array, Attribute, Graph, Node, Scales, Shape
+from ..graph import CPU, Array, Attribute, Graph, Node, Scales, Shape
 from ..operators import OPERATORS
 from .layout import HEADER_SIZE, AttributeKind, DataType, Header
 
@@ -62,9 +62,10 @@ def _tensor(name: str, dtype: str, shape: Shape) -> bytes:
 def _node(node: Node, ids: Mapping[str, int]) -> bytes:
     # Leaving defaults out keeps the file loadable by runtimes that predate an attribute.
     defaults = OPERATORS[node.op].attributes if node.op in OPERATORS else {}
+    placed = {} if node.place == CPU else {"place": node.place}
     attributes = (
         _text(name) + _attribute(value, defaults.get(name, value))
-        for name, value in sorted(node.attributes.items())
+        for name, value in sorted({**node.attributes, **placed}.items())
         if name not in defaults or value != defaults[name]
     )
     inputs = _numbers("I", [ids[name] for name in node.inputs])

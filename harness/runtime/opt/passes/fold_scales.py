@@ -6,7 +6,8 @@ That covers batch normalisation, which the readers spell as a product and a sum.
 import numpy as np
 
 from ..graph import Array, Graph, Node
-from .rewrite import LAYERS, Sweep, changed, is_linear, rewrite
+from ..operators import LAYERS
+from .rewrite import Sweep, changed, is_linear, rewrite
 
 
 def fold_scales(graph: Graph) -> Graph:

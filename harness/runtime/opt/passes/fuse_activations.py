@@ -1,8 +1,8 @@
 """Let a layer apply the activation that follows it, while its results are still in registers."""
 
 from ..graph import Graph, Node
-from ..operators import ACTIVATIONS
-from .rewrite import LAYERS, Sweep, can_activate, changed, rewrite
+from ..operators import ACTIVATIONS, LAYERS
+from .rewrite import Sweep, can_activate, changed, rewrite
 
 
 def fuse_activations(graph: Graph) -> Graph:

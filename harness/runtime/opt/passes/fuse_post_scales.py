@@ -1,7 +1,8 @@
 """Let a layer apply the scalar scale and shift after its activation, as PP-LCNetV3 has them."""
 
 from ..graph import Graph, Node
-from .rewrite import LAYERS, Sweep, changed, rewrite
+from ..operators import LAYERS
+from .rewrite import Sweep, changed, rewrite
 
 
 def fuse_post_scales(graph: Graph) -> Graph:

@@ -13,8 +13,6 @@ from ..build import make_node
 from ..graph import Array, Graph, Node
 from ..shapes import Fact, infer, infer_node
 
-LAYERS = ("Conv", "ConvTranspose", "MatMul")
-
 
 class Sweep:
     """The graph as rewritten so far."""
