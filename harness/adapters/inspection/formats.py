@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from harness.adapters.inspection import intree_nb, nnc, paddle_model, paddlelite_nb
+from harness.adapters.inspection import hcc, intree_nb, nnc, paddle_model, paddlelite_nb
 from harness.adapters.inspection.inspection import FileFormat, Inspection, State
 from harness.core.errors import UsageError
 from harness.core.model import check_size
@@ -42,6 +42,8 @@ def inspect_file(path: Path) -> Inspection:
 
     if start and nb.MAGIC.startswith(start[: len(nb.MAGIC)]):
         return intree_nb.inspect(data)
+    if start and hcc.MAGIC.startswith(start[: len(hcc.MAGIC)]):
+        return hcc.inspect(data)
     if starts(paddlelite_nb.MARK):
         return paddlelite_nb.inspect(data)
     if starts(nnc.MARK):

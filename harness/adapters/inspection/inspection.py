@@ -11,6 +11,7 @@ from harness.runtime.opt.graph import Port
 class FileFormat(Choice):
     PADDLELITE_NB = "paddlelite-nb"
     INTREE_NB = "intree-nb"
+    INTREE_CACHE = "intree-cache"
     PDMODEL = "pdmodel"
     PDIPARAMS = "pdiparams"
     PADDLE_JSON = "paddle-json"

@@ -57,6 +57,10 @@ def lacks(adapter: Adapter, path: Path, found: Inspection) -> list[str]:
             script = _INTREE_SOURCE if found.format in sources else _INTREE_ARTIFACT
             command = [sys.executable, "-c", script, path, adapter.tree / "manifest.json"]
             return _ask(adapter, command, {"PYTHONPATH": str(adapter.tree.parent)})
+        case InTree() if found.format == FileFormat.INTREE_CACHE:
+            made_by = found.details["runtime"]
+            fits = made_by == adapter.build.version
+            return [] if fits else [f"version {made_by}: a cache serves only the one that made it"]
         case PaddleLite() if found.format in paddle:
             return _paddlelite_lacks(adapter, found)
         case OnnxRuntime() if found.format == FileFormat.ONNX:

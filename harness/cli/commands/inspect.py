@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def command(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A model, or its folder.")],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A model, its folder, or a cache.")],
     against: Annotated[
         str | None,
         typer.Option("--against", metavar="BUILD", help="List what this build lacks to take it."),
@@ -25,8 +25,8 @@ def command(
 ) -> None:
     """Say what a model file is and whether it is whole, going by its content.
 
-    It reads Paddle-Lite's .nb and .nnc, the in-tree .nb, Paddle's .pdmodel, .json and .pdiparams,
-    and ONNX. It exits with 1 for a bad file, and for one that the build cannot take.
+    It reads Paddle-Lite's .nb and .nnc, the in-tree .nb and .hcc, Paddle's .pdmodel, .json and
+    .pdiparams, and ONNX. It exits with 1 for a bad file, and for one that the build cannot take.
     """
     from harness.adapters.inspection import State, inspect_file
     from harness.models.files import one_of_each

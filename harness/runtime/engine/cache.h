@@ -8,9 +8,18 @@
 
 #include "scope.h"
 
-#define CACHE_NAME_SIZE 40 /* of an entry, with its NUL */
+#define CACHE_NAME_SIZE 52 /* of an entry, with its NUL */
 
 typedef struct cache cache;
+struct loader;
+
+/* Gives the model its cache, if the options name one. A file that will not do fails the load with
+ * ENGINE_CACHE_MISMATCH; the loader then starts afresh, with that as its `cache_refusal`. */
+void cache_open(struct loader *l);
+void cache_close(cache *c);
+
+/* Whether there is a file whose entries may be used. */
+bool cache_is_accepted(const cache *c);
 
 /* NULL if there is no such entry. The bytes are read-only, start on a cache line, and live as long
  * as the cache. */
@@ -24,10 +33,10 @@ size_t cache_add(scope *s, cache *c, const char *name);
  * filled is left out. */
 void cache_fill(cache *c, size_t entry, const void *bytes, uint64_t size);
 
-/* Whether entries have been added, and not yet saved. */
+/* Whether the file is still to be written. */
 bool cache_is_unsaved(const cache *c);
 
-/* Writes the entries that were found or filled, unless none was added. A failure is a notice.
+/* Writes the accepted entries and the filled ones, if the file is unsaved. A failure is a notice.
  * One thread at a time may fill and save. */
 void cache_save(cache *c, notices *said);
 

@@ -1,5 +1,6 @@
 #include "loader.h"
 #include "ops/ops.h"
+#include "packed.h"
 
 #include <ctype.h>
 #include <inttypes.h>
@@ -19,6 +20,8 @@ typedef struct {
 } header;
 
 _Static_assert(sizeof(header) == 64, "the header has no padding");
+
+#define EMPTY_HASH UINT64_C(0xcbf29ce484222325)
 
 static const char MAGIC[] = "\x89HNB\r\n\x1a\n";
 /* What a file may need besides operators. */
@@ -115,11 +118,7 @@ static void keep_constant(loader *l, uint32_t value) {
     model *m = l->model;
     uint32_t index = value - m->input_count;
     if (index >= m->constant_count || m->constants[index].data) return;
-    constant *c = &m->constants[index];
-    void *data =
-        region_alloc_data(l->scope, &m->memory, shape_count(c->is.shape) * dtype_size(c->is.dtype));
-    weights_read(l, c, data);
-    c->data = data;
+    m->constants[index].data = weights_keep(l, &m->constants[index]);
 }
 
 static void create_node(loader *l, node *n) {
@@ -139,6 +138,22 @@ static void create_node(loader *l, node *n) {
     l->node = NULL;
 }
 
+/* FNV-1a. */
+static uint64_t hash_of(uint64_t hash, const void *bytes, size_t size) {
+    for (size_t i = 0; i < size; i++)
+        hash = (hash ^ ((const uint8_t *)bytes)[i]) * UINT64_C(0x100000001b3);
+    return hash;
+}
+
+static void reserve_weights(loader *l) {
+    model *m = l->model;
+    uint64_t elements = 0;
+    for (uint32_t i = 0; i < m->constant_count; i++)
+        elements += shape_count(m->constants[i].is.shape);
+    /* With room for padding. What is left untouched takes no memory. */
+    region_reserve(l->scope, &m->memory, (elements + elements / 32) * sizeof(float));
+}
+
 static void load(scope *s, void *argument) {
     loader *l = argument;
     model *m = l->model;
@@ -151,31 +166,34 @@ static void load(scope *s, void *argument) {
     const uint8_t *graph = read_part(l, offset, h.graph_size, h.graph_checksum, "the graph");
     if (graph_parse(l, graph, h.graph_size, offset + h.graph_size) != h.length)
         loader_corrupt(l, "the weights do not end where the file does");
+    if (l->options->cache || l->packing)
+        m->hash = hash_of(hash_of(EMPTY_HASH, &h, sizeof h), graph, h.graph_size);
 
-    uint64_t elements = 0;
-    for (uint32_t i = 0; i < m->constant_count; i++)
-        elements += shape_count(m->constants[i].is.shape);
-    /* With room for padding. What is left untouched takes no memory. */
-    region_reserve(s, &m->memory, (elements + elements / 32) * sizeof(float));
-
+    cache_open(l);
+    if (!l->packing && !cache_is_accepted(m->cache)) reserve_weights(l);
     for (uint32_t i = 0; i < m->node_count; i++) create_node(l, &m->nodes[i]);
     for (uint32_t i = 0; i < m->output_count; i++) keep_constant(l, m->output_values[i]);
     /* Damage is reported even where nothing would have used the damaged bytes. */
     for (uint32_t i = 0; i < m->constant_count; i++)
-        if (!m->constants[i].verified) keep_constant(l, m->input_count + i);
+        if (!m->constants[i].accounted_for) keep_constant(l, m->input_count + i);
+    /* A driver has finished its programs only after the first run. */
+    if (!l->device) cache_save(m->cache, &m->notices);
 }
 
-engine_status model_load(source from, const engine_options *options, const kernels *k,
-                         model **result, engine_error *error) {
-    model *m = calloc(1, sizeof *m);
+static engine_status attempt(loader l, source from, const kernels *k, model **result,
+                             engine_error *error) {
+    model *m = l.model = calloc(1, sizeof *m);
     if (!m) return error_set(error, ENGINE_OUT_OF_MEMORY, "out of memory: cannot allocate a model");
     atomic_init(&m->references, 1);
     m->kernels = k;
+    l.source = &from;
 
-    loader l = {.source = &from, .model = m, .options = options};
     engine_error cause;
     engine_status status = scope_run(load, &l, &cause);
+    if (l.packing) l.packing->loader_bytes = m->memory.size + l.scratch.size + l.workspace.size;
     region_free(&l.scratch);
+    room_free(&l.workspace);
+    room_free(&l.scales);
     bool changed = status != ENGINE_OK && source_has_changed(&from);
     source_close(&from);
     if (status == ENGINE_OK) {
@@ -183,16 +201,46 @@ engine_status model_load(source from, const engine_options *options, const kerne
         return status;
     }
     model_release(m);
-    /* A long path loses its start, so that it cannot crowd out the cause. */
-    const char *name = from.path ? from.path : "buffer";
-    size_t excess = strlen(name) - MIN(strlen(name), 200);
     return error_set(
-        error, status, "%s%s: %s%s", excess ? "..." : "", name + excess, cause.message,
+        error, status, "%s%s", cause.message,
         changed ? "; the model file changed while it was being read: replace it by renaming" : "");
+}
+
+/* A long path loses its start, so that it cannot crowd out the cause. */
+static engine_status blame(const char *path, engine_status status, const char *cause,
+                           const char *earlier, engine_error *error) {
+    size_t excess = strlen(path) - MIN(strlen(path), 200);
+    return error_set(error, status, "%s%s: %s%s%s", excess ? "..." : "", path + excess, cause,
+                     earlier ? ", after " : "", earlier ? earlier : "");
+}
+
+engine_status model_load(source from, const engine_options *options, const kernels *k,
+                         model **result, engine_error *error) {
+    loader l = {.options = options};
+    engine_error cause, refusal;
+    engine_status status = attempt(l, from, k, result, &cause);
+    if (status == ENGINE_CACHE_MISMATCH) {
+        if (options->cache_required)
+            return blame(options->cache, status, cause.message, NULL, error);
+        refusal = cause;
+        l.cache_refusal = refusal.message;
+        status = attempt(l, from, k, result, &cause);
+    }
+    if (status == ENGINE_OK) return status;
+    return blame(from.path ? from.path : "buffer", status, cause.message, l.cache_refusal, error);
+}
+
+engine_status model_pack(source from, const kernels *layout, packing *to, model **result,
+                         engine_error *error) {
+    loader l = {.options = &(engine_options)ENGINE_OPTIONS_INIT, .packing = to};
+    engine_error cause;
+    engine_status status = attempt(l, from, layout, result, &cause);
+    return status == ENGINE_OK ? status : blame(from.path, status, cause.message, NULL, error);
 }
 
 void model_release(model *m) {
     if (atomic_fetch_sub(&m->references, 1) > 1) return;
+    cache_close(m->cache);
     region_free(&m->memory);
     free(m);
 }

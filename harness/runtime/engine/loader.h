@@ -6,23 +6,28 @@
 
 #define NEWEST_FORMAT 2
 
-typedef struct {
+typedef struct loader {
     scope *scope;
     source *source;
     model *model;
     const engine_options *options;
     const char *device, *driver; /* OpenCL's names for them; NULL if no driver is in use */
-    region scratch; /* freed when loading ends */
+    const char *cache_refusal;   /* why an earlier attempt gave up on the cache file, or NULL */
+    struct packing *packing;     /* NULL unless a cache is being made for another device */
+    region scratch;              /* freed when loading ends */
     char converter[24];
     node *node;                    /* the one being created */
     void *chunk, *quantised_chunk; /* weights pass through here */
-    size_t *offsets, offset_capacity;
+    room workspace, scales;
 } loader;
 
 /* loader.c */
 
 /* On success the caller holds the one reference to *result. */
 engine_status model_load(source from, const engine_options *options, const kernels *k,
+                         model **result, engine_error *error);
+/* Loads for the sake of what goes to `packing`. The result cannot run. */
+engine_status model_pack(source from, const kernels *layout, struct packing *packing,
                          model **result, engine_error *error);
 void model_release(model *m);
 
@@ -65,13 +70,24 @@ constant *weights_take(loader *l, uint32_t input, int rank);
 void weights_read(loader *l, constant *c, void *to);
 /* Takes and reads the node's input, a vector of `count` floats. Valid until loading ends. */
 const float *weights_vector(loader *l, uint32_t input, size_t count);
-/* Room for the tables of weights_scatter. Valid until the next call. */
-size_t *weights_offsets(loader *l, size_t count);
-/* Reads a constant as a matrix with `columns` columns: element (i, j) goes to to[row[i] +
- * column[j]]. */
-void weights_scatter(loader *l, constant *c, float *to, const size_t *row, const size_t *column,
-                     size_t columns);
-/* The same for a constant that is stored as int8 with a scale for each row, but not expanded.
- * Returns the scales, which are valid until loading ends. */
-const float *weights_scatter_bytes(loader *l, constant *c, int8_t *to, const size_t *row,
-                                   const size_t *column, size_t columns);
+/* The constant in its own order, for as long as the model lives. */
+const void *weights_keep(loader *l, constant *c);
+/* Scratch memory, such as for the tables of weights_scatter. Valid until the next call. */
+void *weights_workspace(loader *l, uint64_t count, size_t size);
+
+/* Reads a constant as a matrix with `columns` columns, and puts element (i, j) at row[i] +
+ * column[j] of a result of `count` elements. The others are zero. */
+typedef struct {
+    const size_t *row, *column;
+    size_t columns;
+    uint64_t count;
+} scattering;
+
+/* The result lives as long as the model, and may come from a cache: see packed.h. */
+const float *weights_scatter(loader *l, constant *c, scattering how);
+
+/* These two are for a constant that is stored as int8 with a scale for each row. */
+const void *weights_scatter_bytes(loader *l, constant *c, scattering how);
+/* Gives each row's scale, and the sum of its bytes times `factors`, which must fit. */
+void weights_sum_rows(loader *l, constant *c, const int16_t *factors, size_t columns, float *scales,
+                      int32_t *sums);

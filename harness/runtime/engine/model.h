@@ -35,8 +35,8 @@ typedef struct {
     int quantised_bytes;   /* 1 or 2 for a float32 tensor that is stored as integers, else 0 */
     int scale_axis;
     uint32_t checksum;
-    bool verified;
-    const void *data; /* NULL if every operator that uses it has packed its own copy */
+    bool accounted_for; /* its checksum has held, or a cache stands in for it */
+    const void *data;   /* NULL if every operator that uses it has packed its own copy */
 } constant;
 
 typedef struct {
@@ -54,6 +54,7 @@ typedef struct {
     atomic_int references;
     region memory;
     const kernels *kernels;
+    uint64_t hash; /* of the header and the graph, which hold the checksums of all the rest */
     uint32_t input_count, constant_count, node_count, output_count;
     declaration *inputs, *outputs;
     constant *constants;

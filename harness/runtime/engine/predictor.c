@@ -151,7 +151,7 @@ const char *engine_place(const engine_predictor *p) {
 }
 
 const char *engine_cache_state(const engine_predictor *p) {
-    return p ? "none" : NULL;
+    return p ? cache_state(p->model->cache) : NULL;
 }
 
 const char *engine_notices(const engine_predictor *p) {

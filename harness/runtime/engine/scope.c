@@ -61,6 +61,7 @@ static char *adopt(scope *s, region *r, struct block *block, uint64_t bytes) {
                    bytes);
     block->next = r->blocks;
     r->blocks = block;
+    r->size += CACHE_LINE + bytes;
     return (char *)block;
 }
 
@@ -98,4 +99,18 @@ void region_free(region *r) {
         free(block);
     }
     *r = (region){0};
+}
+
+void *room_take(scope *s, room *r, uint64_t bytes) {
+    if (!r->data || bytes > r->size) {
+        room_free(r);
+        r->data = region_alloc_data(s, &r->memory, bytes);
+        r->size = bytes;
+    }
+    return r->data;
+}
+
+void room_free(room *r) {
+    region_free(&r->memory);
+    *r = (room){0};
 }

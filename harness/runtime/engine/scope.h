@@ -45,6 +45,7 @@ typedef struct {
     struct block *blocks;
     char *reserve;
     size_t reserve_size;
+    uint64_t size; /* of all its blocks */
 } region;
 
 /* Zeroed memory, for records. */
@@ -54,3 +55,14 @@ void *region_alloc_data(scope *s, region *r, uint64_t bytes);
 /* Says that about so many bytes of data will follow, so that they can share huge pages. */
 void region_reserve(scope *s, region *r, uint64_t bytes);
 void region_free(region *r);
+
+/* One block that is used over and over. A zeroed room is an empty one. */
+typedef struct {
+    region memory;
+    void *data;
+    uint64_t size;
+} room;
+
+/* At least `bytes`, as region_alloc_data gives them. What the room held is lost. */
+void *room_take(scope *s, room *r, uint64_t bytes);
+void room_free(room *r);

@@ -1,10 +1,14 @@
 /* Streams constants from the source to where they will be used, so that a model is in memory only
  * once. The checksum covers the very bytes that are used, whatever happens to the file meanwhile.
  */
-#include "loader.h"
+#include "packed.h"
+
+#include <string.h>
 
 /* Small enough to stay in cache between the read, the checksum and the copy. */
 #define CHUNK_BYTES 65536
+/* A smaller constant is not worth an entry in a cache. */
+#define LEAST_CACHED_BYTES 4096
 
 constant *weights_find(loader *l, uint32_t input) {
     uint32_t index = l->node->inputs[input] - l->model->input_count;
@@ -27,6 +31,7 @@ typedef struct {
     /* Of a quantised constant: each scale in turn covers `run` elements, round and round. */
     float *scales;
     size_t scale_count, run, elements_done;
+    bool as_stored; /* its elements are not expanded */
 } stream;
 
 static void stream_read(loader *l, stream *s, void *to, size_t size) {
@@ -40,7 +45,7 @@ static stream stream_open(loader *l, constant *c) {
     if (!c->quantised_bytes) return s;
     s.scale_count = c->is.shape.dims[c->scale_axis];
     for (int i = c->scale_axis + 1; i < c->is.shape.rank; i++) s.run *= c->is.shape.dims[i];
-    s.scales = region_alloc(l->scope, &l->scratch, s.scale_count, sizeof *s.scales);
+    s.scales = room_take(l->scope, &l->scales, (uint64_t)s.scale_count * sizeof *s.scales);
     stream_read(l, &s, s.scales, s.scale_count * sizeof *s.scales);
     if (!l->quantised_chunk)
         l->quantised_chunk = region_alloc_data(l->scope, &l->scratch, CHUNK_BYTES / 2);
@@ -71,10 +76,10 @@ static size_t stream_next(loader *l, stream *s, void *to) {
     if (left == 0) {
         if (s->checksum != c->checksum)
             loader_corrupt(l, "tensor '%s' fails its checksum", c->is.name);
-        c->verified = true;
+        c->accounted_for = true;
         return 0;
     }
-    if (!c->quantised_bytes) {
+    if (!c->quantised_bytes || s->as_stored) {
         stream_read(l, s, to, MIN(left, CHUNK_BYTES));
         return MIN(left, CHUNK_BYTES);
     }
@@ -98,46 +103,129 @@ const float *weights_vector(loader *l, uint32_t input, size_t count) {
     return values;
 }
 
-size_t *weights_offsets(loader *l, size_t count) {
-    if (count > l->offset_capacity) {
-        l->offset_capacity = 2 * count;
-        l->offsets = region_alloc_data(l->scope, &l->scratch,
-                                       (uint64_t)l->offset_capacity * sizeof *l->offsets);
-    }
-    return l->offsets;
+void *weights_workspace(loader *l, uint64_t count, size_t size) {
+    return room_take(l->scope, &l->workspace, count * size);
 }
 
-void weights_scatter(loader *l, constant *c, float *to, const size_t *row, const size_t *column,
-                     size_t columns) {
+static void *chunk_of(loader *l) {
     if (!l->chunk) l->chunk = region_alloc_data(l->scope, &l->scratch, CHUNK_BYTES);
+    return l->chunk;
+}
+
+static void read_piece(loader *l, constant *c, const packed *p) {
     stream s = stream_open(l, c);
-    size_t j = 0;
-    for (size_t left; (left = stream_next(l, &s, l->chunk) / sizeof(float));) {
-        for (const float *from = l->chunk; left;) {
-            size_t run = MIN(left, columns - j);
-            float *line = to + *row;
-            for (size_t k = 0; k < run; k++) line[column[j + k]] = from[k];
-            from += run;
-            left -= run;
-            j += run;
-            if (j == columns) j = 0, row++;
-        }
+    char *chunk = chunk_of(l);
+    for (uint64_t at = 0, size; (size = stream_next(l, &s, chunk)); at += size) {
+        uint64_t begin = MAX(at, p->begin), end = MIN(at + size, p->end);
+        if (begin < end)
+            memcpy((char *)p->data + (begin - p->begin), chunk + (begin - at), end - begin);
     }
 }
 
-const float *weights_scatter_bytes(loader *l, constant *c, int8_t *to, const size_t *row,
-                                   const size_t *column, size_t columns) {
-    if (c->quantised_bytes != 1 || c->scale_axis != 0)
+const void *weights_keep(loader *l, constant *c) {
+    uint64_t size = shape_count(c->is.shape) * dtype_size(c->is.dtype);
+    if (size < LEAST_CACHED_BYTES) {
+        void *data = region_alloc_data(l->scope, &l->model->memory, size);
+        weights_read(l, c, data);
+        return data;
+    }
+    packed p = packed_open(l, c, NULL, size, IN_PIECES);
+    while (packed_next(l, &p))
+        if (p.piece_size == size)
+            weights_read(l, c, p.data);
+        else
+            read_piece(l, c, &p);
+    return p.data;
+}
+
+/* A constant as a matrix: a run is as much of one row as the current chunk has. */
+typedef struct {
+    stream stream;
+    size_t columns, element_size;
+    size_t row, begin, end; /* of the run, whose first element is at `from` */
+    const char *from;
+    size_t left; /* elements of the chunk after the run */
+} runs;
+
+static runs runs_open(loader *l, constant *c, size_t columns, size_t element_size) {
+    if (element_size == 1 && (c->quantised_bytes != 1 || c->scale_axis != 0))
         loader_corrupt(l, "tensor '%s' is not int8 with scales on its first axis", c->is.name);
-    stream s = stream_open(l, c);
-    const int8_t *from = l->quantised_chunk;
-    for (size_t j = 0, size; (size = MIN(c->size - s.done, CHUNK_BYTES / 2));) {
-        stream_read(l, &s, l->quantised_chunk, size);
-        for (size_t i = 0; i < size; i++) {
-            to[*row + column[j]] = from[i];
-            if (++j == columns) j = 0, row++;
+    runs r = {.stream = stream_open(l, c), .columns = columns, .element_size = element_size};
+    r.stream.as_stored = element_size == 1;
+    return r;
+}
+
+static inline bool runs_next(loader *l, runs *r) {
+    if (r->left) {
+        r->from += (r->end - r->begin) * r->element_size;
+    } else {
+        r->from = chunk_of(l);
+        r->left = stream_next(l, &r->stream, l->chunk) / r->element_size;
+    }
+    if (r->end == r->columns) r->row++, r->end = 0;
+    r->begin = r->end;
+    r->end = MIN(r->columns, r->begin + r->left);
+    r->left -= r->end - r->begin;
+    return r->end > r->begin;
+}
+
+typedef struct {
+    size_t begin, end;
+} span;
+
+/* The positions in `table` that can reach `piece`, once something from `other` is added. */
+static span reaching(span piece, const size_t *table, size_t count, const size_t *other,
+                     size_t other_count) {
+    size_t most = 0;
+    for (size_t i = 0; i < other_count; i++) most = MAX(most, other[i]);
+    span found = {count, 0};
+    for (size_t i = 0; i < count; i++)
+        if (table[i] < piece.end && table[i] + most >= piece.begin)
+            found = (span){MIN(found.begin, i), i + 1};
+    return found;
+}
+
+static inline __attribute__((always_inline)) const void *
+scatter(loader *l, constant *c, scattering how, const size_t element_size) {
+    size_t row_count = shape_count(c->is.shape) / how.columns;
+    packed p = packed_open(l, c, "weights", how.count * element_size, IN_PIECES);
+    while (packed_next(l, &p)) {
+        char *to = p.data;
+        span piece = {p.begin / element_size, p.end / element_size};
+        span rows = {0, row_count}, columns = {0, how.columns};
+        if (p.piece_size < p.size) {
+            rows = reaching(piece, how.row, row_count, how.column, how.columns);
+            columns = reaching(piece, how.column, how.columns, how.row, row_count);
+        }
+        if (how.count > row_count * how.columns) memset(to, 0, p.end - p.begin);
+        for (runs r = runs_open(l, c, how.columns, element_size); runs_next(l, &r);) {
+            if (r.row < rows.begin || r.row >= rows.end) continue;
+            /* A place before the piece wraps round, so one comparison serves for both ends. */
+            const size_t line = how.row[r.row] - piece.begin, end = MIN(r.end, columns.end);
+            for (size_t j = MAX(r.begin, columns.begin); j < end; j++)
+                if (line + how.column[j] < piece.end - piece.begin)
+                    memcpy(to + (line + how.column[j]) * element_size,
+                           r.from + (j - r.begin) * element_size, element_size);
         }
     }
-    stream_next(l, &s, NULL); /* checks the sum */
-    return s.scales;
+    return p.data;
+}
+
+const float *weights_scatter(loader *l, constant *c, scattering how) {
+    return scatter(l, c, how, sizeof(float));
+}
+
+const void *weights_scatter_bytes(loader *l, constant *c, scattering how) {
+    return scatter(l, c, how, 1);
+}
+
+void weights_sum_rows(loader *l, constant *c, const int16_t *factors, size_t columns, float *scales,
+                      int32_t *sums) {
+    runs r = runs_open(l, c, columns, 1);
+    memcpy(scales, r.stream.scales, r.stream.scale_count * sizeof *scales);
+    while (runs_next(l, &r)) {
+        int32_t sum = r.begin ? sums[r.row] : 0;
+        for (size_t j = r.begin; j < r.end; j++) sum += (int8_t)r.from[j - r.begin] * factors[j];
+        sums[r.row] = sum;
+    }
 }

@@ -18,6 +18,8 @@
 #include <sys/resource.h>
 #include <time.h>
 
+#define LINE_SIZE 8192
+
 static atomic_long allocations, doomed_allocation = -1;
 static size_t largest_allocation = SIZE_MAX;
 
@@ -37,7 +39,7 @@ static engine_predictor *predictor;
 static engine_options options = ENGINE_OPTIONS_INIT;
 static engine_error reply;
 static engine_tensor last_input;
-static char *arguments;
+static char *arguments, cache_path[LINE_SIZE], soc[LINE_SIZE];
 
 static const char *word(void) {
     return strtok_r(NULL, " \n", &arguments);
@@ -45,6 +47,11 @@ static const char *word(void) {
 
 static int64_t number(void) {
     return strtoll(word(), NULL, 10);
+}
+
+/* A copy of the next word, or NULL for "-". */
+static const char *kept_word(char copy[LINE_SIZE]) {
+    return strcmp(strcpy(copy, word()), "-") ? copy : NULL;
 }
 
 static void *read_file(const char *path, size_t *size) {
@@ -125,20 +132,33 @@ static void *race_one(void *expected) {
     return same ? NULL : expected;
 }
 
-static engine_status race(void) {
-    engine_tensor expected;
-    engine_status status = engine_get_output(predictor, 0, &expected, &reply);
-    if (status != ENGINE_OK) return status;
+/* Loads the file for itself. Returns non-NULL if that fails, or does not write a cache it should. */
+static void *load_one(void *path) {
+    engine_predictor *own;
+    bool fine = !engine_load_file(path, &options, &own, NULL) &&
+                !strstr(engine_notices(own), "not written");
+    engine_free(own);
+    return fine ? NULL : path;
+}
+
+/* Replies with how many of three threads failed. */
+static engine_status in_threads(void *(*body)(void *), void *argument) {
     pthread_t threads[3];
-    int differing = 0;
-    for (int i = 0; i < 3; i++) pthread_create(&threads[i], NULL, race_one, &expected);
+    int failed = 0;
+    for (int i = 0; i < 3; i++) pthread_create(&threads[i], NULL, body, argument);
     for (int i = 0; i < 3; i++) {
         void *result;
         pthread_join(threads[i], &result);
-        differing += result != NULL;
+        failed += result != NULL;
     }
-    sprintf(reply.message, "%d", differing);
-    return status;
+    sprintf(reply.message, "%d", failed);
+    return ENGINE_OK;
+}
+
+static engine_status race(void) {
+    engine_tensor expected;
+    engine_status status = engine_get_output(predictor, 0, &expected, &reply);
+    return status == ENGINE_OK ? in_threads(race_one, &expected) : status;
 }
 
 static engine_status timed_run(void) {
@@ -160,6 +180,13 @@ static engine_status get_timing(void) {
     return ENGINE_OK;
 }
 
+static engine_status get_notice(void) {
+    const char *line = engine_notices(predictor);
+    for (int64_t skip = number(); skip && *line; skip--) line = strchr(line, '\n') + 1;
+    snprintf(reply.message, sizeof reply.message, "%.*s", (int)strcspn(line, "\n"), line);
+    return ENGINE_OK;
+}
+
 static void limit(int resource) {
     struct rlimit bounds;
     getrlimit(resource, &bounds);
@@ -177,8 +204,18 @@ static engine_status obey(const char *command) {
     if (IS("clone")) return replace_by_clone();
     if (IS("timing")) return get_timing();
     if (IS("race")) return race();
+    if (IS("notice")) return get_notice();
+    if (IS("race-loads")) return in_threads(load_one, (void *)word());
     if (IS("isa"))
         strcpy(reply.message, engine_isa(predictor));
+    else if (IS("cache-state"))
+        strcpy(reply.message, engine_cache_state(predictor));
+    else if (IS("cache"))
+        options.cache = kept_word(cache_path);
+    else if (IS("soc"))
+        options.soc = kept_word(soc);
+    else if (IS("cache-required"))
+        options.cache_required = number();
     else if (IS("output-count"))
         sprintf(reply.message, "%d", engine_output_count(predictor));
     else if (IS("allocations"))
@@ -197,13 +234,15 @@ static engine_status obey(const char *command) {
         limit(RLIMIT_NOFILE);
     else if (IS("limit-address-space"))
         limit(RLIMIT_AS);
+    else if (IS("limit-data"))
+        limit(RLIMIT_DATA);
     else
         abort();
     return ENGINE_OK;
 }
 
 int main(void) {
-    for (char line[8192]; fgets(line, sizeof line, stdin); fflush(stdout)) {
+    for (char line[LINE_SIZE]; fgets(line, sizeof line, stdin); fflush(stdout)) {
         reply.message[0] = 0;
         engine_status status = obey(strtok_r(line, " \n", &arguments));
         for (char *at = reply.message; (at = strchr(at, '\n'));) *at = ' ';

@@ -4,6 +4,7 @@ import json
 import subprocess
 from enum import IntEnum
 from functools import cache
+from itertools import count, takewhile
 from pathlib import Path
 
 import numpy as np
@@ -39,6 +40,7 @@ def _recipe():
         *manifest["flags"],
         f'-DENGINE_VERSION="{VERSION}"',
         '-DCPU_FOLDER="cpu"',
+        '-DSOC_ROOT="system"',
         *(f"-D{name}=counted_{name}" for name in ("calloc", "posix_memalign")),
     ]
     return [_SOURCE, *sources], [WORKING_TREE / folder for folder in manifest["include"]], flags
@@ -117,6 +119,9 @@ class Driver:
             self.set_input(index, x)
         self.ask("run")
         return [self.output(index) for index in range(int(self.ask("output-count")))]
+
+    def notices(self):
+        return list(takewhile(bool, (self.ask("notice", index) for index in count())))
 
     def _replace(self, name, data):
         # Some file systems flush a file that is truncated and rewritten, which is slow.

@@ -1,6 +1,8 @@
 /* A convolution is a product whose rows are windows of the padded image, read in place. */
 #include "conv.h"
 
+#include <string.h>
+
 constant *conv_read(loader *l, conv_params *c, size_t *groups) {
     constant *weights = weights_take(l, 1, 4);
     const int64_t *dims = weights->is.shape.dims;
@@ -11,6 +13,20 @@ constant *conv_read(loader *l, conv_params *c, size_t *groups) {
     c->window.kernel[1] = dims[3];
     c->activation = activation_fused(l);
     return weights;
+}
+
+static float *padded_zeros(loader *l, size_t count) {
+    size_t bytes = ROUND_UP(count, l->model->kernels->lanes) * sizeof(float);
+    return memset(region_alloc_data(l->scope, &l->model->memory, bytes), 0, bytes);
+}
+
+const float *conv_per_channel(loader *l, uint32_t input, size_t channels) {
+    const float *values = weights_vector(l, input, channels);
+    return memcpy(padded_zeros(l, channels), values, channels * sizeof *values);
+}
+
+const float *conv_read_bias(loader *l, size_t channels) {
+    return l->node->input_count > 2 ? conv_per_channel(l, 2, channels) : padded_zeros(l, channels);
 }
 
 const void *create_conv(loader *l, const node *n) {
@@ -32,12 +48,12 @@ const void *create_conv(loader *l, const node *n) {
     }
 
     gemm_weights *w = &c->weights;
-    *w = gemm_weights_alloc(l, groups, depth, outputs / groups);
-    size_t *row = weights_offsets(l, outputs + depth), *column = row + outputs;
+    *w = gemm_lay_out(l, groups, depth, outputs / groups);
+    size_t *row = weights_workspace(l, outputs + depth, sizeof *row), *column = row + outputs;
     for (size_t o = 0; o < outputs; o++)
         row[o] = gemm_column_offset(w, o / w->columns, o % w->columns);
     for (size_t k = 0; k < depth; k++) column[k] = (k % taps * inputs + k / taps) * w->row_step;
-    weights_scatter(l, weights, w->data, row, column, depth);
+    w->data = weights_scatter(l, weights, (scattering){row, column, depth, gemm_count(w)});
     gemm_read_bias(l, w, outputs);
     return c;
 }

@@ -18,6 +18,10 @@ typedef struct {
 
 /* Reads all that Conv and ConvTranspose have in common. Sets *groups and returns the weights. */
 constant *conv_read(loader *l, conv_params *c, size_t *groups);
+/* The node's bias or else zeros, padded with zeros to whole vectors. */
+const float *conv_read_bias(loader *l, size_t channels);
+/* The node's input, a value for each channel, padded likewise. */
+const float *conv_per_channel(loader *l, uint32_t input, size_t channels);
 /* From NHWC to NHWC. `residual` may be NULL. */
 view conv_dense(planner *p, const conv_params *c, window w, view x, const view *residual);
 

@@ -1,4 +1,5 @@
 /* What an integer convolution adds to a float one: its weights' layout, and rounding its input. */
+#include "../packed.h"
 #include "conv.h"
 
 #include <math.h>
@@ -7,15 +8,10 @@
 /* Any deeper, and a sum of products of bytes could overflow 32 bits. */
 #define MAX_DEPTH 65536
 
-/* Padded with zeros to whole vectors. */
-static float *per_channel(loader *l, uint32_t input, size_t channels) {
-    float *values = loader_alloc(l, ROUND_UP(channels, l->model->kernels->lanes), sizeof *values);
-    return memcpy(values, weights_vector(l, input, channels), channels * sizeof *values);
-}
-
 static void read_rounding(loader *l, conv_params *c) {
     size_t channels = c->input_channels;
-    c->rounding = (rounding){channels, per_channel(l, 3, channels), per_channel(l, 4, channels)};
+    c->rounding =
+        (rounding){channels, conv_per_channel(l, 3, channels), conv_per_channel(l, 4, channels)};
     uint8_t *zero = loader_alloc(l, DIVIDE_UP(channels, 4), 4);
     for (size_t i = 0; i < channels; i++) {
         float lowest = c->rounding.lowest[i];
@@ -24,6 +20,25 @@ static void read_rounding(loader *l, conv_params *c) {
         zero[i] = -(int)lowest - l->model->kernels->byte_origin;
     }
     c->zero_pixel = zero;
+}
+
+/* A byte counts levels from the channel's lowest. The bias puts back what that leaves out. */
+static void read_scales_and_bias(loader *l, conv_params *c, constant *weights, size_t taps) {
+    gemm_weights *w = &c->weights;
+    size_t padded = w->bias_group_step, depth = c->input_channels * taps;
+    packed p = packed_open(l, weights, "scales", padded * (sizeof(float) + sizeof(int32_t)), WHOLE);
+    float *scales = p.data;
+    int32_t *left_out = (int32_t *)(scales + padded);
+    while (packed_next(l, &p)) {
+        int16_t *origins = weights_workspace(l, depth, sizeof *origins);
+        for (size_t k = 0; k < depth; k++)
+            origins[k] = (int)c->rounding.lowest[k / taps] + l->model->kernels->byte_origin;
+        memset(p.data, 0, p.size);
+        weights_sum_rows(l, weights, origins, depth, scales, left_out);
+    }
+    w->scales = scales;
+    gemm_read_bias(l, w, w->columns);
+    for (size_t o = 0; o < w->columns; o++) w->bias[o] += (double)left_out[o] * scales[o];
 }
 
 const void *create_conv_int8(loader *l, const node *n) {
@@ -40,27 +55,14 @@ const void *create_conv_int8(loader *l, const node *n) {
 
     size_t words = DIVIDE_UP(inputs, 4);
     gemm_weights *w = &c->weights;
-    *w = gemm_weights_alloc(l, 1, taps * words, outputs);
-    int8_t *bytes = memset(w->data, 0, w->group_step * 4);
-    size_t *row = weights_offsets(l, outputs + depth), *column = row + outputs;
+    *w = gemm_lay_out(l, 1, taps * words, outputs);
+    size_t *row = weights_workspace(l, outputs + depth, sizeof *row), *column = row + outputs;
     for (size_t o = 0; o < outputs; o++) row[o] = gemm_column_offset(w, 0, o) * 4;
     for (size_t k = 0; k < depth; k++)
         column[k] = (k % taps * words + k / taps / 4) * w->row_step * 4 + k / taps % 4;
-    const float *scales = weights_scatter_bytes(l, weights, bytes, row, column, depth);
-    w->scales = loader_alloc(l, w->bias_group_step, sizeof *w->scales);
-    memcpy(w->scales, scales, outputs * sizeof *scales);
-
-    /* A byte counts levels from the channel's lowest. The bias puts back what that leaves out. */
-    gemm_read_bias(l, w, outputs);
-    for (size_t o = 0; o < outputs; o++) {
-        int64_t left_out = 0;
-        for (size_t i = 0; i < inputs; i++) {
-            int sum = 0;
-            for (size_t k = i * taps; k < (i + 1) * taps; k++) sum += bytes[row[o] + column[k]];
-            left_out += sum * ((int)c->rounding.lowest[i] + l->model->kernels->byte_origin);
-        }
-        w->bias[o] += (double)left_out * scales[o];
-    }
+    w->data =
+        weights_scatter_bytes(l, weights, (scattering){row, column, depth, gemm_count(w) * 4});
+    read_scales_and_bias(l, c, weights, taps);
     return c;
 }
 

@@ -24,11 +24,12 @@ const void *create_conv_transpose(loader *l, const node *n) {
                     !c->window.pads[i] && !c->window.pads[i + 2] && !t->output_padding[i];
 
     gemm_weights *w = &c->weights;
-    *w = t->tiles ? gemm_weights_alloc(l, 1, inputs, taps * outputs)
-                  : gemm_weights_alloc(l, groups, taps * inputs, outputs);
+    *w = t->tiles ? gemm_lay_out(l, 1, inputs, taps * outputs)
+                  : gemm_lay_out(l, groups, taps * inputs, outputs);
     c->input_channels = dims[0];
     c->output_channels = groups * w->columns;
-    size_t *row = weights_offsets(l, dims[0] + outputs * taps), *column = row + dims[0];
+    size_t *row = weights_workspace(l, dims[0] + outputs * taps, sizeof *row),
+           *column = row + dims[0];
     for (size_t i = 0; i < groups * inputs; i++)
         row[i] = i / inputs * w->group_step + i % inputs * w->row_step;
     for (size_t j = 0; j < outputs * taps; j++) {
@@ -37,7 +38,7 @@ const void *create_conv_transpose(loader *l, const node *n) {
             t->tiles ? gemm_column_offset(w, 0, tap * outputs + output)
                      : gemm_column_offset(w, 0, output) + (taps - 1 - tap) * inputs * w->row_step;
     }
-    weights_scatter(l, weights, w->data, row, column, outputs * taps);
+    w->data = weights_scatter(l, weights, (scattering){row, column, outputs * taps, gemm_count(w)});
     gemm_read_bias(l, w, groups * outputs);
     return t;
 }

@@ -1,23 +1,13 @@
 #include "conv.h"
 
-#include <string.h>
-
 void depthwise_pack(loader *l, conv_params *c, constant *weights) {
     size_t channels = c->output_channels, taps = c->window.kernel[0] * c->window.kernel[1];
-    float *packed =
-        region_alloc_data(l->scope, &l->model->memory, (taps + 1) * channels * sizeof(float));
-    size_t *row = weights_offsets(l, channels + taps), *column = row + channels;
+    size_t *row = weights_workspace(l, channels + taps, sizeof *row), *column = row + channels;
     for (size_t i = 0; i < channels; i++) row[i] = i;
     for (size_t tap = 0; tap < taps; tap++) column[tap] = tap * channels;
-    weights_scatter(l, weights, packed, row, column, taps);
-
-    float *bias = packed + taps * channels;
-    if (l->node->input_count > 2)
-        memcpy(bias, weights_vector(l, 2, channels), channels * sizeof *bias);
-    else
-        memset(bias, 0, channels * sizeof *bias);
-    c->depthwise_weights = packed;
-    c->bias = bias;
+    c->depthwise_weights =
+        weights_scatter(l, weights, (scattering){row, column, taps, taps * channels});
+    c->bias = conv_read_bias(l, channels);
     c->method = CONV_DEPTHWISE;
 }
 

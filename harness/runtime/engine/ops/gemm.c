@@ -1,7 +1,5 @@
 #include "gemm.h"
 
-#include <string.h>
-
 /* A block of rows meets every panel in turn, so it should stay in the second-level cache. */
 #define BLOCK_BYTES (128 * 1024)
 #define MAX_BLOCK_ROWS 240
@@ -13,11 +11,10 @@ size_t gemm_panel_width(const kernels *k, size_t columns) {
     return k->lanes * (vectors % 6 == 4 ? 2 : MIN(vectors, PANEL_VECTORS));
 }
 
-gemm_weights gemm_weights_alloc(loader *l, size_t groups, size_t depth, size_t columns) {
+gemm_weights gemm_lay_out(loader *l, size_t groups, size_t depth, size_t columns) {
     size_t panel = gemm_panel_width(l->model->kernels, columns);
     size_t padded = ROUND_UP(columns, panel);
-    uint64_t bytes = (uint64_t)groups * depth * padded * sizeof(float);
-    gemm_weights w = {
+    return (gemm_weights){
         .groups = groups,
         .depth = depth,
         .columns = columns,
@@ -26,13 +23,12 @@ gemm_weights gemm_weights_alloc(loader *l, size_t groups, size_t depth, size_t c
         .panel_step = depth * panel,
         .group_step = depth * padded,
         .bias_group_step = padded,
-        .data = region_alloc_data(l->scope, &l->model->memory, bytes),
+        .bias = loader_alloc(l, (uint64_t)groups * padded, sizeof(float)),
     };
-    w.bias = loader_alloc(l, (uint64_t)groups * padded, sizeof(float));
-    /* Only a last panel has padding; the caller writes everything else. */
-    for (size_t group = 1; group <= groups && padded != columns; group++)
-        memset(w.data + group * w.group_step - w.panel_step, 0, w.panel_step * sizeof(float));
-    return w;
+}
+
+uint64_t gemm_count(const gemm_weights *w) {
+    return (uint64_t)w->groups * w->depth * w->bias_group_step;
 }
 
 size_t gemm_column_offset(const gemm_weights *w, size_t group, size_t column) {

@@ -8,12 +8,15 @@
 typedef struct {
     size_t groups, depth, columns, panel;
     size_t row_step, panel_step, group_step, bias_group_step;
-    float *data, *bias;
-    float *scales; /* NULL, or one for each column where `data` holds words of four int8 */
+    const float *data;
+    float *bias;
+    const float *scales; /* NULL, or one for each column where `data` holds words of four int8 */
 } gemm_weights;
 
-/* Zeroed weights and bias, laid out so that the kernel reads each panel straight through. */
-gemm_weights gemm_weights_alloc(loader *l, size_t groups, size_t depth, size_t columns);
+/* A zero bias, and a layout in which the kernel reads each panel straight through. No data yet. */
+gemm_weights gemm_lay_out(loader *l, size_t groups, size_t depth, size_t columns);
+/* How many elements `data` has, with the padding. */
+uint64_t gemm_count(const gemm_weights *w);
 /* Row k of that column is at data[offset + k * row_step]. */
 size_t gemm_column_offset(const gemm_weights *w, size_t group, size_t column);
 /* Fills the bias from the node's third input, if it has one: `count` values, repeated as needed. */

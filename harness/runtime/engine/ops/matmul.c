@@ -14,12 +14,13 @@ const void *create_matmul(loader *l, const node *n) {
 
     weights_take(l, 1, 2);
     size_t depth = b->is.shape.dims[0], columns = b->is.shape.dims[1];
-    m->weights = gemm_weights_alloc(l, 1, depth, columns);
-    size_t *row = weights_offsets(l, depth + columns), *column = row + depth;
-    for (size_t k = 0; k < depth; k++) row[k] = k * m->weights.row_step;
-    for (size_t j = 0; j < columns; j++) column[j] = gemm_column_offset(&m->weights, 0, j);
-    weights_scatter(l, b, m->weights.data, row, column, columns);
-    gemm_read_bias(l, &m->weights, columns);
+    gemm_weights *w = &m->weights;
+    *w = gemm_lay_out(l, 1, depth, columns);
+    size_t *row = weights_workspace(l, depth + columns, sizeof *row), *column = row + depth;
+    for (size_t k = 0; k < depth; k++) row[k] = k * w->row_step;
+    for (size_t j = 0; j < columns; j++) column[j] = gemm_column_offset(w, 0, j);
+    w->data = weights_scatter(l, b, (scattering){row, column, columns, gemm_count(w)});
+    gemm_read_bias(l, w, columns);
     return m;
 }
 

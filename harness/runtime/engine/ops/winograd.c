@@ -1,5 +1,6 @@
 /* A 3x3 convolution with a quarter of the multiplications: transform tiles of the image, multiply
  * each of their 36 terms by its own matrix, and transform back. */
+#include "../packed.h"
 #include "conv.h"
 
 #include <string.h>
@@ -28,28 +29,32 @@ static void transform_weights(const float *g, size_t from_step, float *u, size_t
     u[5 * to_step] = c;
 }
 
-void winograd_pack(loader *l, conv_params *c, constant *weights) {
-    size_t inputs = c->input_channels, outputs = c->output_channels;
-    float *kernels = region_alloc_data(l->scope, &l->scratch, outputs * inputs * 9 * sizeof(float));
+static void transform_all(loader *l, constant *weights, const gemm_weights *w, float *terms) {
+    size_t inputs = w->depth, outputs = w->columns;
+    float *kernels = weights_workspace(l, outputs * inputs * 9, sizeof *kernels);
     weights_read(l, weights, kernels);
-    gemm_weights *w = &c->weights;
-    *w = gemm_weights_alloc(l, WINOGRAD_TERMS, inputs, outputs);
+    if (outputs != w->bias_group_step) memset(terms, 0, gemm_count(w) * sizeof *terms);
     for (size_t i = 0; i < inputs; i++) {
         for (size_t o = 0; o < outputs; o++) {
             const float *kernel = kernels + (o * inputs + i) * 9;
             float half[WINOGRAD_SPAN][3],
-                *to = w->data + gemm_column_offset(w, 0, o) + i * w->row_step;
+                *to = terms + gemm_column_offset(w, 0, o) + i * w->row_step;
             for (int j = 0; j < 3; j++) transform_weights(kernel + j, 3, &half[0][0] + j, 3);
             for (int k = 0; k < WINOGRAD_SPAN; k++)
                 transform_weights(half[k], 1, to + k * WINOGRAD_SPAN * w->group_step,
                                   w->group_step);
         }
     }
+}
+
+void winograd_pack(loader *l, conv_params *c, constant *weights) {
+    gemm_weights *w = &c->weights;
+    *w = gemm_lay_out(l, WINOGRAD_TERMS, c->input_channels, c->output_channels);
+    packed terms = packed_open(l, weights, "winograd", gemm_count(w) * sizeof(float), WHOLE);
+    while (packed_next(l, &terms)) transform_all(l, weights, w, terms.data);
+    w->data = terms.data;
     /* The products keep their zero bias; this one is added after the transform. */
-    float *bias = loader_alloc(l, w->bias_group_step, sizeof *bias);
-    if (l->node->input_count > 2)
-        memcpy(bias, weights_vector(l, 2, outputs), outputs * sizeof *bias);
-    c->bias = bias;
+    c->bias = conv_read_bias(l, c->output_channels);
     c->method = CONV_WINOGRAD;
 }
 
