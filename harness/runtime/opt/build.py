@@ -8,14 +8,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .deferred import Constant, Deferred, cast
 from .errors import ConversionError
-from .graph import Array, Attribute, Graph, Node, Port, Shape
+from .folding import folded
+from .graph import Array, Attribute, Graph, Node, Port, Shape, spell
 from .operators import OPERATORS
-from .reference import evaluate
 from .shapes import Fact, infer_node
 
 Operand = str | ArrayLike
 """The name of a tensor, or a value that becomes a constant."""
+
+_LARGEST_SETTING = 2**22
 
 
 class GraphBuilder:
@@ -32,9 +35,9 @@ class GraphBuilder:
         """What new tensors are named after, so that they can be traced to the source model."""
         self._inputs: list[Port] = []
         self._nodes: dict[str, Node] = {}
-        self._constants: dict[str, Array] = {}
+        self._constants: dict[str, Constant] = {}
         self._facts: dict[str, Fact] = {}
-        self._varying: set[str] = set()
+        self._folded: dict[str, Constant | None] = {}
         self._given_dtypes: dict[str, str] = {}
 
     def input(self, name: str, shape: Sequence[int | None], dtype: str = "float32") -> str:
@@ -44,19 +47,13 @@ class GraphBuilder:
             )
         self._inputs.append(Port(name, dtype, tuple(shape)))
         self._facts[name] = Fact(dtype, tuple(shape))
-        self._varying.add(name)
         return name
 
     def constant(self, value: ArrayLike) -> str:
-        """Floats become float32, and integers int64."""
-        array = np.asarray(value)
-        if array.dtype.kind not in "fiub":
-            raise ConversionError(f"constants of type {array.dtype} are not supported")
         name = self._name("constant")
-        self._given_dtypes[name] = array.dtype.name
-        with np.errstate(over="ignore"):
-            dtype = np.float32 if array.dtype.kind == "f" else np.int64
-            self._constants[name] = np.asarray(array, dtype, order="C")
+        given = value if isinstance(value, Deferred) else np.asarray(value)
+        self._given_dtypes[name] = given.dtype.name
+        self._constants[name] = widened(given)
         self._facts[name] = Fact.of(self._constants[name])
         return name
 
@@ -75,14 +72,19 @@ class GraphBuilder:
         """Of a constant before it was widened."""
         return self._given_dtypes.get(tensor, self.dtype(tensor))
 
-    def value(self, tensor: str) -> Array | None:
+    def fixed(self, tensor: str) -> Constant | None:
         """The tensor's value, if it is the same for all inputs."""
         if tensor in self._constants:
             return self._constants[tensor]
-        if tensor in self._varying:
-            return self._facts[tensor].value
-        node = self._nodes[tensor]
-        return evaluate(node, [np.asarray(self.value(name)) for name in node.inputs])
+        return self._folded.get(tensor, self._facts[tensor].value)
+
+    def value(self, tensor: str) -> Array | None:
+        """As `fixed`, in memory: for settings and parameters, not for weights."""
+        if (value := self.fixed(tensor)) is None:
+            return None
+        if value.size > _LARGEST_SETTING:
+            raise ConversionError(f"{spell(value.shape)} is too large for a setting")
+        return np.asarray(value)
 
     def finish(self, outputs: str | Mapping[str, str]) -> Graph:
         """The graph of `outputs`: tensors by the names to give them, or one, to be named `y`."""
@@ -98,12 +100,21 @@ class GraphBuilder:
     def _append(self, node: Node) -> str:
         self._facts[node.output] = infer_node(node, [self._facts[name] for name in node.inputs])
         self._nodes[node.output] = node
-        if self._varying.intersection(node.inputs):
-            self._varying.add(node.output)
+        inputs = [value for name in node.inputs if (value := self.fixed(name)) is not None]
+        if len(inputs) == len(node.inputs):
+            self._folded[node.output] = folded(node, inputs, self.shape(node.output))
         return node.output
 
     def _name(self, kind: str) -> str:
         return f"{self.label or kind}#{len(self._facts)}"
+
+
+def widened(value: Constant) -> Constant:
+    """Floats become float32, and integers int64."""
+    if value.dtype.kind not in "fiub":
+        raise ConversionError(f"constants of type {value.dtype} are not supported")
+    value = cast(value, np.float32 if value.dtype.kind == "f" else np.int64)
+    return value if isinstance(value, Deferred) else np.asarray(value, order="C")
 
 
 def make_node(op: str, inputs: Sequence[str], output: str, **attributes: Any) -> Node:

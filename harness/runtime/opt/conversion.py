@@ -27,8 +27,9 @@ def convert(
     """A graph for the runtime version `target`, with `float32`, `int16` or `int8` weights.
 
     A quantisation-aware model's convolutions are computed in integers whatever `weights` says.
+    Large constants are deferred: they are read from the model's files as they are written.
     """
-    graph = optimise(model.graph(), disabled=disabled, target=target)
+    graph = optimise(model.deferred_graph(), disabled=disabled, target=target)
     if levels := trained_levels(graph):
         graph = _in_integers(graph, levels)
     if weights == "float32":
@@ -46,7 +47,7 @@ def convert_calibrated(
     disabled: Collection[str] = (),
 ) -> tuple[Graph, Mapping[str, float]]:
     """A graph in full INT8, and what the layers that stay in float32 would have lost."""
-    graph = optimise(model.graph(), disabled=disabled, target=target)
+    graph = optimise(model.deferred_graph(), disabled=disabled, target=target)
     _within(target, model, graph, {"full INT8": OPERATORS["ConvInt8"].since})
     calibration = calibrate(graph, samples, largest_loss)
     levels = {**calibration.levels, **trained_levels(graph)}

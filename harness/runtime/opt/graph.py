@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from numpy.typing import NDArray
+import numpy as np
 
-Array = NDArray[Any]
+from .deferred import Array as Array
+from .deferred import Constant, mapped
+
 Attribute = int | float | str | tuple[int, ...] | tuple[float, ...]
 Shape = tuple[int | None, ...]
 """A size for each axis; None where it is known only at run time."""
@@ -62,7 +64,7 @@ class Graph:
     outputs: tuple[Port, ...]
     """Each is the output of a node of its own, never an input or a constant."""
     nodes: tuple[Node, ...]
-    constants: Mapping[str, Array]
+    constants: Mapping[str, Constant]
     scales: Mapping[str, Scales] = field(default_factory=dict)
     """For each constant that is stored as int8 or int16. Passes run before there are any."""
 
@@ -71,8 +73,12 @@ class Graph:
         constants = dict(self.constants)
         for name, scales in self.scales.items():
             trailing = [1] * (constants[name].ndim - 1 - scales.axis)
-            constants[name] = constants[name] * scales.steps.reshape(-1, *trailing)
+            constants[name] = mapped(np.multiply, constants[name], scales.steps.reshape(-1, *trailing))
         return Graph(self.inputs, self.outputs, self.nodes, constants)
+
+    def loaded(self) -> Graph:
+        """With every constant in memory."""
+        return replace(self, constants={k: np.asarray(v) for k, v in self.constants.items()})
 
     @property
     def operators(self) -> tuple[str, ...]:

@@ -34,22 +34,24 @@ def trace_calls(
     values |= {port.name: checked_input(port, inputs) for port in graph.inputs}
     last_user = {name: node for node in graph.nodes for name in node.inputs}
     for node in graph.nodes:
-        arguments = [values[name] for name in node.inputs]
-        values[node.output] = evaluate(node, arguments)
-        yield node, arguments, values[node.output]
+        arguments = [np.asarray(values[name]) for name in node.inputs]
+        values[node.output] = y = evaluate(node, arguments)
+        yield node, arguments, y
         for name in set(node.inputs):
             if last_user[name] is node:
                 del values[name]
 
 
 def evaluate(node: Node, arguments: Sequence[Array]) -> Array:
+    if node.op not in _KERNELS:  # as in a file from a newer converter
+        raise ConversionError(f"the reference interpreter has no operator {node.op}")
     try:
         with np.errstate(all="ignore"):  # NaN and infinity are answers like any other.
             kernel = _KERNELS[node.op]
             if "activation" in node.attributes:
                 return _layer(kernel, *arguments, **node.attributes)
             return np.asarray(kernel(*arguments, **node.attributes))
-    except (ValueError, IndexError) as error:
+    except (ArithmeticError, LookupError, TypeError, ValueError) as error:
         shapes = ", ".join(str(list(argument.shape)) for argument in arguments)
         raise ConversionError(f"{node.op} '{node.output}' fails on {shapes}: {error}") from error
 
@@ -68,6 +70,11 @@ def _layer(
     if activation:
         y = _KERNELS[activation](y, alpha=alpha, beta=beta)
     return y if (post_scale, post_shift) == (1, 0) else y * post_scale + post_shift
+
+
+def warm_up() -> None:
+    """Has the libraries take their memory now: denied it later, they would end the process."""
+    _erf(np.ones((256, 256), np.float32) @ np.ones((256, 256), np.float32))
 
 
 def checked_input(port: Port, inputs: Mapping[str, Array]) -> Array:

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from .deferred import Constant
 from .errors import ConversionError
 from .graph import Array, Graph, Node, Shape, spell
 from .operators import BINARY, OPERATORS
@@ -28,9 +29,10 @@ class Fact:
     unknown size and pass through the reference's arithmetic."""
 
     @staticmethod
-    def of(constant: Array) -> Fact:
+    def of(constant: Constant) -> Fact:
         followed = constant.dtype == np.int64 and constant.size <= _LONGEST_FOLLOWED
-        return Fact(constant.dtype.name, constant.shape, constant * 1.0 if followed else None)
+        elements = np.asarray(constant, float) if followed else None
+        return Fact(constant.dtype.name, constant.shape, elements)
 
     @property
     def sizes(self) -> Shape:

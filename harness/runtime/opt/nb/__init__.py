@@ -2,7 +2,7 @@
 
 from .layout import MAGIC, FormatError, Header
 from .reader import Description, StoredTensor, describe, read
-from .writer import write
+from .writer import write, write_to
 
 __all__ = [
     "MAGIC",
@@ -13,4 +13,5 @@ __all__ = [
     "describe",
     "read",
     "write",
+    "write_to",
 ]

@@ -2,56 +2,86 @@
 
 from __future__ import annotations
 
+import io
 import struct
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
+from typing import BinaryIO
 
 import numpy as np
 
-from ..graph import CPU, Array, Attribute, Graph, Node, Scales, Shape
+from ..deferred import Constant, runs, tiles
+from ..graph import CPU, Attribute, Graph, Node, Scales, Shape
 from ..operators import OPERATORS
 from .layout import HEADER_SIZE, AttributeKind, DataType, Header
 
 
 def write(graph: Graph, converter_version: str) -> bytes:
-    names = [*(p.name for p in graph.inputs), *graph.constants, *(n.output for n in graph.nodes)]
-    ids = {name: index for index, name in enumerate(names)}
-    weights = {
-        name: _data(array, graph.scales.get(name)) for name, array in graph.constants.items()
-    }
+    stream = io.BytesIO()
+    write_to(stream, graph, converter_version)
+    return stream.getvalue()
 
+
+def write_to(stream: BinaryIO, graph: Graph, converter_version: str) -> None:
+    """Into an empty stream that can also be read and sought in, a tile of weights at a time."""
     features = {f"{graph.constants[name].dtype.name}-weights" for name in graph.scales}
     needs = " ".join([*graph.operators, *sorted(features)]).encode()
-    topology = b"".join(
-        [
-            _list(_tensor(port.name, port.dtype, port.shape) for port in graph.inputs),
-            _list(_constant(graph, name, data) for name, data in weights.items()),
-            _list(_node(node, ids) for node in graph.nodes),
-            _list(_tensor(p.name, p.dtype, p.shape) + _u32(ids[p.name]) for p in graph.outputs),
-        ]
-    )
-    body = [needs, topology, *weights.values()]
+    # The graph holds the weights' checksums, so they go first, behind room for it.
+    stream.seek(HEADER_SIZE + len(needs) + len(_topology(graph, dict.fromkeys(graph.constants, 0))))
+    checksums = {
+        name: _weights(stream, constant, graph.scales.get(name))
+        for name, constant in graph.constants.items()
+    }
+    topology = _topology(graph, checksums)
     header = Header(
         converter=converter_version,
         format=2 if graph.scales else 1,  # the oldest that will do, so that most runtimes load it
         needs_size=len(needs),
-        length=HEADER_SIZE + sum(map(len, body)),
+        length=stream.tell(),
         graph_size=len(topology),
         needs_checksum=zlib.crc32(needs),
         graph_checksum=zlib.crc32(topology),
     )
-    return b"".join([header.pack(), *body])
+    stream.seek(0)
+    stream.write(header.pack() + needs + topology)
 
 
-def _data(array: Array, scales: Scales | None) -> bytes:
-    steps = np.asarray(scales.steps, "<f4").tobytes() if scales else b""
-    return steps + np.asarray(array, array.dtype.newbyteorder("<")).tobytes()
+def _weights(stream: BinaryIO, constant: Constant, scales: Scales | None) -> int:
+    """Appends a constant, and returns its checksum."""
+    start = stream.tell()
+    stream.write(np.asarray(scales.steps, "<f4").tobytes() if scales else b"")
+    first, dtype = stream.tell(), constant.dtype.newbyteorder("<")
+    for box in tiles(constant.shape) if constant.size else ():
+        starts = runs(constant.shape, box)
+        tile = np.ascontiguousarray(constant[box], dtype).reshape(len(starts), -1)
+        for at, run in zip(starts, tile, strict=True):
+            stream.seek(first + at * dtype.itemsize)
+            stream.write(run.data)
+    # Tiles are not in the file's order, so the checksum is of what is read back.
+    stream.seek(start)
+    checksum = 0
+    while data := stream.read(2**16):
+        checksum = zlib.crc32(data, checksum)
+    return checksum
 
 
-def _constant(graph: Graph, name: str, data: bytes) -> bytes:
-    array = graph.constants[name]
+def _topology(graph: Graph, checksums: Mapping[str, int]) -> bytes:
+    names = [*(p.name for p in graph.inputs), *graph.constants, *(n.output for n in graph.nodes)]
+    ids = {name: index for index, name in enumerate(names)}
+    return b"".join(
+        [
+            _list(_tensor(port.name, port.dtype, port.shape) for port in graph.inputs),
+            _list(_constant(graph, name) + _u32(checksums[name]) for name in graph.constants),
+            _list(_node(node, ids) for node in graph.nodes),
+            _list(_tensor(p.name, p.dtype, p.shape) + _u32(ids[p.name]) for p in graph.outputs),
+        ]
+    )
+
+
+def _constant(graph: Graph, name: str) -> bytes:
+    constant = graph.constants[name]
     axis = _u32(graph.scales[name].axis) if name in graph.scales else b""
-    return _tensor(name, array.dtype.name, array.shape) + axis + _u32(zlib.crc32(data))
+    return _tensor(name, constant.dtype.name, constant.shape) + axis
 
 
 def _tensor(name: str, dtype: str, shape: Shape) -> bytes:

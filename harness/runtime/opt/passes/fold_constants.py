@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-import numpy as np
-
+from ..build import widened
+from ..deferred import Constant
+from ..folding import folded
 from ..graph import Graph
-from ..reference import evaluate
 from ..shapes import infer
 
 
@@ -13,11 +13,11 @@ def fold_constants(graph: Graph) -> Graph:
     facts, constants, nodes = infer(graph), dict(graph.constants), []
     outputs = {port.name for port in graph.outputs}
     for node in graph.nodes:
-        value = facts[node.output].value
+        value: Constant | None = facts[node.output].value
         if all(name in constants for name in node.inputs):
-            value = evaluate(node, [constants[name] for name in node.inputs])
+            value = folded(node, [constants[name] for name in node.inputs], facts[node.output].shape)
         if value is None or node.output in outputs:
             nodes.append(node)
         else:
-            constants[node.output] = np.asarray(value, order="C")
+            constants[node.output] = widened(value)
     return replace(graph, nodes=tuple(nodes), constants=constants).pruned()

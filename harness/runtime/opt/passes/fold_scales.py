@@ -5,6 +5,7 @@ That covers batch normalisation, which the readers spell as a product and a sum.
 
 import numpy as np
 
+from ..deferred import Constant, mapped
 from ..graph import Array, Graph, Node
 from ..operators import LAYERS
 from .rewrite import Sweep, changed, is_linear, rewrite
@@ -25,7 +26,7 @@ def _rule(sweep: Sweep, node: Node) -> Node | None:
     if values is None or not np.isfinite(values).all() or (node.op == "Div" and not values.all()):
         return None
     x, weight = layer.inputs[:2]
-    bias = sweep.constants[layer.inputs[2]] if layer.inputs[2:] else np.zeros_like(values)
+    bias = np.asarray(sweep.constants[layer.inputs[2]] if layer.inputs[2:] else np.zeros_like(values))
     if node.op in ("Add", "Sub"):
         bias = bias + values if node.op == "Add" else bias - values
         return changed(layer, x, weight, sweep.constant(bias, layer.output))
@@ -35,21 +36,21 @@ def _rule(sweep: Sweep, node: Node) -> Node | None:
     return changed(layer, x, weight, *biases)
 
 
-def _per_channel(sweep: Sweep, layer: Node, constant: Array) -> Array | None:
+def _per_channel(sweep: Sweep, layer: Node, constant: Constant) -> Array | None:
     """The constant's value on each channel, if it varies along no other axis."""
     shape = sweep.facts[layer.output].shape
     axis = -1 if layer.op == "MatMul" else 1
     sizes, channels = (1,) * (len(shape) - constant.ndim) + constant.shape, shape[axis] or 0
     if len(sizes) > len(shape) or constant.size != sizes[axis] or sizes[axis] not in (1, channels):
         return None
-    return np.broadcast_to(constant.ravel(), channels)
+    return np.broadcast_to(np.asarray(constant).ravel(), channels)
 
 
-def _scaled(layer: Node, weight: Array, factors: Array) -> Array:
-    if layer.op == "MatMul":
-        return np.asarray(weight * factors)
+def _scaled(layer: Node, weight: Constant, factors: Array) -> Constant:
     if layer.op == "Conv":
-        return np.asarray(weight * factors[:, None, None, None])
-    group = layer.attributes["group"]
-    grouped = weight.reshape(group, -1, *weight.shape[1:])
-    return np.asarray(grouped * factors.reshape(group, 1, -1, 1, 1)).reshape(weight.shape)
+        factors = factors[:, None, None, None]
+    elif layer.op == "ConvTranspose":  # Its output channels are on axis 1, group by group.
+        group = layer.attributes["group"]
+        rows = factors.reshape(group, -1, 1, 1)
+        factors = rows if group == 1 else rows.repeat(weight.shape[0] // group, 0)
+    return mapped(np.multiply, weight, factors)

@@ -15,7 +15,7 @@ def fuse_residuals(graph: Graph) -> Graph:
             conv = sweep.only_for_us(main, "Conv")
             if conv and is_linear(conv) and sizes[main] == sizes[skip]:
                 x, weight, *bias = conv.inputs
-                bias = bias or [sweep.constant(np.zeros(len(sweep.constants[weight])), main)]
+                bias = bias or [sweep.constant(np.zeros(sweep.constants[weight].shape[0]), main)]
                 return changed(conv, x, weight, *bias, skip)
         return None
 

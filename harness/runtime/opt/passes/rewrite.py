@@ -9,8 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ..build import make_node
-from ..graph import Array, Graph, Node
+from ..build import make_node, widened
+from ..deferred import Constant
+from ..graph import Graph, Node
 from ..shapes import Fact, infer, infer_node
 
 
@@ -33,7 +34,7 @@ class Sweep:
         """As `made_by`, if nothing else uses the tensor, so that its maker may be absorbed."""
         return self.made_by(tensor, *ops) if self._uses[tensor] == 1 else None
 
-    def with_constant(self, node: Node | None) -> tuple[str, Array] | None:
+    def with_constant(self, node: Node | None) -> tuple[str, Constant] | None:
         """The parts of `x op constant`, or of `constant op x` where that is the same."""
         if node is None:
             return None
@@ -48,14 +49,13 @@ class Sweep:
             x, value = found
             fits = value.size == 1 and value.ndim <= len(self.facts[x].shape)
             if fits and value.dtype == np.float32:
-                return x, float(value.item())
+                return x, float(np.asarray(value).item())
         return None
 
-    def constant(self, value: Array, like: str) -> str:
+    def constant(self, value: Constant, like: str) -> str:
         """Add a constant, named after a tensor."""
         name = self._name(like)
-        dtype = np.float32 if value.dtype.kind == "f" else np.int64
-        self.constants[name] = np.asarray(value, dtype, order="C")
+        self.constants[name] = widened(value)
         self.facts[name] = Fact.of(self.constants[name])
         return name
 

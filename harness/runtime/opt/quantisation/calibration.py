@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..deferred import largest_along
 from ..errors import ConversionError
 from ..graph import Array, Graph, Node
 from ..reference import evaluate, trace_calls
@@ -61,7 +62,7 @@ def _levels(graph: Graph, node: Node, statistics: Array) -> Levels:
     span = np.maximum(span, widest * _NARROWEST_SHARE)
     # A channel's step ends up in its weights, so a fine step for the input is a coarse one for
     # them. The geometric mean shares the loss between the two (as SmoothQuant does).
-    reach = np.abs(graph.constants[node.inputs[1]]).max((0, 2, 3))
+    reach = largest_along(graph.constants[node.inputs[1]], 1)
     reach = np.maximum(reach, (reach.max() or 1) * _NARROWEST_SHARE)
     balance = np.sqrt(span / reach)
     step = balance * (span / balance).max() / 255
@@ -75,7 +76,7 @@ def _losses(graph: Graph, integer: Graph, samples: Sequence[Sample]) -> dict[str
     sums: dict[str, Array] = defaultdict(lambda: np.zeros(2))
     for node, (x, *rest), y in _convolutions(graph, samples):
         twin = twins[node.output]
-        constants = [integer.constants[name] for name in twin.inputs[1:5]]
+        constants = [np.asarray(integer.constants[name]) for name in twin.inputs[1:5]]
         error = evaluate(twin, [x, *constants, *rest[2:]]) - y
         sums[node.output] += np.square(error).mean(), y.var()
     return {name: float(np.sqrt(error / (spread or 1))) for name, (error, spread) in sums.items()}

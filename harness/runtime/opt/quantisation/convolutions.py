@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..deferred import mapped
 from ..graph import Array, Graph, Node
 from .weights import rounded
 
@@ -32,7 +34,7 @@ def gains_from_integers(graph: Graph, node: Node) -> bool:
         node.op == "Conv"
         and node.attributes["group"] == 1
         and graph.constants[node.inputs[1]].shape[1] >= _FEWEST_CHANNELS
-        and graph.constants[node.inputs[1]][0].size <= _LARGEST_FILTER
+        and math.prod(graph.constants[node.inputs[1]].shape[1:]) <= _LARGEST_FILTER
     )
 
 
@@ -43,12 +45,12 @@ def with_integers(graph: Graph, levels: Mapping[str, Levels]) -> Graph:
         if not (given := levels.get(node.output)):
             nodes.append(node)
             continue
-        exact = constants[node.inputs[1]] * given.step[:, None, None]
+        exact = mapped(np.multiply, constants[node.inputs[1]], given.step[:, None, None])
         weight, weight_scales = rounded(exact, 0, "int8", node.output)
-        bias = constants[node.inputs[2]] if node.inputs[2:] else np.zeros(len(weight), np.float32)
+        bias = constants[node.inputs[2]] if node.inputs[2:] else np.zeros(weight.shape[0], "f4")
         if given.mean is not None:
-            error = exact - weight * weight_scales.steps[:, None, None, None]
-            bias = bias + error.sum((2, 3)) @ (given.mean / given.step)
+            error = np.asarray(exact) - np.asarray(weight) * weight_scales.steps[:, None, None, None]
+            bias = np.asarray(bias) + error.sum((2, 3)) @ (given.mean / given.step)
         own = {"weight": weight, "bias": bias, "factor": 1 / given.step, "lowest": given.lowest}
         named = {f"{node.output}/{role}": value for role, value in own.items()}
         constants |= named

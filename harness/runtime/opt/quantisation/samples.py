@@ -8,7 +8,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from ..errors import ConversionError
+from ..errors import ConversionError, MissingFileError
 from ..graph import Array, Port
 from ..reference import checked_input
 
@@ -17,7 +17,7 @@ def read_samples(path: Path, inputs: Sequence[Port]) -> list[dict[str, Array]]:
     """From a file, or a folder of them: an `.npy` for one input, an `.npz` for several by name."""
     files = sorted(path.glob("*.np[yz]")) if path.is_dir() else [path]
     if not files:
-        raise ConversionError(f"{path}: holds no .npy or .npz file to calibrate with")
+        raise MissingFileError(f"{path}: holds no .npy or .npz file to calibrate with")
     return [_sample(file, inputs) for file in files]
 
 
@@ -27,7 +27,7 @@ def _sample(file: Path, inputs: Sequence[Port]) -> dict[str, Array]:
             loaded = np.load(stream)
             given = {inputs[0].name: loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
     except OSError as error:
-        raise ConversionError(f"{file}: {error.strerror}") from error
+        raise MissingFileError(f"{file}: {error.strerror}") from error
     except (BadZipFile, EOFError, ValueError) as error:
         raise ConversionError(f"{file}: not a whole .npy or .npz file") from error
     try:

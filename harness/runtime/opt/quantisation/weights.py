@@ -7,8 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..deferred import Constant, largest_along, mapped
 from ..errors import ConversionError
-from ..graph import Array, Graph, Scales
+from ..graph import Graph, Scales
 
 _CHANNEL_AXIS = {"Conv": 0, "ConvTranspose": 1, "MatMul": -1}
 
@@ -17,7 +18,7 @@ def quantise_weights(graph: Graph, dtype: str, ops: Collection[str] = _CHANNEL_A
     """Store layers' weights as `int8` or `int16`, with a scale for each output channel."""
     constants, scales = dict(graph.constants), dict(graph.scales)
     for node in graph.nodes:
-        if node.op not in ops or (name := node.inputs[1]) not in constants or name in graph.scales:
+        if node.op not in ops or (name := node.inputs[1]) not in constants or name in scales:
             continue
         weight = graph.constants[name]
         axis = _CHANNEL_AXIS[node.op] % weight.ndim
@@ -25,11 +26,11 @@ def quantise_weights(graph: Graph, dtype: str, ops: Collection[str] = _CHANNEL_A
     return replace(graph, constants=constants, scales=scales)
 
 
-def rounded(weight: Array, axis: int, dtype: str, layer: str) -> tuple[Array, Scales]:
-    if not np.isfinite(weight).all():
+def rounded(weight: Constant, axis: int, dtype: str, layer: str) -> tuple[Constant, Scales]:
+    steps = largest_along(weight, axis) / np.iinfo(dtype).max
+    if not np.isfinite(steps).all():
         raise ConversionError(f"the weight of '{layer}' has NaN or infinite values")
-    others = tuple(other for other in range(weight.ndim) if other != axis)
-    steps = np.abs(weight).max(others, keepdims=True) / np.iinfo(dtype).max
     # A channel of zeros, or so faint that its step would lose precision, becomes zeros.
     steps[steps < np.finfo(np.float32).tiny] = 1
-    return np.rint(weight / steps).astype(dtype), Scales(axis, steps.ravel())
+    along = steps.reshape(-1, *[1] * (weight.ndim - 1 - axis))
+    return mapped(lambda w, step: np.rint(w / step).astype(dtype), weight, along), Scales(axis, steps)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from ..errors import ConversionError
+from ..errors import ConversionError, MissingFileError
 from ..nb import MAGIC
 from .program import SourceModel
 
@@ -50,7 +50,7 @@ def _start(file: Path) -> bytes:
         with file.open("rb") as stream:
             return stream.read(64)
     except OSError as error:
-        raise ConversionError(f"{file}: {error.strerror}") from error
+        raise MissingFileError(f"{file}: {error.strerror}") from error
 
 
 def _model_in(folder: Path) -> Path:
@@ -64,7 +64,7 @@ def _model_in(folder: Path) -> Path:
             raise ConversionError(f"{folder}: holds several models ({names}); name one of them")
         if found:
             return found[0]
-    raise ConversionError(f"{folder}: holds no model (looked for {', '.join(patterns)})")
+    raise MissingFileError(f"{folder}: holds no model (looked for {', '.join(patterns)})")
 
 
 def _weights_beside(model: Path) -> Path:

@@ -11,14 +11,15 @@ from typing import Any
 import numpy as np
 
 from ..build import GraphBuilder, Operand
+from ..deferred import mapped
 from ..errors import ConversionError
+from ..folding import LARGEST_GROWN
 from ..graph import Array
 from ..shapes import volume
 
 END = 2**62
 """A slice bound beyond any size."""
 
-_LARGEST_FILLED = 2**26
 _MOST_SLICES = 64
 
 Size = int | str
@@ -69,9 +70,9 @@ def size_of(b: GraphBuilder, x: str, axes: Sequence[int]) -> Size:
 
 def filled(b: GraphBuilder, shape: str, value: Array) -> str:
     sizes = b.value(shape)
-    if sizes is None or math.prod(sizes.tolist()) > _LARGEST_FILLED:
+    if sizes is None or math.prod(sizes.tolist()) > LARGEST_GROWN:
         return b.add("Expand", value, shape)
-    return b.constant(np.full(sizes, value))
+    return b.constant(mapped(lambda each: each, np.asarray(value), shape=tuple(sizes.tolist())))
 
 
 def cast(b: GraphBuilder, x: str, dtype: str) -> str:
@@ -146,8 +147,8 @@ def concat(b: GraphBuilder, parts: Sequence[str], axis: int) -> str:
 def gather(b: GraphBuilder, x: str, indices: Array, axis: int) -> str:
     """As slices, one for each run of adjacent indices."""
     axis = positive(axis, rank(b, x))
-    if (table := b.value(x)) is not None:
-        return b.constant(table.take(indices, axis))
+    if (table := b.fixed(x)) is not None:
+        return b.constant(np.asarray(table).take(indices, axis))
     runs = _runs(indices.ravel().tolist())
     if len(runs) > _MOST_SLICES:
         raise ConversionError(f"more than {_MOST_SLICES} runs of indices are not supported")

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+import math
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -9,26 +13,34 @@ import onnx
 import onnx.inliner
 from google.protobuf.message import DecodeError
 
-from ..errors import ConversionError
-from ..graph import Array, Port
+from ..deferred import Constant
+from ..errors import ConversionError, MissingFileError
+from ..graph import Port
 from .onnx_rules import RULES
+from .onnx_skeleton import IN_PLACE, skeleton
 from .program import Operation, SourceModel
+from .weight_file import WeightFile
 
 _OLDEST_OPSET = 7  # Before it, broadcasting had rules of its own.
 _STANDARD = ("", "ai.onnx")
-_DAMAGE = (DecodeError, KeyError, OSError, TypeError, ValueError, onnx.checker.ValidationError)
+_DAMAGE = (DecodeError, EOFError, KeyError, OSError, TypeError, ValueError, onnx.checker.ValidationError)
 
 
 def read_onnx(path: Path) -> SourceModel:
+    with _blaming(path, "not a whole ONNX model"):
+        model = onnx.ModelProto.FromString(skeleton(path))
+        inlined = onnx.inliner.inline_local_functions(model) if model.functions else model
+        return _source(path, inlined)
+
+
+@contextmanager
+def _blaming(path: Path, complaint: str) -> Iterator[None]:
     try:
-        model = onnx.load(path, format="protobuf", load_external_data=False)
-        return _source(
-            path, onnx.inliner.inline_local_functions(model) if model.functions else model
-        )
+        yield
     except ConversionError as error:
-        raise ConversionError(f"{path}: {error}") from error
+        raise type(error)(f"{path}: {error}") from error
     except _DAMAGE as error:
-        raise ConversionError(f"{path}: not a whole ONNX model ({error})") from error
+        raise ConversionError(f"{path}: {complaint} ({error})") from error
 
 
 def _source(path: Path, model: onnx.ModelProto) -> SourceModel:
@@ -44,11 +56,9 @@ def _source(path: Path, model: onnx.ModelProto) -> SourceModel:
         if not value.type.tensor_type.HasField("shape"):
             raise ConversionError(f"input '{value.name}' must be a tensor with a declared shape")
 
-    def load_weights() -> dict[str, Array]:
-        try:
-            return {name: _array(path, tensor) for name, tensor in stored.items()}
-        except _DAMAGE as error:
-            raise ConversionError(f"{path}: its weights cannot be read ({error})") from error
+    def open_weights() -> dict[str, Constant]:
+        with _blaming(path, "its weights cannot be read"):
+            return {name: _constant(path, tensor) for name, tensor in stored.items()}
 
     return SourceModel(
         path=path,
@@ -56,14 +66,38 @@ def _source(path: Path, model: onnx.ModelProto) -> SourceModel:
         inputs=tuple(map(_port, inputs)),
         outputs=tuple(map(_port, graph.output)),
         operations=tuple(_operation(path, node) for node in graph.node),
-        load_weights=load_weights,
+        open_weights=open_weights,
         rules=RULES,
         opset=opset,
     )
 
 
-def _array(path: Path, tensor: onnx.TensorProto) -> Array:
-    return onnx.numpy_helper.to_array(tensor, str(path.parent))
+def _constant(path: Path, tensor: onnx.TensorProto) -> Constant:
+    entries = {entry.key: entry.value for entry in tensor.external_data}
+    if IN_PLACE in entries:
+        file, offset = WeightFile.at(path), entries[IN_PLACE]
+    elif tensor.data_location == onnx.TensorProto.EXTERNAL:
+        file, offset = _external(path, entries["location"]), entries.get("offset", "0")
+    else:
+        return onnx.numpy_helper.to_array(tensor)
+    dtype, shape = onnx.helper.tensor_dtype_to_np_dtype(tensor.data_type), tuple(tensor.dims)
+    if dtype.kind not in "fiub":
+        raise ValueError(f"'{tensor.name}' is {dtype}, which is not supported")
+    size = math.prod(shape) * dtype.itemsize
+    if int(entries.get("length", size)) != size:
+        raise ValueError(f"'{tensor.name}' has {entries['length']} bytes, where {size} are needed")
+    return file.tensor(int(offset), dtype, shape)
+
+
+def _external(model: Path, location: str) -> WeightFile:
+    path = model.parent / location
+    # Or a model could have any file copied into the result. A hub's cache links both elsewhere.
+    folders = model.parent.resolve(), model.resolve().parent
+    if not any(Path(os.path.realpath(path)).is_relative_to(folder) for folder in folders):
+        raise ValueError(f"{location} is outside the model's folder")
+    if not path.is_file():
+        raise MissingFileError(f"it keeps its weights in {path}; put that file there")
+    return WeightFile.at(path)
 
 
 def _type_name(code: int) -> str:
@@ -90,5 +124,5 @@ def _attribute(path: Path, attribute: onnx.AttributeProto) -> Any:
     if attribute.name in ("to", "output_dtype"):
         return _type_name(value)
     if isinstance(value, onnx.TensorProto):
-        return _array(path, value)
+        return _constant(path, value)
     return value.decode(errors="replace") if isinstance(value, bytes) else value

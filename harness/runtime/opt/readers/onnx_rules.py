@@ -33,14 +33,14 @@ def _filters(c: Call) -> dict[str, Any]:
 
 
 def _conv(c: Call) -> str:
-    return c.builder.add("Conv", c[0], c.constant(1), *c.optional(2), **_filters(c))
+    return c.builder.add("Conv", c[0], c.weight(1), *c.optional(2), **_filters(c))
 
 
 def _conv_transpose(c: Call) -> str:
     c.choice("auto_pad", "NOTSET", "VALID")
     c.choice("output_shape", None)
     window = _filters(c) | {"output_padding": c.get("output_padding", (0, 0))}
-    return c.builder.add("ConvTranspose", c[0], c.constant(1), *c.optional(2), **window)
+    return c.builder.add("ConvTranspose", c[0], c.weight(1), *c.optional(2), **window)
 
 
 def _pool(op: str, c: Call) -> str:

@@ -45,7 +45,7 @@ def _conv(op: str, c: Call) -> str:
         if c.numbers("output_size", "output_size"):
             raise ConversionError("output_size is not supported")
         window["output_padding"] = c.get("output_padding") or (0, 0)
-    return c.builder.add(op, c["Input"], c.constant("Filter"), *c.optional("Bias"), **window)
+    return c.builder.add(op, c["Input"], c.weight("Filter"), *c.optional("Bias"), **window)
 
 
 def _pool(c: Call) -> str:

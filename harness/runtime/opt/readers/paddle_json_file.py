@@ -10,7 +10,7 @@ from typing import Any
 from ..errors import ConversionError
 from ..graph import Port
 from . import paddle_rules
-from .paddle_weights import read_weights
+from .paddle_weights import open_weights
 from .program import Operation, Rule, Slot, SourceModel
 
 # Name: the rule's name, then the slot of each input in turn.
@@ -110,7 +110,7 @@ def read_paddle_json(path: Path, weights: Path) -> SourceModel:
         inputs=tuple(program.inputs),
         outputs=tuple(program.outputs),
         operations=tuple(program.operations),
-        load_weights=lambda: read_weights(weights, program.stored.values()),
+        open_weights=lambda: open_weights(weights, program.stored.values()),
         rules=RULES,
     )
 

@@ -2,59 +2,65 @@
 
 from __future__ import annotations
 
-import math
+import os
 import struct
 from collections.abc import Iterable
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 from google.protobuf.message import DecodeError
 
-from ..errors import ConversionError
-from ..graph import Array, Port
+from ..deferred import Constant
+from ..errors import ConversionError, MissingFileError
+from ..graph import Port
 from .paddle_messages import DTYPES, Tensor
+from .weight_file import WeightFile
 
 # Version, count of sequence tables (weights have none), version, size of the description.
 _PREFIX = struct.Struct("<IQIi")
+_LONGEST_DESCRIPTION = 1024
 
 
-def read_weights(path: Path, declared: Iterable[Port]) -> dict[str, Array]:
+def open_weights(path: Path, declared: Iterable[Port]) -> dict[str, Constant]:
     ports = sorted(declared, key=lambda port: port.name)
     if not ports:
         return {}
     try:
-        data = path.read_bytes()
+        with path.open("rb") as stream:
+            file = WeightFile.at(path)
+            weights = {port.name: _weight(file, stream, port) for port in ports}
+            if stream.read(1):
+                raise ConversionError(f"not this model's weights: it holds more than {len(ports)}")
+    except ConversionError as error:
+        raise ConversionError(f"{path}: {error}") from error
     except OSError as error:
         advice = "name the model's weights with --param_file"
-        raise ConversionError(f"{path}: {error.strerror}; {advice}") from error
-    weights, offset = {}, 0
-    for port in ports:
-        try:
-            weights[port.name], offset = _tensor(data, offset, port)
-        except (struct.error, DecodeError, EOFError) as error:
-            raise ConversionError(f"{path}: cut short or damaged, in weight {port}") from error
-        except ValueError as error:
-            raise ConversionError(f"{path}: not this model's weights: {error}") from error
-    if offset != len(data):
-        raise ConversionError(f"{path}: not this model's weights: it holds more than {len(ports)}")
+        raise MissingFileError(f"{path}: {error.strerror}; {advice}") from error
     return weights
 
 
-def _tensor(data: bytes, offset: int, port: Port) -> tuple[Array, int]:
-    version, tables, _, length = _PREFIX.unpack_from(data, offset)
-    if version or tables or length < 0:
+def _weight(file: WeightFile, stream: BinaryIO, port: Port) -> Constant:
+    try:
+        dtype, shape = _description(stream)
+        # Quantisation tools change a weight's stored type, and not always its declared one.
+        if dtype == "unknown" or shape != port.shape:
+            raise ValueError(f"the model has {port} where the file has {Port(port.name, dtype, shape)}")
+        weight = file.tensor(stream.tell(), np.dtype(dtype), shape)
+    except (struct.error, DecodeError, EOFError) as error:
+        raise ConversionError(f"cut short or damaged, in weight {port}") from error
+    except ValueError as error:
+        raise ConversionError(f"not this model's weights: {error}") from error
+    stream.seek(weight.size * weight.dtype.itemsize, os.SEEK_CUR)
+    return weight
+
+
+def _description(stream: BinaryIO) -> tuple[str, tuple[int, ...]]:
+    offset = stream.tell()
+    version, tables, _, length = _PREFIX.unpack(stream.read(_PREFIX.size))
+    if version or tables or not 0 <= length <= _LONGEST_DESCRIPTION:
         raise ValueError(f"no tensor starts at byte {offset}")
-    start = offset + _PREFIX.size + length
-    if start > len(data):
+    if len(data := stream.read(length)) < length:
         raise EOFError
-    described = Tensor.FromString(data[start - length : start])
-    shape = tuple(described.sizes)
-    found = Port(port.name, DTYPES.get(described.dtype, "unknown"), shape)
-    # Quantisation tools change a weight's stored type, and not always its declared one.
-    if found.dtype == "unknown" or shape != port.shape:
-        raise ValueError(f"the model has {port} where the file has {found}")
-    dtype = np.dtype(found.dtype).newbyteorder("<")
-    end = start + math.prod(shape) * dtype.itemsize
-    if end > len(data):
-        raise EOFError
-    return np.frombuffer(data, dtype, math.prod(shape), start).reshape(shape), end
+    described = Tensor.FromString(data)
+    return DTYPES.get(described.dtype, "unknown"), tuple(described.sizes)

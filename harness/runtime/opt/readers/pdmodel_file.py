@@ -11,7 +11,7 @@ from ..errors import ConversionError
 from ..graph import Port
 from .paddle_messages import DTYPES, Program
 from .paddle_rules import RULES
-from .paddle_weights import read_weights
+from .paddle_weights import open_weights
 from .program import Operation, Slot, SourceModel
 
 # An operation's other outputs serve training.
@@ -34,7 +34,7 @@ def read_pdmodel(path: Path, weights: Path) -> SourceModel:
         inputs=tuple(inputs),
         outputs=tuple(outputs),
         operations=tuple(op for op in operations if op.type not in ("feed", "fetch")),
-        load_weights=lambda: read_weights(weights, stored),
+        open_weights=lambda: open_weights(weights, stored),
         rules=RULES,
     )
 

@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from ..build import GraphBuilder
+from ..deferred import Constant
 from ..errors import ConversionError
 from ..graph import Array, Graph, Port
+
+T = TypeVar("T")
 
 Slot = str | int
 """Which input of an operation: Paddle names them, ONNX counts them."""
@@ -42,11 +45,12 @@ class Call:
     def get(self, attribute: str, default: Any = None) -> Any:
         return self.attributes.get(attribute, default)
 
+    def weight(self, slot: Slot) -> Constant:
+        """A constant that may be too large to hold."""
+        return _required(self.builder.fixed(self[slot]), slot)
+
     def constant(self, slot: Slot) -> Array:
-        value = self.builder.value(self[slot])
-        if value is None:
-            raise ConversionError(f"input {slot} must be a constant")
-        return value
+        return _required(self.builder.value(self[slot]), slot)
 
     def optional(self, slot: Slot) -> list[Array]:
         """The constant in a slot, if any, to be spread into a list of operands."""
@@ -69,6 +73,12 @@ class Call:
         return value
 
 
+def _required(value: T | None, slot: Slot) -> T:
+    if value is None:
+        raise ConversionError(f"input {slot} must be a constant")
+    return value
+
+
 Rule = Callable[[Call], str | list[str]]
 """Adds the nodes for one operation, and returns its outputs."""
 
@@ -82,7 +92,7 @@ class SourceModel:
     outputs: tuple[Port, ...]
     """As the file declares them; `graph()` often knows more sizes."""
     operations: tuple[Operation, ...]
-    load_weights: Callable[[], Mapping[str, Array]]
+    open_weights: Callable[[], Mapping[str, Constant]]
     rules: Mapping[str, Rule]
     opset: int = 0
 
@@ -95,15 +105,22 @@ class SourceModel:
     def unsupported(self) -> tuple[str, ...]:
         return tuple(name for name in self.operators if name not in self.rules)
 
+    def load_weights(self) -> dict[str, Array]:
+        return {name: np.asarray(weight) for name, weight in self.open_weights().items()}
+
     def graph(self) -> Graph:
         """Before any pass. Raises `ConversionError`, with all that is in the way."""
-        weights = self.load_weights()
+        return self.deferred_graph().loaded()
+
+    def deferred_graph(self) -> Graph:
+        """As `graph`, with the large constants left in their files."""
+        weights = self.open_weights()
         try:
             return self._lower(weights)
         except ConversionError as error:
             raise ConversionError(f"{self.path}: {error}") from error
 
-    def _lower(self, weights: Mapping[str, Array]) -> Graph:
+    def _lower(self, weights: Mapping[str, Constant]) -> Graph:
         builder = GraphBuilder()
         # None marks what a refused operation would have made. Its users are passed over, and the
         # others still tried, so that one attempt finds as many obstacles as it can.

@@ -10,6 +10,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from ..build import GraphBuilder
+from ..deferred import mapped
 from ..errors import ConversionError
 from ..graph import Array
 from . import lowering as low
@@ -27,8 +28,9 @@ def _along(b: GraphBuilder, x: str, values: Array, axis: int) -> Array:
 def _quantise(b: GraphBuilder, x: str, step: Array, zero: Array, lowest: int) -> str:
     if not (step > 0).all():
         raise ConversionError("its scale must be positive; calibrate the model first")
-    if (value := b.value(x)) is not None:
-        return b.constant(np.clip(np.rint(value / step) + zero, lowest, lowest + 255))
+    if (value := b.fixed(x)) is not None:
+        levels = mapped(lambda w, step, zero: np.rint(w / step) + zero, value, step, zero)
+        return b.constant(mapped(lambda level: level.clip(lowest, lowest + 255), levels))
     if step.ndim or zero.ndim:
         raise ConversionError("only weights can have a scale for each channel")
     rounded = b.add("Quantise", x, alpha=step, beta=lowest - zero)
