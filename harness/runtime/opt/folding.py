@@ -14,7 +14,7 @@ from .operators import ELEMENTWISE
 from .reference import evaluate
 
 # A few bytes of a model can ask for any number of elements; past this, the runtime makes them.
-LARGEST_GROWN = 2**26
+LARGEST_GROWN = 2**24
 
 
 def folded(node: Node, inputs: Sequence[Constant], shape: Shape) -> Constant | None:

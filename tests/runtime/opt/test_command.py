@@ -10,6 +10,7 @@ import pytest
 import harness.runtime
 from harness.runtime.opt import nb
 from tests import ppocr
+from tests.runtime.opt.large_models import FORMS, weights
 
 
 def onnx_model(body="y = Relu(x)", path="model.onnx"):
@@ -109,6 +110,18 @@ def test_tells_missing_foreign_and_cut_weights_apart(opt):
     whole = (ppocr.paddle_folder("det") / "inference.pdiparams").read_bytes()
     Path("inference.pdiparams").write_bytes(whole[:-1])
     assert "cut short" in opt(*flags)[2]
+
+
+def test_reads_paddle_1s_folder_with_a_file_for_each_weight(opt):
+    made = weights(8, 2)
+    FORMS["pdmodel"](made, Path())
+    opt("--model_dir=.", "--optimize_out=combined")
+    Path("model.pdmodel").rename("__model__")
+    data = Path("model.pdiparams").read_bytes()
+    for name, record in zip(made, (data[: len(data) // 2], data[len(data) // 2 :]), strict=True):
+        Path(name).write_bytes(record)
+    assert opt("--model_dir=.", "--optimize_out=apart")[0] == 0
+    assert Path("apart.nb").read_bytes() == Path("combined.nb").read_bytes()
 
 
 def test_runs_as_a_copy_under_another_package_name(opt):

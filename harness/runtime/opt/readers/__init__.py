@@ -69,7 +69,9 @@ def _model_in(folder: Path) -> Path:
 
 def _weights_beside(model: Path) -> Path:
     legacy = {"__model__": "__params__", "model": "params"}
-    return model.with_name(legacy.get(model.name, f"{model.stem}.pdiparams"))
+    combined = model.with_name(legacy.get(model.name, f"{model.stem}.pdiparams"))
+    # Paddle 1 by default saved each weight in a file of its own.
+    return model.parent if model.name == "__model__" and not combined.exists() else combined
 
 
 def _what_it_is(start: bytes) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
@@ -23,9 +23,16 @@ _LONGEST_DESCRIPTION = 1024
 
 
 def open_weights(path: Path, declared: Iterable[Port]) -> dict[str, Constant]:
+    """From one combined file, or from a folder that has a file named after each weight."""
     ports = sorted(declared, key=lambda port: port.name)
-    if not ports:
-        return {}
+    if not path.is_dir():
+        return _combined(path, ports) if ports else {}
+    if strays := [port.name for port in ports if "/" in port.name or "\0" in port.name]:
+        raise ConversionError(f"{path}: no file in it can be named {strays[0]!r}")
+    return {port.name: _combined(path / port.name, [port])[port.name] for port in ports}
+
+
+def _combined(path: Path, ports: Sequence[Port]) -> dict[str, Constant]:
     try:
         with path.open("rb") as stream:
             file = WeightFile.at(path)
