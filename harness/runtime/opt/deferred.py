@@ -74,7 +74,10 @@ def tiles(shape: Sizes) -> Iterator[Box]:
             continue
         axis = sizes.index(max(sizes))
         middle = box[axis].start + sizes[axis] // 2
-        left += [_along(box, axis, middle, box[axis].stop), _along(box, axis, box[axis].start, middle)]
+        left += [
+            _along(box, axis, middle, box[axis].stop),
+            _along(box, axis, box[axis].start, middle),
+        ]
 
 
 def sizes_of(box: Box) -> Sizes:
@@ -109,7 +112,9 @@ def mapped(function: Callable[..., Any], *operands: Constant, shape: Sizes = ())
         return apply([x[_broadcast(box, x.shape)] for x in operands], sizes_of(box))
 
     def reshape(sizes: Sizes) -> Constant:
-        return mapped(function, *(reshaped(x, sizes if x.size > 1 else ()) for x in operands), shape=sizes)
+        return mapped(
+            function, *(reshaped(x, sizes if x.size > 1 else ()) for x in operands), shape=sizes
+        )
 
     dtype = apply([np.ones((), x.dtype) for x in operands], ()).dtype
     alike = all(x.size in (1, math.prod(whole)) for x in operands)

@@ -73,7 +73,9 @@ class Graph:
         constants = dict(self.constants)
         for name, scales in self.scales.items():
             trailing = [1] * (constants[name].ndim - 1 - scales.axis)
-            constants[name] = mapped(np.multiply, constants[name], scales.steps.reshape(-1, *trailing))
+            constants[name] = mapped(
+                np.multiply, constants[name], scales.steps.reshape(-1, *trailing)
+            )
         return Graph(self.inputs, self.outputs, self.nodes, constants)
 
     def loaded(self) -> Graph:

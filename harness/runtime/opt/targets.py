@@ -26,7 +26,9 @@ def for_targets(graph: Graph, targets: Sequence[str], version: str) -> tuple[Gra
     if places[0] != CPU:
         graph = place(graph, places)
         if all(node.place == CPU for node in graph.nodes):
-            warnings.append(f"no layer of this model has a kernel for {places[0]}; all is on the CPU")
+            warnings.append(
+                f"no layer of this model has a kernel for {places[0]}; all is on the CPU"
+            )
     return graph, warnings
 
 

@@ -133,5 +133,7 @@ def harness_opt(folder, *flags):
     """The exit status, the peak resident bytes and the errors of converting to `out.nb`."""
     command = [sys.executable, "-m", "harness", "opt", f"--model_dir={folder}"]
     command += [f"--optimize_out={folder}/out", *flags]
-    done = subprocess.run([sys.executable, "-c", _MEASURE, *command], capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-c", _MEASURE, *command], capture_output=True, text=True
+    )
     return done.returncode, int(done.stdout), done.stderr

@@ -35,7 +35,9 @@ def test_a_weight_is_never_held_whole(form, small_tiles, tmp_path):
     assert peak < weight.nbytes / 4
     x = np.ones((1, 700), np.float32)
     (y,) = run(nb.read((tmp_path / "out.nb").read_bytes()), {"x": x})
-    np.testing.assert_allclose(y, np.maximum(x @ weight.T / 2, 0), atol=0.2 if "qdq" in form else 1e-3)
+    np.testing.assert_allclose(
+        y, np.maximum(x @ weight.T / 2, 0), atol=0.2 if "qdq" in form else 1e-3
+    )
 
 
 def test_a_real_model_gives_the_same_bytes_streamed_as_in_memory(small_tiles):
@@ -99,8 +101,8 @@ def test_a_budget_is_kept_or_refused_but_never_exceeded(tmp_path):
     status, peak, _ = harness_opt(tmp_path, "--max-memory", "160M")
     assert status == 0 and peak < 160e6
 
-    # A mean is not worked out by tiles, and this one is over 256 MB.
-    body = "s = Constant<value_ints=[4,4096,4096]>() w = ConstantOfShape(s) y = ReduceMean(w)"
+    # A softmax is not worked out by tiles, and this one takes several times 64 MB.
+    body = "s = Constant<value_ints=[4096,4096]>() w = ConstantOfShape(s) y = Softmax(w)"
     header = '<ir_version: 8, opset_import: ["" : 17]> g (float[1] x) => (float[] y)'
     onnx.save(onnx.parser.parse_model(f"{header} {{ {body} }}"), tmp_path / "model.onnx")
     status, peak, errors = harness_opt(tmp_path, "--max-memory=160M")

@@ -15,7 +15,9 @@ def fold_constants(graph: Graph) -> Graph:
     for node in graph.nodes:
         value: Constant | None = facts[node.output].value
         if all(name in constants for name in node.inputs):
-            value = folded(node, [constants[name] for name in node.inputs], facts[node.output].shape)
+            value = folded(
+                node, [constants[name] for name in node.inputs], facts[node.output].shape
+            )
         if value is None or node.output in outputs:
             nodes.append(node)
         else:

@@ -26,7 +26,9 @@ def _rule(sweep: Sweep, node: Node) -> Node | None:
     if values is None or not np.isfinite(values).all() or (node.op == "Div" and not values.all()):
         return None
     x, weight = layer.inputs[:2]
-    bias = np.asarray(sweep.constants[layer.inputs[2]] if layer.inputs[2:] else np.zeros_like(values))
+    bias = np.asarray(
+        sweep.constants[layer.inputs[2]] if layer.inputs[2:] else np.zeros_like(values)
+    )
     if node.op in ("Add", "Sub"):
         bias = bias + values if node.op == "Add" else bias - values
         return changed(layer, x, weight, sweep.constant(bias, layer.output))

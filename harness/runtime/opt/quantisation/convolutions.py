@@ -49,7 +49,9 @@ def with_integers(graph: Graph, levels: Mapping[str, Levels]) -> Graph:
         weight, weight_scales = rounded(exact, 0, "int8", node.output)
         bias = constants[node.inputs[2]] if node.inputs[2:] else np.zeros(weight.shape[0], "f4")
         if given.mean is not None:
-            error = np.asarray(exact) - np.asarray(weight) * weight_scales.steps[:, None, None, None]
+            error = (
+                np.asarray(exact) - np.asarray(weight) * weight_scales.steps[:, None, None, None]
+            )
             bias = np.asarray(bias) + error.sum((2, 3)) @ (given.mean / given.step)
         own = {"weight": weight, "bias": bias, "factor": 1 / given.step, "lowest": given.lowest}
         named = {f"{node.output}/{role}": value for role, value in own.items()}

@@ -33,4 +33,6 @@ def rounded(weight: Constant, axis: int, dtype: str, layer: str) -> tuple[Consta
     # A channel of zeros, or so faint that its step would lose precision, becomes zeros.
     steps[steps < np.finfo(np.float32).tiny] = 1
     along = steps.reshape(-1, *[1] * (weight.ndim - 1 - axis))
-    return mapped(lambda w, step: np.rint(w / step).astype(dtype), weight, along), Scales(axis, steps)
+    return mapped(lambda w, step: np.rint(w / step).astype(dtype), weight, along), Scales(
+        axis, steps
+    )

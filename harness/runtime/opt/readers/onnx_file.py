@@ -23,7 +23,15 @@ from .weight_file import WeightFile
 
 _OLDEST_OPSET = 7  # Before it, broadcasting had rules of its own.
 _STANDARD = ("", "ai.onnx")
-_DAMAGE = (DecodeError, EOFError, KeyError, OSError, TypeError, ValueError, onnx.checker.ValidationError)
+_DAMAGE = (
+    DecodeError,
+    EOFError,
+    KeyError,
+    OSError,
+    TypeError,
+    ValueError,
+    onnx.checker.ValidationError,
+)
 
 
 def read_onnx(path: Path) -> SourceModel:

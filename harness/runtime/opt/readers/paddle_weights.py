@@ -52,7 +52,9 @@ def _weight(file: WeightFile, stream: BinaryIO, port: Port) -> Constant:
         dtype, shape = _description(stream)
         # Quantisation tools change a weight's stored type, and not always its declared one.
         if dtype == "unknown" or shape != port.shape:
-            raise ValueError(f"the model has {port} where the file has {Port(port.name, dtype, shape)}")
+            raise ValueError(
+                f"the model has {port} where the file has {Port(port.name, dtype, shape)}"
+            )
         weight = file.tensor(stream.tell(), np.dtype(dtype), shape)
     except (struct.error, DecodeError, EOFError) as error:
         raise ConversionError(f"cut short or damaged, in weight {port}") from error

@@ -42,15 +42,21 @@ def change_a_field(message, dice):
     index = dice.randrange(len(value)) if repeated else None
     old = value[index] if repeated else value
     if field.message_type and old.ListFields() and dice.random() < 0.95:
-        return change_a_field(old, dice)
-    if field.message_type or dice.random() < 0.1:
-        return value.pop(index) if repeated else message.ClearField(field.name)
-    if isinstance(old, str | bytes):
-        new = old[:-1] + dice.choice([old[:0], old[:1], old[-2:-1]])
+        change_a_field(old, dice)
+    elif field.message_type or dice.random() < 0.1:
+        message.ClearField(field.name) if not repeated else value.pop(index)
     else:
-        new = dice.choice(REALS if isinstance(old, float) else NUMBERS)
-    with suppress(ValueError):  # It does not fit the field.
-        value.__setitem__(index, new) if repeated else setattr(message, field.name, new)
+        with suppress(ValueError):  # It does not fit the field.
+            if repeated:
+                value[index] = _other(old, dice)
+            else:
+                setattr(message, field.name, _other(old, dice))
+
+
+def _other(value, dice):
+    if isinstance(value, str | bytes):
+        return value[:-1] + dice.choice([value[:0], value[:1], value[-2:-1]])
+    return dice.choice(REALS if isinstance(value, float) else NUMBERS)
 
 
 @contextmanager
