@@ -1,4 +1,5 @@
 #include "loader.h"
+#include "opencl/opencl.h"
 #include "ops/ops.h"
 #include "packed.h"
 
@@ -126,12 +127,14 @@ static void create_node(loader *l, node *n) {
     n->op = op_find(n->op_name);
     if (!n->op) loader_lacks(l, "%s", n->op_name);
     for (uint32_t i = 0; i < n->attribute_count; i++)
-        if (word_index(n->op->attributes, n->attributes[i].name) < 0)
+        if (strcmp(n->attributes[i].name, "place") &&
+            word_index(n->op->attributes, n->attributes[i].name) < 0)
             loader_lacks(l, "%s with the attribute %s", n->op_name, n->attributes[i].name);
     if (n->input_count < n->op->min_inputs) loader_corrupt(l, "too few inputs");
     if (n->input_count > n->op->max_inputs)
         loader_lacks(l, "%s with %" PRIu32 " inputs", n->op_name, n->input_count);
 
+    n->op = places_operator(l);
     if (n->op->create) n->params = n->op->create(l, n);
     for (uint32_t i = 0; i < n->input_count; i++)
         if (!node_has_packed(n, i)) keep_constant(l, n->inputs[i]);
@@ -169,8 +172,11 @@ static void load(scope *s, void *argument) {
     if (l->options->cache || l->packing)
         m->hash = hash_of(hash_of(EMPTY_HASH, &h, sizeof h), graph, h.graph_size);
 
+    places_read(l);
     cache_open(l);
-    if (!l->packing && !cache_is_accepted(m->cache)) reserve_weights(l);
+    places_settle(l);
+    if (!l->packing && m->place == PLACE_CPU && !cache_is_accepted(m->cache))
+        reserve_weights(l);
     for (uint32_t i = 0; i < m->node_count; i++) create_node(l, &m->nodes[i]);
     for (uint32_t i = 0; i < m->output_count; i++) keep_constant(l, m->output_values[i]);
     /* Damage is reported even where nothing would have used the damaged bytes. */
@@ -240,6 +246,7 @@ engine_status model_pack(source from, const kernels *layout, packing *to, model 
 
 void model_release(model *m) {
     if (atomic_fetch_sub(&m->references, 1) > 1) return;
+    opencl_release(m->allocations);
     cache_close(m->cache);
     region_free(&m->memory);
     free(m);

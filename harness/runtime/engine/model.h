@@ -3,6 +3,7 @@
 
 #include "cache.h"
 #include "kernels/kernels.h"
+#include "places.h"
 #include "view.h"
 
 #include <stdatomic.h>
@@ -45,6 +46,7 @@ typedef struct {
     uint32_t input_count, attribute_count;
     uint32_t *inputs;
     attribute *attributes;
+    place place;        /* after any fall back */
     uint32_t packed;    /* bit i: input i went into `params`, and is not needed again */
     const void *params; /* what the operator's `create` made */
 } node;
@@ -60,6 +62,10 @@ typedef struct {
     constant *constants;
     node *nodes;
     uint32_t *output_values;
+    bool placed;                    /* the file asks for a device */
+    place place;                    /* the best that an operator has been given */
+    struct allocation *allocations; /* weights on the device */
+    struct unsaved *unsaved;        /* programs that the cache lacks */
     cache *cache;    /* NULL without one */
     notices notices; /* from the load */
 } model;

@@ -1,4 +1,5 @@
 #include "plan.h"
+#include "opencl/opencl.h"
 #include "ops/ops.h"
 
 #include <stdarg.h>
@@ -95,23 +96,29 @@ void planner_step(planner *p, task *run, const void *job, size_t items, uint64_t
 static view lower(planner *p, const node *n, const view *values) {
     view *inputs = planner_alloc(p, n->input_count, sizeof *inputs);
     p->node = n;
-    p->folding = true;
+    p->folding = false;
+    bool all_known = true;
     for (uint32_t i = 0; i < n->input_count; i++) {
         if (node_has_packed(n, i)) continue;
-        view v = inputs[i] = values[n->inputs[i]];
-        p->folding &= v.buffer->known;
+        view v = values[n->inputs[i]];
+        if (n->op->lower != lower_shape) v = opencl_move(p, v, n->place);
+        inputs[i] = v;
+        all_known &= v.buffer->known;
         if (i < n->op->float_inputs && v.dtype != ENGINE_FLOAT32)
             planner_reject(p, "input %u is %s, not float32", i, dtype_name(v.dtype));
         if (i < n->op->float_inputs && shape_count(v.shape) == 0)
             planner_reject(p, "input %u is empty: %s", i, shape_format(v.shape).text);
     }
+    p->folding = all_known;
     return n->op->lower(p, n->params, inputs);
 }
 
 static void bind_outputs(planner *p, const model *m, view *values) {
     p->folding = false;
-    for (uint32_t i = 0; i < m->output_count; i++)
-        values[m->output_values[i]] = copy_to_row_major(p, values[m->output_values[i]]);
+    for (uint32_t i = 0; i < m->output_count; i++) {
+        view *v = &values[m->output_values[i]];
+        *v = copy_to_row_major(p, opencl_move(p, *v, PLACE_CPU));
+    }
     /* Bound after the last step, so they live to the end. */
     p->plan->outputs = planner_alloc(p, m->output_count, sizeof(engine_tensor));
     for (uint32_t i = 0; i < m->output_count; i++) {
@@ -123,7 +130,7 @@ static void bind_outputs(planner *p, const model *m, view *values) {
     }
 }
 
-static void place_buffers(planner *p) {
+static void allocate_buffers(planner *p) {
     plan *result = p->plan;
     uint64_t size = arena_lay_out(p->scope, &result->memory, result->buffers);
     if (!result->arena || size > result->arena_size) {
@@ -133,6 +140,7 @@ static void place_buffers(planner *p) {
         result->arena_size = size;
     }
     for (buffer *b = result->buffers; b; b = b->next) b->data = result->arena + b->offset;
+    opencl_allocate(p);
     for (const binding *b = p->bindings; b; b = b->next) resolve(b);
 }
 
@@ -166,14 +174,21 @@ static void build(scope *s, void *argument) {
     for (const node *n = m->nodes; n < m->nodes + m->node_count; n++)
         *next++ = lower(&p, n, values);
     bind_outputs(&p, m, values);
-    place_buffers(&p);
+    allocate_buffers(&p);
+}
+
+/* All but the arena. */
+static void forget(plan *p) {
+    opencl_release(p->allocations);
+    region_free(&p->memory);
+    p->allocations = NULL;
+    p->steps = NULL;
+    p->buffers = NULL;
 }
 
 engine_status plan_build(plan *p, const model *m, const engine_tensor *inputs, int threads,
                          engine_error *error) {
-    region_free(&p->memory);
-    p->steps = NULL;
-    p->buffers = NULL;
+    forget(p);
     return scope_run(build, &(request){p, m, inputs, threads}, error);
 }
 
@@ -195,18 +210,21 @@ static uint64_t now(void) {
     return time.tv_sec * UINT64_C(1000000000) + time.tv_nsec;
 }
 
-void plan_run(const plan *p, pool *threads, uint64_t *nanoseconds) {
+engine_status plan_run(plan *p, pool *threads, uint64_t *nanoseconds, engine_error *error) {
     size_t index = 0;
-    for (const step *s = p->steps; s; s = s->next) {
+    p->failure.code = 0;
+    for (const step *s = p->steps; s && !p->failure.code; s = s->next) {
         guard_arena(p, index++);
         uint64_t start = nanoseconds ? now() : 0;
         pool_run(threads, s->run, s->job, s->items, s->work);
+        if (nanoseconds && p->allocations) opencl_finish(&p->failure);
         if (nanoseconds) nanoseconds[s->node] += now() - start;
     }
     guard_arena(p, index);
+    return opencl_status(p->failure, error);
 }
 
 void plan_free(plan *p) {
-    region_free(&p->memory);
+    forget(p);
     region_free(&p->arena_memory);
 }

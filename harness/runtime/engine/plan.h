@@ -14,6 +14,10 @@ typedef struct buffer {
     uint64_t size, offset;
     size_t first_step, last_step;
     struct buffer *next, *next_by_offset;
+    /* On a device, `data` is the driver's handle and `size` counts texels (opencl/memory.h). */
+    place place;
+    int channels;
+    struct allocation *allocation;
 } buffer;
 
 typedef struct step {
@@ -25,6 +29,12 @@ typedef struct step {
     struct step *next;
 } step;
 
+/* The first call to the driver that has failed, unless the code is 0. */
+typedef struct {
+    const char *call;
+    int32_t code;
+} device_failure;
+
 /* A zeroed plan is an empty one. */
 typedef struct {
     region memory;
@@ -34,14 +44,16 @@ typedef struct {
     step *steps;
     buffer *buffers; /* those in the arena */
     engine_tensor *outputs;
+    struct allocation *allocations; /* on the device */
+    device_failure failure;         /* of this run; a step that sets it is the last */
 } plan;
 
 /* `inputs` are read by each run, and must stay where they are. On failure the plan cannot be run,
  * but may be built again or freed. */
 engine_status plan_build(plan *p, const model *m, const engine_tensor *inputs, int threads,
                          engine_error *error);
-/* Adds the time of each node to `nanoseconds`, unless that is NULL. */
-void plan_run(const plan *p, pool *threads, uint64_t *nanoseconds);
+/* Adds the time of each node to `nanoseconds`, unless that is NULL. Only a device can fail. */
+engine_status plan_run(plan *p, pool *threads, uint64_t *nanoseconds, engine_error *error);
 void plan_free(plan *p);
 
 /* arena.c: gives each buffer of the list an offset, and returns the size that they need. */
@@ -60,6 +72,7 @@ typedef struct {
     size_t step_count;
     step **last_step;
     struct binding *bindings;
+    buffer *device_buffers; /* the latest first */
 } planner;
 
 /* The node cannot work on tensors of the shapes that it was given. */

@@ -1,6 +1,7 @@
 /* The public API: argument checks, and the state that a predictor keeps between calls. */
 #include "cores.h"
 #include "loader.h"
+#include "opencl/opencl.h"
 #include "plan.h"
 
 #include <stdlib.h>
@@ -147,7 +148,7 @@ const char *engine_isa(const engine_predictor *p) {
 }
 
 const char *engine_place(const engine_predictor *p) {
-    return p ? "cpu" : NULL;
+    return p ? place_name(p->model->place) : NULL;
 }
 
 const char *engine_cache_state(const engine_predictor *p) {
@@ -217,11 +218,11 @@ engine_status engine_run(engine_predictor *p, engine_error *error) {
         p->planned = true;
     }
     cores before = cores_enter(&p->cores);
-    plan_run(&p->plan, p->pool, p->nanoseconds);
+    engine_status status = plan_run(&p->plan, p->pool, p->nanoseconds, error);
     cores_enter(&before);
-    p->runs++;
-    p->has_outputs = true;
-    return ENGINE_OK;
+    p->has_outputs = status == ENGINE_OK;
+    if (p->has_outputs && p->runs++ == 0 && p->model->placed) opencl_save(p->model, &p->notices);
+    return status;
 }
 
 engine_status engine_get_output(const engine_predictor *p, int index, engine_tensor *tensor,

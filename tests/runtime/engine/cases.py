@@ -248,3 +248,12 @@ def cases(family):
         except ConversionError:  # such as a window that is larger than its image
             assert seed < 4 * FAMILIES[family]
     return found
+
+
+def assert_matches(graph, y, expected, tolerance=1e-5):
+    scale = np.abs(expected[np.isfinite(expected)]).max(initial=0)
+    # A bounded activation hides the size of the sums, whose rounding errors it passes on.
+    scale = max(scale, 5) if any("activation" in n.attributes for n in graph.nodes) else scale
+    np.testing.assert_allclose(
+        y, expected, rtol=tolerance, atol=tolerance * scale, strict=True, err_msg=str(graph.nodes)
+    )

@@ -24,14 +24,14 @@ TARGETS = {
 def start(require, tmp_path_factory):
     """Starts a driver for one of TARGETS."""
 
-    def driver(target):
+    def driver(target, env=()):
         build, emulator, isa = TARGETS[target]
         if emulator is None:
             require("gcc")
             command = [sanitized(build)]
         else:
             command = [*map(require, emulator[:1]), *emulator[1:], as_shipped(build)]
-        return Driver(command, tmp_path_factory.mktemp("engine"), isa)
+        return Driver(command, tmp_path_factory.mktemp("engine"), isa, env)
 
     return driver
 

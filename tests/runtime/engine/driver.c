@@ -7,6 +7,7 @@
 
 #include "engine.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <pthread.h>
@@ -187,6 +188,15 @@ static engine_status get_notice(void) {
     return ENGINE_OK;
 }
 
+/* Reads a variable of opencl/shim.c, and sets it if there is a value. */
+static engine_status shim_variable(void) {
+    atomic_long *variable = dlsym(dlopen(getenv("ENGINE_OPENCL_LIBRARY"), RTLD_LAZY), word());
+    sprintf(reply.message, "%ld", (long)*variable);
+    const char *value = word();
+    if (value) *variable = atol(value);
+    return ENGINE_OK;
+}
+
 static void limit(int resource) {
     struct rlimit bounds;
     getrlimit(resource, &bounds);
@@ -205,6 +215,7 @@ static engine_status obey(const char *command) {
     if (IS("timing")) return get_timing();
     if (IS("race")) return race();
     if (IS("notice")) return get_notice();
+    if (IS("shim")) return shim_variable();
     if (IS("race-loads")) return in_threads(load_one, (void *)word());
     if (IS("isa"))
         strcpy(reply.message, engine_isa(predictor));
@@ -216,6 +227,8 @@ static engine_status obey(const char *command) {
         options.soc = kept_word(soc);
     else if (IS("cache-required"))
         options.cache_required = number();
+    else if (IS("place"))
+        strcpy(reply.message, engine_place(predictor));
     else if (IS("output-count"))
         sprintf(reply.message, "%d", engine_output_count(predictor));
     else if (IS("allocations"))

@@ -1,6 +1,7 @@
 """Builds driver.c for a target, and talks to it."""
 
 import json
+import os
 import subprocess
 from enum import IntEnum
 from functools import cache
@@ -17,6 +18,7 @@ from harness.runtime.opt import nb
 from harness.runtime.opt.versions import VERSION
 
 _SOURCE = Path(__file__).with_name("driver.c")
+_MANIFEST = json.loads((WORKING_TREE / "manifest.json").read_bytes())
 _DTYPES = {1: np.float32, 6: np.int32, 7: np.int64}
 
 Status = IntEnum(
@@ -34,16 +36,15 @@ class EngineError(Exception):
 
 
 def _recipe():
-    manifest = json.loads((WORKING_TREE / "manifest.json").read_bytes())
-    sources = [path for glob in manifest["sources"] for path in sorted(WORKING_TREE.glob(glob))]
+    sources = [path for glob in _MANIFEST["sources"] for path in sorted(WORKING_TREE.glob(glob))]
     flags = [
-        *manifest["flags"],
+        *_MANIFEST["flags"],
         f'-DENGINE_VERSION="{VERSION}"',
         '-DCPU_FOLDER="cpu"',
         '-DSOC_ROOT="system"',
         *(f"-D{name}=counted_{name}" for name in ("calloc", "posix_memalign")),
     ]
-    return [_SOURCE, *sources], [WORKING_TREE / folder for folder in manifest["include"]], flags
+    return [_SOURCE, *sources], [WORKING_TREE / folder for folder in _MANIFEST["include"]], flags
 
 
 @cache
@@ -55,26 +56,35 @@ def as_shipped(abi, *more_flags):
 
 
 @cache
-def sanitized(sanitizers):
+def dynamic(name, *more_flags):
+    """For this host and its C library, so with OpenCL."""
     sources, include, flags = _recipe()
-    # Unoptimised, it compiles several times faster, and no check is optimised away.
-    flags += ["-O0", "-g", f"-fsanitize={sanitizers}", "-fno-sanitize-recover=all"]
+    flags += [*_MANIFEST["dynamic_flags"], *more_flags]
 
     def make(folder):
         paths = [*(f"-I{each}" for each in include), *sources]
         subprocess.run(["gcc", *paths, *flags, "-o", folder / "driver"], check=True)
 
     key = (tree_digest(WORKING_TREE / "engine"), file_digest(_SOURCE), flags)
-    return cached("programs", f"engine-driver-{sanitizers}", key, make) / "driver"
+    return cached("programs", f"engine-driver-{name}", key, make) / "driver"
+
+
+def sanitized(sanitizers):
+    # Unoptimised, it compiles several times faster, and no check is optimised away.
+    return dynamic(sanitizers, "-O0", "-g", f"-fsanitize={sanitizers}", "-fno-sanitize-recover=all")
 
 
 class Driver:
     """One process with one predictor. Leaving the block fails on any sanitizer report."""
 
-    def __init__(self, command, folder, isa="best"):
+    def __init__(self, command, folder, isa="best", env=()):
         self.folder, self.isa = folder, isa
         self._process = subprocess.Popen(
-            command, cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+            command,
+            cwd=folder,
+            env=os.environ | dict(env),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
         )
 
     @property

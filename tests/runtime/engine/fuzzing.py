@@ -6,7 +6,9 @@ from collections import Counter
 from dataclasses import replace
 
 from harness.runtime.opt import nb
-from harness.runtime.opt.graph import Node
+from harness.runtime.opt.operators import COPIES
+from harness.runtime.opt.placement import place
+from harness.runtime.opt.places import PLACES
 from harness.runtime.opt.versions import VERSION
 from tests.runtime.engine.cases import FAMILIES, cases
 from tests.runtime.engine.driver import EngineError, Status
@@ -42,7 +44,7 @@ def _rewired(graph, rng):
     known = [*(p.name for p in graph.inputs), *graph.constants, *(n.output for n in nodes[:index])]
     if rng.random() < 0.5:
         inputs = tuple(rng.choice(known) for _ in donor.inputs)
-        nodes[index] = Node(donor.op, inputs, node.output, donor.attributes)
+        nodes[index] = replace(donor, inputs=inputs, output=node.output, place=node.place)
     else:
         name = rng.choice([*node.attributes, None])
         value = node.attributes.get(name)
@@ -51,16 +53,35 @@ def _rewired(graph, rng):
         elif isinstance(value, int):
             value = rng.choice(_EDGES)
         attributes = {**node.attributes, name: value} if name else {}
-        nodes[index] = Node(node.op, node.inputs, node.output, attributes)
+        nodes[index] = replace(node, attributes=attributes)
     return nb.write(replace(graph, nodes=tuple(nodes)), VERSION)
 
 
-def fuzz(engine, seed, count):
-    """How many files ended in each status. A crash or a sanitizer's report raises."""
+def _misplaced(graph, rng):
+    """Some nodes and copies go to any place, or to none that exists; some copies do nothing."""
+
+    def moved(node):
+        where = rng.choice([*PLACES] * 4 + ["", "opencl"])
+        if node.op not in COPIES:
+            return replace(node, place=where)
+        return rng.choice(
+            [replace(node, attributes={"to": where}), replace(node, op="Identity", attributes={})]
+        )
+
+    return replace(graph, nodes=tuple(moved(n) if rng.random() < 0.2 else n for n in graph.nodes))
+
+
+def fuzz(engine, seed, count, places=()):
+    """How many files ended in each status. A crash or a sanitizer's report raises.
+
+    With `places`, each graph is first put on one of them, and then partly misplaced.
+    """
     rng, outcomes = random.Random(seed), Counter()
     engine.ask("largest-allocation", 1 << 19)  # or a huge pad would take minutes, harmlessly
     for _ in range(count):
         graph, inputs, _ = rng.choice(cases(rng.choice(list(FAMILIES))))
+        if places:
+            graph = _misplaced(place(graph, [rng.choice(places)], eager=True), rng)
         if rng.random() < 0.5:
             data = _rewired(graph, rng)
         else:

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from harness.runtime.opt.build import GraphBuilder
-from harness.runtime.opt.operators import ACTIVATIONS, OPERATORS
-from tests.runtime.engine.cases import FAMILIES, cases
+from harness.runtime.opt.operators import ACTIVATIONS, COPIES, OPERATORS
+from tests.runtime.engine.cases import FAMILIES, assert_matches, cases
 
 
 @pytest.fixture(
@@ -21,18 +21,12 @@ def target(request, start):
 def test_matches_the_reference(target, family):
     for graph, inputs, expected in cases(family):
         target.load(graph)
-        [y] = target.run(*inputs)
-        scale = np.abs(expected[np.isfinite(expected)]).max(initial=0)
-        # A bounded activation hides the size of the sums, whose rounding errors it passes on.
-        scale = max(scale, 5) if any("activation" in n.attributes for n in graph.nodes) else scale
-        np.testing.assert_allclose(
-            y, expected, rtol=1e-5, atol=1e-5 * scale, strict=True, err_msg=str(graph.nodes)
-        )
+        assert_matches(graph, *target.run(*inputs), expected)
 
 
 def test_the_cases_cover_every_operator():
     used = {op for family in FAMILIES for graph, *_ in cases(family) for op in graph.operators}
-    assert used == set(OPERATORS)
+    assert used == set(OPERATORS) - set(COPIES)
 
 
 @pytest.mark.parametrize("activation", ACTIVATIONS)

@@ -71,7 +71,8 @@ typedef struct {
     engine_power_mode power_mode;
     int profile; /* nonzero: time each operator, for engine_get_timing */
     /* A file that keeps packed weights and compiled kernels for the next load; default none. One
-     * that is stale, foreign or damaged is refused in a notice, and replaced. */
+     * that is stale, foreign or damaged is refused in a notice, and replaced. It stays mapped
+     * while it is in use, so replace it only by renaming. */
     const char *cache;
     const char *soc;    /* the chip that a cache is for; default the one that is detected */
     int cache_required; /* nonzero: fail the load rather than write the cache */

@@ -77,15 +77,20 @@ static view operand_for(planner *p, view x, view y) {
     return view_broadcast(copy, y.shape);
 }
 
+shape binary_shape(planner *p, const view *inputs) {
+    shape s;
+    if (!shape_broadcast(inputs[0].shape, inputs[1].shape, &s))
+        planner_reject(p, "cannot broadcast %s and %s", shape_format(inputs[0].shape).text,
+                       shape_format(inputs[1].shape).text);
+    return s;
+}
+
 view lower_binary(planner *p, const void *params, const view *inputs) {
     binary_kind kind = *(const int *)params;
     view a = inputs[0], b = inputs[1];
-    shape s;
     if (a.dtype != b.dtype || (kind == BINARY_POW && a.dtype != ENGINE_FLOAT32))
         planner_reject(p, "cannot combine %s and %s", dtype_name(a.dtype), dtype_name(b.dtype));
-    if (!shape_broadcast(a.shape, b.shape, &s))
-        planner_reject(p, "cannot broadcast %s and %s", shape_format(a.shape).text,
-                       shape_format(b.shape).text);
+    shape s = binary_shape(p, inputs);
     view y = shape_equal(a.shape, s)   ? tensor_like(p, s, a)
              : shape_equal(b.shape, s) ? tensor_like(p, s, b)
                                        : planner_tensor(p, a.dtype, s);

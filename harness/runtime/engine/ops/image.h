@@ -27,3 +27,26 @@ shape window_fit(planner *p, window *w, shape x, int64_t channels);
 /* An NHWC view of `x`, in any layout. It must have `channels` channels, unless that is 0. */
 view image_from_graph(planner *p, view x, int64_t channels);
 view image_to_graph(view y);
+
+/* pooling.c */
+
+typedef struct {
+    window window;
+    bool average, count_padding;
+} pool_params;
+
+/* resize.c */
+
+/* Along one axis, an output is (1 - weight) of the pixel `near` and `weight` of the pixel `far`. */
+typedef struct {
+    ptrdiff_t near, far;
+    float weight;
+} sample;
+
+typedef struct {
+    bool linear; /* or else only `near` counts */
+    shape shape; /* of the result, NHWC */
+    const sample *rows, *columns;
+} resampling;
+
+resampling resize_fit(planner *p, const void *params, const view *inputs);

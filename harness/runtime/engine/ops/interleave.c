@@ -18,16 +18,21 @@ static void run_zip(const void *job, size_t begin, size_t end) {
     }
 }
 
-view lower_interleave(planner *p, const void *params, const view *inputs) {
-    (void)params;
+shape interleave_shape(planner *p, const view *inputs) {
     require_axis(p, inputs[0], 1);
-    int64_t parts = p->node->input_count, channels = inputs[0].shape.dims[1];
-    for (int64_t i = 1; i < parts; i++)
+    for (uint32_t i = 1; i < p->node->input_count; i++)
         if (!shape_equal(inputs[i].shape, inputs[0].shape))
             planner_reject(p, "its inputs %s and %s differ", shape_format(inputs[0].shape).text,
                            shape_format(inputs[i].shape).text);
     shape s = inputs[0].shape;
-    s.dims[1] *= parts;
+    s.dims[1] *= p->node->input_count;
+    return s;
+}
+
+view lower_interleave(planner *p, const void *params, const view *inputs) {
+    (void)params;
+    int64_t parts = p->node->input_count, channels = inputs[0].shape.dims[1];
+    shape s = interleave_shape(p, inputs);
     view y = tensor_like(p, s, inputs[0]);
 
     if (parts == 2 && y.strides[1] == 1) {

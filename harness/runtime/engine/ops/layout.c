@@ -33,8 +33,8 @@ static shape sizes_in(planner *p, view sizes) {
     return s;
 }
 
-static shape reshaped(planner *p, shape from, view sizes) {
-    shape asked = sizes_in(p, sizes), to = asked;
+shape reshape_shape(planner *p, const view *inputs) {
+    shape from = inputs[0].shape, asked = sizes_in(p, inputs[1]), to = asked;
     int open_axis = -1;
     for (int i = 0; i < to.rank; i++) {
         if (to.dims[i] == 0 && i < from.rank) to.dims[i] = from.dims[i];
@@ -51,7 +51,7 @@ static shape reshaped(planner *p, shape from, view sizes) {
 view lower_reshape(planner *p, const void *params, const view *inputs) {
     (void)params;
     view x = inputs[0], y, target;
-    shape s = reshaped(p, x.shape, inputs[1]);
+    shape s = reshape_shape(p, inputs);
     if (view_reshape(x, s, &y)) return y;
     /* What was a channels-last image stays one, as the next convolution would like. */
     if (s.rank == 4 && x.strides[x.shape.rank - 1] != 1) {
@@ -97,10 +97,8 @@ view lower_transpose(planner *p, const void *params, const view *inputs) {
     return view_permute(inputs[0], t->order);
 }
 
-view lower_concat(planner *p, const void *params, const view *inputs) {
-    int axis = *(const int *)params;
+shape concat_shape(planner *p, const view *inputs, int axis) {
     require_axis(p, inputs[0], axis);
-    view largest = inputs[0];
     shape joined = inputs[0].shape;
     joined.dims[axis] = 0;
     for (const view *x = inputs; x < inputs + p->node->input_count; x++) {
@@ -110,8 +108,17 @@ view lower_concat(planner *p, const void *params, const view *inputs) {
             planner_reject(p, "cannot join %s and %s on axis %d",
                            shape_format(inputs[0].shape).text, shape_format(x->shape).text, axis);
         joined.dims[axis] += x->shape.dims[axis];
-        if (x->shape.dims[axis] > largest.shape.dims[axis]) largest = *x;
     }
+    if (!shape_valid(joined)) planner_reject(p, "%s is too large", shape_format(joined).text);
+    return joined;
+}
+
+view lower_concat(planner *p, const void *params, const view *inputs) {
+    int axis = *(const int *)params;
+    shape joined = concat_shape(p, inputs, axis);
+    view largest = inputs[0];
+    for (const view *x = inputs; x < inputs + p->node->input_count; x++)
+        if (x->shape.dims[axis] > largest.shape.dims[axis]) largest = *x;
     view y = tensor_like(p, joined, largest);
     int64_t start = 0;
     for (const view *x = inputs; x < inputs + p->node->input_count; x++) {

@@ -43,6 +43,13 @@ activation activation_fused(loader *l);
 /* Both are dense, with the same layout. They may be the same. */
 void activation_step(planner *p, activation f, view x, view y);
 
+/* The shapes of results, for any place. Each rejects inputs that do not fit. */
+
+shape binary_shape(planner *p, const view *inputs);
+shape concat_shape(planner *p, const view *inputs, int axis);
+shape interleave_shape(planner *p, const view *inputs);
+shape reshape_shape(planner *p, const view *inputs);
+
 /* layout.c */
 
 void require_axis(planner *p, view x, int axis);

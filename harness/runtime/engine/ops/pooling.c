@@ -1,10 +1,5 @@
 #include "image.h"
 
-typedef struct {
-    window window;
-    bool average, count_padding;
-} pool_params;
-
 const void *create_pool(loader *l, const node *n) {
     pool_params *params = loader_alloc(l, 1, sizeof *params);
     params->window = window_read(l);

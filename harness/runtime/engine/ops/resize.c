@@ -27,13 +27,6 @@ const void *create_resize(loader *l, const node *n) {
     return r;
 }
 
-/* Along one axis, an output is (1 - weight) of the input at `near` and `weight` of that at `far`.
- */
-typedef struct {
-    ptrdiff_t near, far;
-    float weight;
-} sample;
-
 /* In float32, as other runtimes do it: the rounding decides which neighbour is nearest. */
 static float position(int coordinates, int64_t index, float scale, int64_t from, int64_t to) {
     switch (coordinates) {
@@ -53,27 +46,45 @@ static double rounded(int rounding, double x) {
     }
 }
 
-static const sample *samples(planner *p, const resize_params *r, view x, int axis, float scale,
+static const sample *samples(planner *p, const resize_params *r, int64_t size, float scale,
                              int64_t count) {
     sample *result = planner_alloc(p, count, sizeof *result);
-    int64_t size = x.shape.dims[axis];
     for (int64_t i = 0; i < count; i++) {
         double at = fmax(0, fmin(position(r->coordinates, i, scale, size, count), size - 1));
-        int64_t near = rounded(r->linear ? FLOOR : r->rounding, at), far = MIN(near + 1, size - 1);
-        result[i] = (sample){near * x.strides[axis], far * x.strides[axis], at - near};
+        int64_t near = rounded(r->linear ? FLOOR : r->rounding, at);
+        result[i] = (sample){near, MIN(near + 1, size - 1), at - near};
     }
     return result;
 }
 
+resampling resize_fit(planner *p, const void *params, const view *inputs) {
+    const resize_params *r = params;
+    shape x = image_from_graph(p, inputs[0], 0).shape, y = x;
+    float scales[2];
+    for (int i = 0; i < 2; i++) {
+        int64_t from = x.dims[AXIS_H + i], *to = &y.dims[AXIS_H + i];
+        bool sized = p->node->input_count > 1;
+        *to = sized ? planner_integer(p, inputs[1], i) : (int64_t)(from * r->scales[i]);
+        scales[i] = sized ? (float)*to / from : r->scales[i];
+        if (*to < 1) planner_reject(p, "its output would be empty");
+    }
+    if (!shape_valid(y)) planner_reject(p, "its output would be too large");
+    return (resampling){r->linear, y, samples(p, r, x.dims[AXIS_H], scales[0], y.dims[AXIS_H]),
+                        samples(p, r, x.dims[AXIS_W], scales[1], y.dims[AXIS_W])};
+}
+
 typedef struct {
     const kernels *kernels;
-    bool linear;
-    const sample *rows, *columns;
-    size_t height, width, channels;
-    ptrdiff_t image_step;
+    resampling r;
+    view in;
     const float *x;
     float *y;
 } resize_job;
+
+/* From pixels to elements. */
+static sample spaced(sample s, ptrdiff_t step) {
+    return (sample){s.near * step, s.far * step, s.weight};
+}
 
 static void blend(const float *image, sample row, sample column, float *restrict y, size_t count) {
     const float *top = image + row.near, *bottom = image + row.far;
@@ -88,48 +99,36 @@ static void blend(const float *image, sample row, sample column, float *restrict
 /* An item is one row of one output image. */
 static void run_resize(const void *job, size_t begin, size_t end) {
     const resize_job *j = job;
-    float *y = j->y + begin * j->width * j->channels;
+    const int64_t *dims = j->r.shape.dims, *steps = j->in.strides;
+    const size_t height = dims[AXIS_H], width = dims[AXIS_W], channels = dims[AXIS_C];
+    const sample *columns = j->r.columns;
+    float *y = j->y + begin * width * channels;
     for (size_t item = begin; item < end; item++) {
-        const float *image = j->x + (ptrdiff_t)(item / j->height) * j->image_step;
-        sample row = j->rows[item % j->height];
-        for (size_t i = 0, run; i < j->width; i += run, y += run * j->channels) {
+        const float *image = j->x + (ptrdiff_t)(item / height) * steps[AXIS_N];
+        sample row = spaced(j->r.rows[item % height], steps[AXIS_H]);
+        for (size_t i = 0, run; i < width; i += run, y += run * channels) {
+            sample column = spaced(columns[i], steps[AXIS_W]);
             run = 1;
-            if (j->linear) {
-                blend(image, row, j->columns[i], y, j->channels);
+            if (j->r.linear) {
+                blend(image, row, column, y, channels);
                 continue;
             }
-            while (i + run < j->width && j->columns[i + run].near == j->columns[i].near) run++;
-            operand pixel = {image + row.near + j->columns[i].near, 1, 0};
-            j->kernels->copy(pixel, y, j->channels, run, j->channels);
+            while (i + run < width && columns[i + run].near == columns[i].near) run++;
+            operand pixel = {image + row.near + column.near, 1, 0};
+            j->kernels->copy(pixel, y, channels, run, channels);
         }
     }
 }
 
 view lower_resize(planner *p, const void *params, const view *inputs) {
-    const resize_params *r = params;
-    view x = copy_to_rows(p, image_from_graph(p, inputs[0], 0));
-    shape s = x.shape;
-    float scales[2];
-    for (int i = 0; i < 2; i++) {
-        int64_t from = x.shape.dims[AXIS_H + i], *to = &s.dims[AXIS_H + i];
-        bool sized = p->node->input_count > 1;
-        *to = sized ? planner_integer(p, inputs[1], i) : (int64_t)(from * r->scales[i]);
-        scales[i] = sized ? (float)*to / from : r->scales[i];
-        if (*to < 1) planner_reject(p, "its output would be empty");
-    }
-    view y = planner_tensor(p, ENGINE_FLOAT32, s);
-
     resize_job *j = planner_alloc(p, 1, sizeof *j);
-    *j = (resize_job){.kernels = p->kernels,
-                      .linear = r->linear,
-                      .height = s.dims[AXIS_H],
-                      .width = s.dims[AXIS_W],
-                      .channels = s.dims[AXIS_C],
-                      .image_step = x.strides[AXIS_N]};
-    j->rows = samples(p, r, x, AXIS_H, scales[0], j->height);
-    j->columns = samples(p, r, x, AXIS_W, scales[1], j->width);
-    planner_bind(p, &j->x, x);
+    j->kernels = p->kernels;
+    j->r = resize_fit(p, params, inputs);
+    j->in = copy_to_rows(p, image_from_graph(p, inputs[0], 0));
+    shape s = j->r.shape;
+    view y = planner_tensor(p, ENGINE_FLOAT32, s);
+    planner_bind(p, &j->x, j->in);
     planner_bind(p, &j->y, y);
-    planner_step(p, run_resize, j, s.dims[AXIS_N] * j->height, shape_count(s) / 2);
+    planner_step(p, run_resize, j, s.dims[AXIS_N] * s.dims[AXIS_H], shape_count(s) / 2);
     return image_to_graph(y);
 }

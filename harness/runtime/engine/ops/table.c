@@ -58,6 +58,10 @@ static const op OPS[] = {
     {"Shape", 1, 1, 0, "", NULL, lower_shape, 0},
     {"Cast", 1, 1, 0, "to", create_cast, lower_cast, 0},
     {"Identity", 1, 1, 0, "", NULL, lower_identity, 0},
+
+    /* The planner brings a node's inputs to its place, which for these two is `to`. */
+    {"IoCopy", 1, 1, 0, "to", NULL, lower_identity, 0},
+    {"Layout", 1, 1, 0, "to", NULL, lower_identity, 0},
 };
 // clang-format on
 
