@@ -42,6 +42,7 @@ class TargetOptions(RunOptions, total=False):
     export: str
     precision: str
     place: str
+    cache: str
     threads: int
     input_shape: Mapping[str, Sequence[int]]
 

@@ -1,8 +1,15 @@
 # The agent makes each fault, in its own folder and among its own processes, so the suite is safe
 # on a personal phone. docs/suites.md says how each is judged.
-description: A damaged model file, scarce resources and signals.
+description: A damaged model file, scarce resources, signals and a bad GPU driver.
 duration: 30s
 scenarios:
+  # These two need --place opencl. Without it they are skipped, and their time goes to the next.
+  - {name: no-driver, description: There is no OpenCL driver., faults: [no-driver], share: 0.5}
+  - name: no-image-kernels
+    description: The driver rejects every kernel that writes an image.
+    faults: [no-image-kernels]
+    share: 0.5
+
   - name: rewrite
     description: The model is truncated and rewritten while it is being loaded.
     faults: [rewrite]

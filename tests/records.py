@@ -21,6 +21,7 @@ _FAILURES = {
     Outcome.REFUSED: ("version-mismatch", Stage.LOAD),
     Outcome.CRASHED: ("native-crash", Stage.RUN),
     Outcome.WRONG: ("wrong-output", Stage.COMPARE),
+    Outcome.FELL_BACK: ("place-fallback", Stage.LOAD),
     Outcome.DEGRADED: ("memory-leak", Stage.STRESS),
 }
 _days = itertools.count()

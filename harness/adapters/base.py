@@ -5,6 +5,7 @@ from pathlib import Path
 
 from harness.agent.worker import Worker
 from harness.core.build import Artifact, Build, Place, Precision
+from harness.core.compiled import Chip
 from harness.core.data import Frozen
 from harness.core.device import Device, DeviceFacts
 from harness.core.digest import file_digest
@@ -19,6 +20,7 @@ class Conversion(Frozen):
     precision: Precision = Precision.FP32
     place: Place = Place.CPU
     flags: tuple[str, ...] = ()
+    max_memory: int | None = None  # in bytes, for a converter that can keep to it
     calibration: tuple[dict[str, Path], ...] = ()
     """For full INT8: typical inputs, each as `.npy` files by input name."""
 
@@ -34,6 +36,9 @@ class Adapter(ABC):
     """The source formats that `convert` reads, best first."""
 
     places: tuple[Place, ...] = (Place.CPU,)
+
+    caches: bool = False
+    """Whether its worker keeps a compiled cache in the file that the option `cache` names."""
 
     converter: str | None = None
     """The spec of the build whose converter serves this one, if it has none of its own."""
@@ -56,6 +61,14 @@ class Adapter(ABC):
     @abstractmethod
     def worker(self, device: Device, facts: DeviceFacts) -> Worker:
         """The worker for this device, or `NotApplicableError` if the build cannot run there."""
+
+    def opencl_worker(self, device: Device, facts: DeviceFacts) -> Worker:
+        """The worker for any place but the CPU, where that is another program."""
+        return self.worker(device, facts)
+
+    def pack(self, artifact: Artifact, chip: Chip, max_memory: int | None) -> Path:
+        """The artifact's compiled cache for the CPU of a chip, made on this host."""
+        raise NotApplicableError(f"{self.build.spec} cannot make a compiled cache on the host")
 
     def convert(self, source: Source, conversion: Conversion) -> Artifact:
         """The file that the worker loads, or `StageError`. By default, the model as it is."""

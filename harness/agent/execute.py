@@ -14,7 +14,9 @@ from harness.agent.plan import SECOND, stage_plan
 from harness.agent.stacks import with_symbols
 from harness.analysis.growth import is_growing
 from harness.analysis.slowdown import is_slowing
+from harness.core.compiled import CACHE_FILE
 from harness.core.errors import LabError
+from harness.core.files import replace_file
 from harness.core.observation import Observation
 from harness.core.scenario import Scenario
 from harness.core.toolchain import compile_program
@@ -56,6 +58,8 @@ def execute(
             connection.spawn(argv, cwd=remote, log=f"{remote}/{_LOG}")
             _follow(connection, remote, job.scenario, journal, cancel, on_progress)
             tensors = connection.read(f"{remote}/tensors") if journal.has_tensors else b""
+            if job.cache and job.cache.keep and (made := connection.read(f"{remote}/{CACHE_FILE}")):
+                replace_file(folder / CACHE_FILE, made)
         except LabError as error:
             if error.kind != "device-unreachable":  # else the next run there cleans up
                 _clean(connection, remote, running=True)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from harness.agent.worker import Worker
 from harness.core.build import Capability, Place
+from harness.core.compiled import CacheUse
 from harness.core.data import Frozen
 from harness.core.model import Workload
 from harness.core.scenario import Scenario
@@ -24,6 +25,7 @@ class Job(Subject):
     beside: tuple[Subject, ...] = ()  # one for each of the scenario's `models`
     threads: int = 1
     place: Place = Place.CPU
+    cache: CacheUse | None = None
     seed: int = 0
     keep_outputs: bool = False
 

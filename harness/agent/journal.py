@@ -11,6 +11,7 @@ import numpy as np
 from harness.agent.job import Job
 from harness.agent.tensors import decode, difference
 from harness.core.build import Capability
+from harness.core.compiled import CacheState
 from harness.core.observation import Answer, Mismatch, Observation, Phase
 from harness.core.programs import SIGNALS_FROM_OUTSIDE
 
@@ -23,6 +24,7 @@ class Journal:
         self.offset = 0  # in the agent's file, of the first line not yet taken
         self.inferences = 0
         self.ended = False
+        self._log = ""  # the agent sends only so much of it
         self._events: dict[str, list[dict[str, Any]]] = defaultdict(list)
 
     def take(self, content: bytes) -> Iterator[str]:
@@ -35,6 +37,7 @@ class Journal:
                 self.inferences = event["inferences"]
             elif name == "log":
                 self._append(f"worker-{event['worker']}.log", event["text"].encode())
+                self._log += event["text"]
             else:
                 self._append("events.jsonl", line + b"\n")
                 self._events[name].append(event)
@@ -60,12 +63,13 @@ class Journal:
 
     def so_far(self) -> Observation:
         events = self._events
+        # What loads have said of themselves, and whether a fault was at work.
         notes = [
-            note.partition("=")[::2]
+            (dict(note.partition("=")[::2] for note in each["text"].split("\t")), each["faulted"])
             for each in events["notes"]
-            for note in each["text"].split("\t")
         ]
-        places = [value for name, value in notes if name == "place"]
+        places = [(said.get("place", "cpu"), faulted) for said, faulted in notes]
+        states = (said.get("cache") for said, _ in notes)
         consults = [each["at"] for each in events["consult"]]
         end = events["end"][0] if self.ended else {}
         return Observation.model_validate(
@@ -78,8 +82,15 @@ class Journal:
                 "failures": events["failure"],
                 "controls": events["control"],
                 "strikes": {each["fault"]: each["strikes"] for each in events["fault"]},
-                "declared": {name: has != "0" for name, has in notes if name in set(Capability)},
-                "places": dict.fromkeys(places or (["cpu"] if notes else [])).keys(),
+                "declared": {
+                    name: said[name] != "0"
+                    for said, _ in notes
+                    for name in said.keys() & Capability
+                },
+                "places": [place for place, faulted in places if not faulted],
+                "faulted_places": [place for place, faulted in places if faulted],
+                "cache_states": {each: 0 for each in states if each in set(CacheState)}.keys(),
+                "log": self._log,
             }
         )
 

@@ -3,9 +3,11 @@
 from dataclasses import dataclass
 from shlex import quote
 
+from harness.agent.driver_faults import driver_environment
 from harness.agent.job import Job, Subject
 from harness.agent.tensors import pack
 from harness.core.build import Capability
+from harness.core.compiled import CACHE_FILE
 from harness.core.scenario import FILE_FAULTS, Predictor
 from harness.devices.connection import Connection
 
@@ -18,7 +20,7 @@ _FIRST_CALL_PATIENCE = {False: 6, True: 60}  # times the scenario's, by whether 
 @dataclass(frozen=True)
 class Plan:
     content: bytes
-    preparation: str  # shell commands that make the case's own copies of the model, if any
+    preparation: str  # shell commands that make the case's own files, if it has any
 
 
 def stage_plan(connection: Connection, job: Job, remote: str) -> Plan:
@@ -57,6 +59,18 @@ def stage_plan(connection: Connection, job: Job, remote: str) -> Plan:
         sound = f"{shelves[0]}/{job.artifact.name}"
         commands.append(f"cp -f {quote(sound)} {quote(remote)}/sound-model")
 
+    options: dict[str, object] = {"place": job.place}
+    if job.cache:
+        options["cache"] = f"{remote}/{CACHE_FILE}"
+        # Android tells its SoC's name to apps, which pass it on.
+        if soc := job.cache.soc or (facts.android and facts.soc):
+            options["soc"] = soc
+        if job.cache.file:
+            # A link, since a worker that refuses the file renames its own into that place.
+            staged = f"{connection.stage({CACHE_FILE: job.cache.file})}/{CACHE_FILE}"
+            commands.append(f"ln -sf {quote(staged)} {quote(f'{remote}/{CACHE_FILE}')}")
+            entries.append(("cache_bytes", job.cache.file.stat().st_size))
+
     for entry in index.entries:
         place = (entry.input_offset, entry.input_count, entry.golden_offset, len(entry.tolerances))
         entries.append(("sample", " ".join(map(repr, (*place, *entry.tolerances)))))
@@ -65,13 +79,14 @@ def stage_plan(connection: Connection, job: Job, remote: str) -> Plan:
     for key, words in {
         "command": [word.replace("{dir}", program) for word in command],
         "environment": [word.replace("{dir}", program) for word in environment],
+        "driver_environment": driver_environment(connection, scenario.faults, remote),
         "cpus": scenario.cpus,
         "faults": scenario.faults,
         "needs": sorted(scenario.needs),
         "thread_counts": scenario.thread_counts or [job.threads],
     }.items():
         entries += [(key, word) for word in words]
-    options = {"place": job.place, **scenario.options}
+    options |= scenario.options
     entries += {
         "inputs": f"{tensors}/inputs",
         "goldens": f"{tensors}/goldens",

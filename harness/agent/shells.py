@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from harness.agent.worker import Worker
-from harness.core.toolchain import compile_program
+from harness.core.toolchain import Libc, compile_program
 
 INCLUDE = Path(__file__).with_name("include")
 """The folder of `harness_worker.h`."""
@@ -22,14 +22,16 @@ def native_worker(
     *,
     include: Sequence[Path] = (),
     flags: Sequence[str] = (),
+    libc: Libc = Libc.STATIC,
 ) -> Worker:
-    """A static worker from sources that implement `harness_worker.h`."""
+    """A worker from sources that implement `harness_worker.h`."""
     program = compile_program(
         name,
         abi,
         [C_SHELL, *sources],
         include=[INCLUDE, *include],
         flags=["-fno-omit-frame-pointer", *flags],  # the shell follows them to print a stack
+        libc=libc,
     )
     return Worker(files={name: program}, argv=(f"{{dir}}/{name}",))
 

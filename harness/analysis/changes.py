@@ -114,5 +114,7 @@ def _differences(before: Result, now: Result) -> Iterator[str]:
         yield "the seed changed"
     if differs("facts.unit") or before.emulated != now.emulated:
         yield f"{case.device} is another unit"
+    if differs("facts.gpus"):
+        yield f"the GPU driver of {case.device} changed"
     if differs("facts.fingerprint") and now.facts:
         yield f"the OS of {case.device} changed, to {now.facts.fingerprint}"

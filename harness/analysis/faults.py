@@ -2,11 +2,12 @@
 
 from harness.analysis.detection import Detection
 from harness.analysis.failures import explain, wrong_output
-from harness.core.build import Capability
+from harness.analysis.places import lowest
+from harness.core.build import Capability, Place
 from harness.core.figures import plural
 from harness.core.finding import Finding
 from harness.core.observation import Observation, Phase
-from harness.core.scenario import Fault, Scenario
+from harness.core.scenario import DRIVER_FAULTS, Fault, Scenario
 
 INEFFECTIVE = "fault"
 NO_RECOVERY = "no-recovery"
@@ -49,7 +50,7 @@ def detect_fault_handling(
         findings.append(
             lasting.but(kind=NO_RECOVERY, message=f"after the fault had ended, {lasting.message}")
         )
-    idle = [fault for fault in scenario.faults if not observation.strikes.get(fault)]
+    idle = [fault for fault in scenario.faults if not _took_effect(fault, observation)]
     warnings += [f"the fault {fault} did not take effect on this device" for fault in idle]
     recovery = "did not recover" if lasting else "recovered" if observation.ending == "done" else ""
     note = f"{under}: {_behaviour(observation)}" + (f"; {recovery}" if recovery else "")
@@ -59,6 +60,18 @@ def detect_fault_handling(
         inconclusive=(INEFFECTIVE,) if idle else (),
         notes=() if len(idle) == len(scenario.faults) else (note,),
     )
+
+
+def _took_effect(fault: Fault, observation: Observation) -> bool:
+    if fault in DRIVER_FAULTS:  # which the agent can only offer to the driver's loader
+        return bool(_fell_to(observation)) or any(
+            failure.phase == Phase.FAULT for failure in observation.failures
+        )
+    return bool(observation.strikes.get(fault))
+
+
+def _fell_to(observation: Observation) -> Place | None:
+    return lowest([each for each in observation.faulted_places if each not in observation.places])
 
 
 def _lasting_damage(observation: Observation) -> Finding | None:
@@ -78,7 +91,10 @@ def _behaviour(observation: Observation) -> str:
         "abort": sum(tick.deaths for tick in ticks) - hangs,
         "clean error": sum(tick.errors for tick in ticks),
     }
-    seen = ", ".join(plural(count, name) for name, count in counts.items() if count)
+    told = [plural(count, name) for name, count in counts.items() if count]
+    if place := _fell_to(observation):
+        told.insert(0, f"fell back to {place}")
+    seen = ", ".join(told)
     loads = plural(sum(tick.loads for tick in ticks), "load")
     inferences = plural(sum(tick.inferences for tick in ticks), "inference")
     example = next((f' ("{each.message}")' for each in failures if each.kind == "error"), "")

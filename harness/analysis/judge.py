@@ -6,8 +6,9 @@ from harness.analysis.faults import INEFFECTIVE, detect_fault_handling
 from harness.analysis.growth import detect_growth
 from harness.analysis.measures import measure
 from harness.analysis.pacing import detect_lateness
+from harness.analysis.places import lowest
 from harness.analysis.slowdown import detect_slowdown
-from harness.core.build import Capability, Place
+from harness.core.build import Capability
 from harness.core.figures import plural
 from harness.core.metrics import Metrics
 from harness.core.observation import Observation, Phase
@@ -54,7 +55,7 @@ def judge(
         inconclusive=seen.inconclusive,
         notes=seen.notes,
         metrics=metrics,
-        place_ran=_place(observation),
+        place_ran=lowest(observation.places),
     )
 
 
@@ -89,8 +90,3 @@ def _stage(observation: Observation, scenario: Scenario, metrics: Metrics) -> St
         return Stage.STRESS
     starting = any(failure.phase == Phase.START for failure in observation.failures)
     return Stage.LOAD if starting else Stage.RUN
-
-
-def _place(observation: Observation) -> Place | None:
-    """One predictor that fell back to the processor is enough to say so."""
-    return next((place for place in Place if place in map(str.lower, observation.places)), None)

@@ -56,7 +56,7 @@ def rules(results: Sequence[Result]) -> list[Rule]:
     order = ranks(results)
     cells: defaultdict[_File, list[Result]] = defaultdict(list)
     for result in results:
-        if result.outcome not in UNTESTED and result.failed_stage is not Stage.EXPORT:
+        if _bears_on_files(result):
             cells[_file(result)].append(result)
     claims: defaultdict[tuple[_Claim, str], list[_File]] = defaultdict(list)
     by_converter = defaultdict(list)
@@ -83,6 +83,12 @@ def rules(results: Sequence[Result]) -> list[Rule]:
         for (claim, only), files in shared.items()
     ]
     return sorted(found, key=lambda rule: (rule.expected, -rule.cells))
+
+
+def _bears_on_files(result: Result) -> bool:
+    """A cache and a missing driver have grids of their own."""
+    untold = result.outcome in (*UNTESTED, Outcome.FELL_BACK) or result.case.cache
+    return not untold and result.failed_stage is not Stage.EXPORT
 
 
 def _file(result: Result) -> _File:

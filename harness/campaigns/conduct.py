@@ -17,6 +17,7 @@ from tempfile import TemporaryDirectory, TemporaryFile
 from harness.analysis.diagnosis.rulebook import own_rules
 from harness.config.catalog import load_catalog
 from harness.core.case import Case
+from harness.core.device import DeviceFacts
 from harness.core.errors import UsageError, unknown_name
 from harness.core.result import Result
 from harness.core.run import Record, Run
@@ -127,6 +128,9 @@ class Conductor:
         with TemporaryDirectory(prefix="harness-") as scratch:
             context = Context(Path(scratch), self.workbench, self.cancel, Watcher(), self.claim)
             return dispatch(cases, self._teams(cases), context, lambda _: None)
+
+    def facts(self, device: str) -> DeviceFacts:
+        return self._station(device).facts(self.claim)
 
     def connection(self, device: str) -> Connection:
         return self._station(device).connection()

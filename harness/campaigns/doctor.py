@@ -18,6 +18,7 @@ from harness.core.result import Status
 from harness.core.scenario import ONCE
 from harness.lab.lab import has_private_binfmt, namespace_trouble
 from harness.lab.packages import is_fetched
+from harness.report.wording import gpus
 from harness.scheduler.fleet import reachable, sightings
 from harness.store.results import Store
 
@@ -60,11 +61,16 @@ def examine_host(settings: Settings) -> Iterator[Remark]:
 def examine_devices(wanted: Sequence[str], settings: Settings) -> Iterator[Remark]:
     """Reach each device, and have it run the built-in model once. No run is recorded."""
     with conduct("doctor", settings) as conductor:
-        for seen in sightings(conductor.devices[name] for name in conductor.select(wanted)):
+        chosen = [conductor.devices[name] for name in conductor.select(wanted)]
+        for seen in sightings(chosen, gpus=True):
             if seen.facts:
-                facts = seen.facts.model_dump(exclude_none=True, exclude_defaults=True)
+                facts = seen.facts.model_dump(
+                    exclude={"gpus", "cpu_features"}, exclude_defaults=True
+                )
                 text = ", ".join(f"{key} {value}" for key, value in facts.items())
                 yield Remark(subject=seen.name, text=text)
+            if found := gpus(seen.facts):
+                yield Remark(subject=seen.name, text=found)
             if seen.trouble:
                 yield _broken(seen.name, seen.trouble.removeprefix(f"{seen.name}: "))
             else:

@@ -11,6 +11,7 @@ from typing import Any
 
 from pydantic import ValidationError
 
+from harness.campaigns.caches import execute_with_caches
 from harness.campaigns.conduct import Conductor, Settings
 from harness.campaigns.matrix.cells import expand
 from harness.campaigns.stress import DEFAULT_SUITE, share_out
@@ -23,7 +24,7 @@ from harness.core.digest import digest_of
 from harness.core.errors import UsageError, unknown_name
 from harness.core.result import Result
 from harness.core.run import Run
-from harness.core.scenario import Scenario, Suite
+from harness.core.scenario import CACHED, Scenario, Suite
 from harness.report.write import write_report
 from harness.scheduler.cancel import signals_set
 
@@ -94,7 +95,9 @@ class Piecemeal:
     def execute(self, case: Case) -> Result:
         """Run one case. Ctrl-C first cleans the device, and is then raised as usual."""
         with signals_set(self.conductor.cancel):
-            (result,) = self.conductor.execute([case])
+            # Other tests need the same cache made, and a run keeps one case an id.
+            making = CACHED.but(name=f"cached-for-{case.device}")
+            *_, result = execute_with_caches(self.conductor, [case], making=making)
         if self.conductor.cancel.is_set():
             raise KeyboardInterrupt
         return result

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from harness.analysis.places import blame, control
 from harness.campaigns.conduct import Settings, conduct
 from harness.campaigns.target import Target
 from harness.config.reader import read
 from harness.config.suites import find, kind_of, scenario_of
-from harness.core.build import Capability
+from harness.core.build import Capability, Place
 from harness.core.errors import UsageError
 from harness.core.run import Record
 from harness.core.scenario import MAX_LANES, Scenario, Suite
@@ -43,8 +44,12 @@ def stress(
     with conduct("stress", settings, suite=path.stem) as conductor:
         capabilities = conductor.workbench.adapter(target.build).build.capabilities
         timed = share_out(plan.duration if duration is None else duration, chosen, capabilities)
-        conductor.execute(target.cases(conductor, timed), pooled=True)
-        record = conductor.finish()
+        cases = target.cases(conductor, timed)
+        # The CPU goes first, since a bad driver may take the device down with it.
+        controls = {control(case).id: control(case) for case in cases if case.place != Place.CPU}
+        on_cpu = conductor.probe(list(controls.values())) if controls else []
+        results = conductor.execute(cases, pooled=True)
+        record = conductor.finish(*blame([*on_cpu, *results]))
         write_report(record)
     return record
 

@@ -1,6 +1,7 @@
 """What a command is pointed at: a model and a build, on some devices."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 from pydantic import PositiveInt, ValidationError, field_validator
 
@@ -8,6 +9,7 @@ from harness.campaigns.conduct import Conductor
 from harness.config.reader import explain
 from harness.core.build import Place, Precision
 from harness.core.case import Case
+from harness.core.compiled import HOST, OWN, CacheUse
 from harness.core.data import Frozen, Shape
 from harness.core.errors import UsageError
 from harness.core.model import Model
@@ -22,6 +24,7 @@ class Target(Frozen):
     export: str | None = None
     precision: Precision = Precision.FP32
     place: Place = Place.CPU
+    cache: str | None = None  # OWN, HOST or a file
     threads: PositiveInt = 1
     input_shape: dict[str, Shape] = {}
 
@@ -54,7 +57,8 @@ class Target(Frozen):
             raise UsageError("--model is missing. Give a catalog name such as ocr_rec, or a path.")
         model = model or conductor.catalog.model(str(self.model))
         devices = conductor.select(self.device)
-        shared = self.model_dump(exclude={"device", "model", "input_shape"})
+        shared = self.model_dump(exclude={"device", "model", "cache", "input_shape"})
+        cache = self._cache()
         return [
             Case(
                 **shared,
@@ -62,9 +66,23 @@ class Target(Frozen):
                 model=model,
                 scenario=scenario,
                 beside=tuple(map(conductor.catalog.model, scenario.models)),
+                cache=cache,
                 shapes=self.input_shape,
                 seed=conductor.run.seed,
             )
             for scenario in scenarios
             for device in devices
         ]
+
+    def _cache(self) -> CacheUse | None:
+        if self.cache is None:
+            return None
+        if self.cache.lower() in (OWN, HOST):
+            return CacheUse(origin=self.cache.lower())
+        file = Path(self.cache).expanduser().absolute()
+        if not file.is_file():
+            raise UsageError(
+                f"there is no cache {self.cache}. Give {OWN}, {HOST}, or a file that "
+                "`harness cache build` has made."
+            )
+        return CacheUse(origin=f"./{file.name}", file=file)

@@ -26,6 +26,7 @@ def target(
     export: options.Export = None,
     precision: options.Precision = "fp32",
     place: options.Place = "cpu",
+    cache: options.Cache = None,
     threads: options.Threads = 1,
     input_shape: options.InputShape = None,
 ) -> Iterator["Target"]:

@@ -16,6 +16,16 @@ def seconds(text: str) -> float:
         raise BadParameter(str(error)) from None
 
 
+def size(text: str) -> int:
+    """The parser of a flag that takes a number of bytes."""
+    from pydantic import ByteSize, TypeAdapter, ValidationError
+
+    try:
+        return int(TypeAdapter(ByteSize).validate_python(text))
+    except ValidationError:
+        raise BadParameter(f"{text!r} is not a size; write it like 256M or 2G") from None
+
+
 # Every command that runs cases
 Devices = Annotated[
     Path | None,
@@ -81,7 +91,22 @@ Precision = Annotated[
     str,
     Option("--precision", metavar="NAME", help="fp32, int8-weights, int16-weights or int8."),
 ]
-Place = Annotated[str, Option("--place", metavar="NAME", help="cpu or opencl.")]
+Place = Annotated[
+    str,
+    Option(
+        "--place",
+        metavar="NAME",
+        help="cpu or opencl; or only opencl-image, opencl-half or opencl-buffer.",
+    ),
+]
+Cache = Annotated[
+    str | None,
+    Option(
+        "--cache",
+        metavar="own|host|FILE",
+        help="Load with a compiled cache: the device's own, one that the host makes, or yours.",
+    ),
+]
 Threads = Annotated[int, Option("--threads", min=1, metavar="N", help="Threads of one predictor.")]
 InputShape = Annotated[
     list[str] | None,

@@ -29,6 +29,9 @@ def tables(devices: Path | None) -> dict[str, Rows]:
 
 def print_devices(seen: Sequence[Sighting]) -> None:
     screen = _print(_devices(seen))
+    for each in seen:
+        for gpu in (each.facts and each.facts.gpus) or ():
+            screen.print(f"{each.name}: OpenCL on {gpu}", soft_wrap=True)
     for _, trouble in _troubles(seen)[1:]:
         screen.print(trouble, soft_wrap=True)
 

@@ -11,6 +11,9 @@ from harness.core.scenario import Scenario
 
 OWN = "own"  # as a converter: whichever runtime the cell has
 DEFAULT = "default"  # as an export: the model's first that the converter reads
+NONE = "none"  # as a cache
+EACH = "each"  # as a cache: from each device of the cell's block
+OTHER = "other"  # as a cache, in a rule: from any device but the cell's own
 
 _Value = TypeVar("_Value")
 
@@ -39,6 +42,7 @@ class Axes(Frozen):
     flags: OneOrMore[Words] = ()
     runtime: OneOrMore[str] = ()
     place: OneOrMore[Place] = ()
+    cache: OneOrMore[str] = ()
     threads: OneOrMore[PositiveInt] = ()
     device: OneOrMore[str] = ()
 

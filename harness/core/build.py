@@ -22,8 +22,16 @@ class Precision(Choice):
 
 
 class Place(Choice):
+    """Where a model runs. Each comes before those that may fall back to it."""
+
     CPU = "cpu"
-    OPENCL = "opencl"
+    OPENCL_BUFFER = "opencl-buffer"
+    OPENCL_HALF = "opencl-half"  # images of 16-bit floats
+    OPENCL_IMAGE = "opencl-image"
+    OPENCL = "opencl"  # whichever of its kernels the driver takes
+
+    def includes(self, other: "Place") -> bool:
+        return other == self or (self == Place.OPENCL and other != Place.CPU)
 
 
 class Build(Frozen):

@@ -2,6 +2,7 @@
 
 from harness.core.build import Place, Precision
 from harness.core.cache import slug
+from harness.core.compiled import CacheUse
 from harness.core.data import Frozen, Shape
 from harness.core.digest import digest_of
 from harness.core.model import Model
@@ -26,6 +27,7 @@ class Case(Frozen):
     precision: Precision = Precision.FP32
     flags: tuple[str, ...] = ()  # for the converter
     place: Place = Place.CPU
+    cache: CacheUse | None = None
     threads: int = 1
     shapes: dict[str, Shape] = {}
     seed: int = 0
@@ -43,12 +45,18 @@ class Case(Frozen):
             "precision": self.precision != Precision.FP32 and self.precision,
             "flags": "+".join(self.flags),
             "place": self.place != Place.CPU and self.place,
+            "cache": self.cache and self.cache.origin,
             "threads": self.threads != 1 and self.threads,
             **{name: "x".join(map(str, shape)) for name, shape in self.shapes.items()},
             "repeat": self.repeat,
         }
         path = "/".join((self.device, self.model.name, self.build, self.scenario.name))
         return path + "".join(f",{key}={value}" for key, value in options.items() if value)
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether its answers can be held to the float32 golden, element by element."""
+        return self.precision == Precision.FP32 and self.place != Place.OPENCL_HALF
 
     @property
     def neighbours(self) -> tuple["Case", ...]:

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, model_val
 
 from harness.core.data import Choice, FilePath, Frozen, Seconds
 from harness.core.errors import suggest
-from harness.core.toolchain import TARGETS
+from harness.core.toolchain import TARGETS, Libc
 
 
 class Transport(Choice):
@@ -119,6 +119,21 @@ class Device(DeviceEntry):
     served_by: str | None = None  # the host that has it, in a lab of many
 
 
+class Gpu(Frozen):
+    """The device that an OpenCL driver offers, which may be a processor after all."""
+
+    name: str
+    vendor: str
+    kind: str  # "gpu", "cpu" or "accelerator"
+    driver: str
+    opencl: str  # its version
+    images: bool
+
+    def __str__(self) -> str:
+        images = "images" if self.images else "no images"
+        return f"{self.name} ({self.kind}), driver {self.driver}, {self.opencl}, {images}"
+
+
 class DeviceFacts(Frozen):
     """What a device says of itself. What it does not let us read is None."""
 
@@ -134,6 +149,17 @@ class DeviceFacts(Frozen):
     cores: int | None = None
     memory_bytes: int | None = None
     free_bytes: int | None = None
+    cpu_features: tuple[str, ...] = ()  # those that choose a set of kernels
+    glibc: bool = False  # whether it can start a program that is linked to glibc
+    vendor_opencl: bool = False  # whether it is a phone with its vendor's OpenCL library
+    gpus: tuple[Gpu, ...] | None = None  # None where nobody has asked, or it cannot be asked
+
+    @property
+    def driver_libc(self) -> Libc:
+        """What a program must be linked to in order to load a GPU driver here, if one can."""
+        if self.android:
+            return Libc.ANDROID if self.vendor_opencl else Libc.STATIC
+        return Libc.GLIBC if self.glibc else Libc.STATIC
 
 
 class Health(Frozen):

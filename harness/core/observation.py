@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from harness.core.build import Capability
+from harness.core.compiled import CacheState
 from harness.core.data import Choice, Frozen
 from harness.core.scenario import Fault
 
@@ -137,7 +138,10 @@ class Observation(Frozen):
     controls: tuple[Control, ...] = ()
     strikes: dict[Fault, int] = {}
     declared: dict[Capability, bool] = {}  # the worker's corrections to what its build declares
-    places: tuple[str, ...] = ()  # where its predictors ran
+    places: tuple[str, ...] = ()  # where its predictors ran, when no fault was at work
+    faulted_places: tuple[str, ...] = ()  # and when one was
+    cache_states: tuple[CacheState, ...] = ()  # as its loads found the cache, without repeats
+    log: str = ""  # the start of what the workers printed
     outputs: tuple[tuple[Path, ...], ...] = ()  # each sample's first answer, if all were kept
     consulted: int | None = None  # when the agent last asked whether to go on
     agent_resident: int | None = None  # the agent's own peak

@@ -1,9 +1,11 @@
 """What came of a case."""
 
 from datetime import datetime
+from typing import TypeVar
 
 from harness.core.build import Artifact, Build, Place
 from harness.core.case import Case
+from harness.core.compiled import CacheState
 from harness.core.data import Choice, Frozen
 from harness.core.device import DeviceFacts
 from harness.core.finding import Finding
@@ -30,6 +32,7 @@ class Outcome(Choice):
     REFUSED = "refused"
     CRASHED = "crashed"  # or hung
     DEGRADED = "degraded"  # answered correctly, but leaked or slowed down
+    FELL_BACK = "fell-back"  # answered correctly, but not in the place that was asked for
     WRONG = "wrong"  # loaded, and answered wrongly
     NOT_APPLICABLE = "not-applicable"
     NOT_RUN = "not-run"
@@ -56,6 +59,10 @@ class Judgement(Frozen):
     notes: tuple[str, ...] = ()  # such as what each fault did
     metrics: Metrics = Metrics()
     place_ran: Place | None = None
+    cache_state: CacheState | None = None  # at the first load
+
+
+Judged = TypeVar("Judged", bound=Judgement)
 
 
 class Result(Judgement):

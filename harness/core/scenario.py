@@ -38,11 +38,14 @@ class Fault(Choice):
     CONTENTION = "contention"
     STOP = "stop"
     KILL = "kill"
+    NO_DRIVER = "no-driver"
+    NO_IMAGE_KERNELS = "no-image-kernels"
 
 
 FILE_FAULTS = frozenset(
     {Fault.REWRITE, Fault.REPLACE, Fault.CUT, Fault.FLIP, Fault.MISSING, Fault.UNREADABLE}
 )
+DRIVER_FAULTS = frozenset({Fault.NO_DRIVER, Fault.NO_IMAGE_KERNELS})
 
 
 class Check(Choice):
@@ -100,7 +103,7 @@ class Scenario(Frozen):
             raise ValueError("latency_bound needs a rate or a ramp")
         if self.models and self.predictor != Predictor.OWN:
             raise ValueError("with several models each lane needs its own predictor")
-        if reserved := {"threads", "place"} & self.options.keys():
+        if reserved := {"threads", "place", "cache"} & self.options.keys():
             raise ValueError(f"{min(reserved)} is not an option; use --{min(reserved)}")
         return self
 
@@ -145,3 +148,9 @@ class Suite(Frozen):
 
 
 ONCE = Scenario(name="once", description="One lane loads the model and runs each sample once.")
+CACHED = Scenario(
+    name="cached",
+    description="Each inference has a new process, which finds the cache as the last one left it.",
+    restart_every=1,
+    warmup=1,
+)

@@ -21,6 +21,16 @@ SHOW = """show() {
 """
 BOOT_ID = "/proc/sys/kernel/random/boot_id"
 
+VENDOR_OPENCL = tuple(
+    f"{root}/{folder}/{name}"
+    for root in ("/vendor", "/system/vendor")
+    for folder in ("lib64", "lib")
+    for name in ("libOpenCL.so", "egl/libGLES_mali.so", "libPVROCL.so")
+)
+_LIBRARIES = " ".join((*VENDOR_OPENCL, *(abi.loader for abi in TARGETS.values())))
+_FEATURES = {"avx2", "fma", "avx512f", "avx512bw", "avx512_vnni", "avx_vnni"}
+_FEATURES |= {"neon", "asimd", "asimddp"}
+
 _FACTS = f"""
 echo @@workdir; pwd
 echo @@uname; uname -mnr
@@ -34,8 +44,13 @@ show memory /proc/meminfo
 show release /etc/os-release
 show board /proc/device-tree/model
 show product /sys/class/dmi/id/product_name
-echo @@compatible; [ -r /proc/device-tree/compatible ] && cat /proc/device-tree/compatible
-echo; echo @@processor; grep -i -m 1 '^model name' /proc/cpuinfo
+echo @@libraries; for file in {_LIBRARIES}; do [ -e $file ] && echo $file; done
+echo @@compatible
+for tree in /sys/firmware/devicetree/base /proc/device-tree; do
+  [ -r $tree/compatible ] && cat $tree/compatible && break
+done
+echo; echo @@processor; grep -i -E -m 2 '^(model name|flags|features)' /proc/cpuinfo
+show family /sys/devices/soc0/machine
 true
 """
 
@@ -90,13 +105,19 @@ def read_facts(device: Device, said: dict[str, str]) -> DeviceFacts:
         soc=properties.get("ro.soc.model")
         or properties.get("ro.board.platform")
         or said["compatible"].rpartition("\0")[2]
-        or first(r":\s*(.+)", said["processor"]),
+        or first(r"(?i)^model name\s*:\s*(.+)", said["processor"])
+        or said["family"]
+        or None,
         fingerprint=properties.get("ro.build.fingerprint") or f"{system}, kernel {kernel}",
         api=int(api) if api.isdigit() else None,
         boot_id=said["boot"] or None,
         cores=int(last_core) + 1 if last_core else None,
         memory_bytes=_kibibytes(first(r"^MemTotal:\s*(\d+)", said["memory"])),
         free_bytes=free_bytes(said["df"]),
+        # Under an emulator, the features may well be those of the host.
+        cpu_features=() if emulator else sorted(_FEATURES.intersection(said["processor"].split())),
+        glibc=TARGETS[abi].loader in said["libraries"].split(),
+        vendor_opencl=any(file in VENDOR_OPENCL for file in said["libraries"].split()),
     )
 
 

@@ -17,6 +17,7 @@ from harness.lab.sandbox import REBOOT, USER_ID, Service, install, sandbox, writ
 @dataclass(frozen=True)
 class Board:
     name: str
+    soc: str
     machine: str | None = None  # qemu's name for it; None is the host's own processor
     cpu: str = ""
     architecture: str | None = None  # Debian's name, where the lab has a busybox for it
@@ -28,12 +29,12 @@ class Board:
 
 
 BOARDS = (
-    Board("arm64-board", "aarch64", "cortex-a76", "arm64", 0xB7),
-    Board("armv7-board", "arm", "cortex-a7", "armhf", 0x28, dropbear=True),
+    Board("arm64-board", "a76", "aarch64", "cortex-a76", "arm64", 0xB7),
+    Board("armv7-board", "a7", "arm", "cortex-a7", "armhf", 0x28, dropbear=True),
     # Its pages outsize the host's. Unless qemu reserves its addresses, allocations fail at random.
-    Board("loongarch-board", "loongarch64", "la464", qemu_flags=("-R", "4G")),
-    # qemu ignores limits on address space, so the board with little memory is not under it.
-    Board("small-board", memory_mb=256, disk_mb=128),
+    Board("loongarch-board", "la464", "loongarch64", "la464", qemu_flags=("-R", "4G")),
+    # qemu ignores limits on memory, so the board that has little is not under it.
+    Board("small-board", "small", memory_mb=256, disk_mb=640),
 )
 _USER = "ci"
 _HOME = f"/home/{_USER}"
@@ -62,6 +63,7 @@ def assemble(
         *("--ro-bind", str(folder / "bin"), "/bin", "--ro-bind", str(folder / "etc"), "/etc"),
         *("--ro-bind", str(programs.root / "usr/sbin"), "/usr/sbin", "--tmpfs", "/tmp"),
         *("--ro-bind", str(folder / "etc/model"), "/sys/class/dmi/id/product_name"),
+        *("--ro-bind", str(folder / "etc/compatible"), "/sys/firmware/devicetree/base/compatible"),
         *_storage(board, folder),
         *("--ro-bind", str(folder / "etc/authorized_keys"), f"{_HOME}/.ssh/authorized_keys"),
         *("--setenv", "PATH", "/bin", "--setenv", "QEMU_CPU", board.cpu),
@@ -79,7 +81,8 @@ def assemble(
     init = f"while true; do /usr/sbin/{server}; sleep 0.5; done"
     if board.memory_mb:
         options += ["--ro-bind", str(folder / "etc/meminfo"), "/proc/meminfo"]
-        init = f"ulimit -v {board.memory_mb * 1024}; {init}"
+        # Private memory, as on a board with no swap: the pages of a mapped file can be dropped.
+        init = f"ulimit -d {board.memory_mb * 1024}; {init}"
     device = Device(
         name=board.name,
         transport=Transport.SSH,
@@ -133,6 +136,7 @@ def _write_etc(board: Board, folder: Path, port: int) -> None:
         "etc/group": f"{_USER}:x:{USER_ID}:\n",
         "etc/os-release": 'PRETTY_NAME="Emulated BusyBox Linux"\n',
         "etc/model": f"Emulated {board.name}\n",
+        "etc/compatible": f"emulated,{board.name}\0emulated,{board.soc}\0",
         "etc/meminfo": f"MemTotal: {memory} kB\nMemFree: {memory} kB\nMemAvailable: {memory} kB\n",
     }
     (folder / "etc").mkdir(exist_ok=True)

@@ -35,6 +35,7 @@ def _environment() -> jinja2.Environment:
         "percent": figures.percent,
         "moment": figures.moment,
         "listed": wording.listed,
+        "gpus": wording.gpus,
         "build_spec": wording.build_spec,
         "case_title": wording.case_title,
         "cell_label": wording.cell_label,

@@ -8,7 +8,7 @@ from pydantic_core import to_json
 from harness.core.metrics import Latency
 from harness.core.result import Result
 from harness.core.run import Record
-from harness.report.wording import build_spec, converter_spec, reason
+from harness.report.wording import build_spec, converter_spec, place_ran, reason
 
 SCHEMA = 1
 
@@ -48,7 +48,12 @@ def case_summary(result: Result) -> dict[str, Any]:
         "started": result.started.isoformat(),
         "ended": result.ended.isoformat(),
         "attempts": result.attempts,
-        "place_ran": result.place_ran,
+        "place": case.place,
+        "place_ran": place_ran(result),
+        "kernels_ran": result.place_ran,
+        "gpus": _plain(result.facts and result.facts.gpus),
+        "cache": case.cache and case.cache.origin,
+        "cache_state": result.cache_state,
         "warnings": list(result.warnings),
         "inconclusive": list(result.inconclusive),
         "notes": list(result.notes),

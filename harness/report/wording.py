@@ -3,7 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable
 
+from harness.core.build import Place
 from harness.core.case import Case
+from harness.core.compiled import HOST, OWN
+from harness.core.device import DeviceFacts
 from harness.core.figures import plural
 from harness.core.result import Outcome, Result, Status
 from harness.core.run import Record, Verdict
@@ -16,6 +19,8 @@ PRECISION_WORDS = {
     "int16-weights": "INT16 weights",
     "int8": "full INT8",
 }
+
+CACHE_ORIGINS = {OWN: "the device itself", HOST: "the host"}
 
 STATUS_WORDS = {
     Status.FAIL: "failed",
@@ -30,6 +35,7 @@ OUTCOME_WORDS = {
     Outcome.WRONG: "answered wrongly",
     Outcome.CRASHED: "crashed or hung",
     Outcome.REFUSED: "refused cleanly",
+    Outcome.FELL_BACK: "fell back",
     Outcome.DEGRADED: "leaked or slowed",
     Outcome.WARNING: "works with a warning",
     Outcome.WORKS: "works",
@@ -67,11 +73,30 @@ def variant(case: Case) -> str:
         PRECISION_WORDS[case.precision],
         " ".join(case.flags),
         case.place != "cpu" and case.place,
+        case.cache and f"cache from {cache_origin(case)}",
         case.threads != 1 and f"{case.threads} threads",
         *(f"{name}={'x'.join(map(str, shape))}" for name, shape in case.shapes.items()),
-        case.scenario.name != "once" and case.scenario.name,
+        case.scenario.name not in ("once", "cached") and case.scenario.name,
     )
     return ", ".join(part for part in parts if part)
+
+
+def cache_origin(case: Case) -> str:
+    origin = case.cache.origin if case.cache else ""
+    return CACHE_ORIGINS.get(origin, origin)
+
+
+def place_ran(result: Result) -> Place | None:
+    """In the words of the request: `opencl`, if that was asked for and any of its kernels ran."""
+    ran, asked = result.place_ran, result.case.place
+    return asked if ran and asked.includes(ran) else ran
+
+
+def gpus(facts: DeviceFacts | None) -> str | None:
+    """None where they are not known."""
+    if facts is None or facts.gpus is None:
+        return None
+    return "; ".join(map(str, facts.gpus)) or "no OpenCL driver"
 
 
 def cell_label(result: Result) -> str:

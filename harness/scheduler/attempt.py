@@ -7,13 +7,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from harness.agent.job import Job
+from harness.core.build import Place
 from harness.core.case import Case
 from harness.core.data import Frozen
 from harness.core.device import DeviceFacts, Health
 from harness.core.errors import LabError
-from harness.core.finding import Finding
-from harness.core.result import Outcome, Stage
+from harness.core.result import Outcome
 from harness.devices.connection import Connection
+from harness.devices.gpus import probe_gpus
 from harness.devices.health import DISK_FULL
 from harness.scheduler.postmortem import explained, keep_system_logs
 from harness.scheduler.status import FAILURES, flakiness
@@ -69,6 +70,8 @@ def attempt(
     started, pushed = datetime.now(UTC), connection.pushed_bytes
     trial, fault, tries = None, None, 1
     try:
+        if order.case.place != Place.CPU and connection.facts.gpus is None:
+            connection.facts = connection.facts.but(gpus=probe_gpus(connection))
         trial = _once(order, bench, health)
         while trial.outcome in FAILURES and tries <= order.case.reruns and not cancel.is_set():
             tries += 1
@@ -79,7 +82,10 @@ def attempt(
     except LabError as error:
         fault = None if trial else Fault.of(error)  # a failure that was seen stands
     return Attempt(
-        facts=connection.facts,
+        # Or a cell's facts would depend on which cells ran before it.
+        facts=connection.facts.but(gpus=None)
+        if order.case.place == Place.CPU
+        else connection.facts,
         started=started,
         ended=datetime.now(UTC),
         pushed_bytes=connection.pushed_bytes - pushed,
@@ -101,18 +107,13 @@ def _once(order: Order, bench: Bench, health: Health) -> Trial:
 
 
 def _checked(order: Order, trial: Trial) -> Trial:
-    """The trial, held to the place that the case asked for and to what the build can show."""
+    """The trial, held to what the build can show."""
     trial = trial.but(inconclusive=dict.fromkeys((*trial.inconclusive, *order.blind_to)).keys())
-    place = order.case.place
     if trial.outcome == Outcome.NOT_APPLICABLE:
         return trial
     kinds = {finding.kind for finding in trial.findings}
     if kinds == {DISK_FULL} and not order.case.scenario.faults:  # so the disk is really full
         raise LabError(f"{order.case.device}: {trial.findings[0].message}", kind=DISK_FULL)
-    if trial.place_ran not in (None, place) and trial.outcome not in FAILURES:
-        message = f"asked for {place}, but the model ran on {trial.place_ran}"
-        fallback = Finding(kind="place-fallback", message=message)
-        return trial.but(outcome=Outcome.DEGRADED, failed_stage=Stage.LOAD, findings=(fallback,))
     if trial.outcome == Outcome.WORKS and trial.warnings:
         return trial.but(outcome=Outcome.WARNING)
     return trial

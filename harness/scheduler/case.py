@@ -10,7 +10,7 @@ from typing import Any
 
 from harness.agent.job import Job, Subject
 from harness.analysis.diagnosis import diagnose
-from harness.core.build import Precision
+from harness.core.build import Place, Precision
 from harness.core.case import Case
 from harness.core.data import Frozen
 from harness.core.device import DeviceFacts
@@ -18,6 +18,7 @@ from harness.core.digest import tree_files
 from harness.core.errors import LabError, NotApplicableError, StageError
 from harness.core.finding import Finding
 from harness.core.result import Judgement, Outcome, Result, Stage, Status
+from harness.core.scenario import DRIVER_FAULTS
 from harness.scheduler.attempt import Order
 from harness.scheduler.cancel import CancelledError
 from harness.scheduler.lease import Claim
@@ -140,6 +141,8 @@ def _prepare(case: Case, station: Post, context: Context, progress: _Progress) -
         raise NotApplicableError(f"{build.spec} does not declare {', '.join(sorted(lacking))}")
     if case.place not in adapter.places:
         raise NotApplicableError(f"{build.spec} has no {case.place} place")
+    if case.place == Place.CPU and (faults := DRIVER_FAULTS.intersection(case.scenario.faults)):
+        raise NotApplicableError(f"the fault {min(faults)} needs --place opencl")
 
     known["source"] = workbench.source(case)
     workload = workbench.workload(case)
@@ -157,6 +160,7 @@ def _prepare(case: Case, station: Post, context: Context, progress: _Progress) -
         capabilities=build.capabilities,
         threads=case.threads,
         place=case.place,
+        cache=workbench.cache(case, artifact, facts),
         seed=case.seed,
         keep_outputs=True,
     )

@@ -40,10 +40,11 @@ def posts(devices: Mapping[str, Device], cancel: threading.Event) -> dict[str, P
     return found
 
 
-def sightings(devices: Iterable[Device]) -> list[Sighting]:
+def sightings(devices: Iterable[Device], *, gpus: bool = False) -> list[Sighting]:
     """A served device is as its host last saw it."""
     wanted = list(devices)
-    seen = {each.name: each for each in survey(each for each in wanted if not each.served_by)}
+    own = [each for each in wanted if not each.served_by]
+    seen = {each.name: each for each in survey(own, gpus=gpus)}
     if shared := load_shared():
         from harness.scheduler.hosts.roll import Roll
 

@@ -4,7 +4,9 @@ from harness.core.case import Case
 from harness.core.finding import Finding
 from harness.core.result import Judgement, Outcome, Status
 
-FAILURES = frozenset({Outcome.REFUSED, Outcome.CRASHED, Outcome.DEGRADED, Outcome.WRONG})
+FAILURES = frozenset(
+    {Outcome.REFUSED, Outcome.CRASHED, Outcome.DEGRADED, Outcome.FELL_BACK, Outcome.WRONG}
+)
 
 
 def status_of(case: Case, judgement: Judgement) -> Status:

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from harness.core.data import Choice, Frozen
 from harness.core.device import Device, DeviceFacts, Health
 from harness.core.errors import HarnessError
 from harness.devices.connect import connect
+from harness.devices.gpus import probe_gpus
 from harness.devices.health import ailment
 from harness.scheduler.lease import Desk, Reservation, Standing, Ticket
 
@@ -36,13 +38,13 @@ class Sighting(Frozen):
     standing: Standing
 
 
-def survey(devices: Iterable[Device]) -> list[Sighting]:
-    """Looks at each device, without its lease."""
+def survey(devices: Iterable[Device], *, gpus: bool = False) -> list[Sighting]:
+    """Looks at each device, without its lease. To ask for its `gpus` takes a second more."""
     with ThreadPoolExecutor(64) as pool:
-        return list(pool.map(look_at, devices))
+        return list(pool.map(partial(look_at, gpus=gpus), devices))
 
 
-def look_at(device: Device, earlier: Sighting | None = None) -> Sighting:
+def look_at(device: Device, earlier: Sighting | None = None, *, gpus: bool = False) -> Sighting:
     """With an `earlier` sighting, the device is left alone, and only its desk is read again."""
     facts, health, desk = None, None, Desk.remembered(device)
     trouble: HarnessError | str | None
@@ -52,6 +54,8 @@ def look_at(device: Device, earlier: Sighting | None = None) -> Sighting:
         try:
             with connect(device.but(reconnect=0)) as connection:
                 facts, health = connection.facts, connection.health()
+                if gpus and not ailment(device, health):
+                    facts = facts.but(gpus=probe_gpus(connection))
             desk, trouble = Desk.of(device, facts), ailment(device, health)
         except HarnessError as error:
             trouble = error

@@ -10,12 +10,15 @@ import numpy as np
 
 from harness.agent.execute import execute
 from harness.agent.job import Job
+from harness.analysis.caches import held_to_cache
 from harness.analysis.judge import judge
+from harness.analysis.places import held_to_place
+from harness.analysis.remarks import remarks
 from harness.analysis.tasks import accuracy, readings
-from harness.core.build import Precision
 from harness.core.case import Case
 from harness.core.finding import Finding
 from harness.core.model import Accuracy, Reading, Workload
+from harness.core.observation import Observation
 from harness.core.result import Judgement, Outcome, Stage
 from harness.core.scenario import ONCE
 from harness.devices.connection import Connection
@@ -46,9 +49,9 @@ def try_job(case: Case, job: Job, bench: Bench, *, outputs: bool) -> Trial:
     if not outputs:
         warning = "outputs not checked: the build gives none"
         unchecked = job.but(workload=_with_goldens(job.workload, None, None, warning))
-        trial, _ = _observe(case, unchecked, bench, bench.folder)
-    elif job.workload.golden_source and case.precision == Precision.FP32:
-        trial, _ = _observe(case, job, bench, bench.folder)
+        trial = _judged(case, unchecked, bench)
+    elif job.workload.golden_source and case.is_exact:
+        trial = _judged(case, job, bench)
     else:
         trial = _against_quiet_run(case, job, bench)
     if not case.keep_outputs and trial.outcome != Outcome.WRONG:
@@ -58,14 +61,15 @@ def try_job(case: Case, job: Job, bench: Bench, *, outputs: bool) -> Trial:
 
 
 def _against_quiet_run(case: Case, job: Job, bench: Bench) -> Trial:
-    """A quantised model never matches the float32 golden, and a bare artifact has none.
+    """A quantised or half-float model never matches the float32 golden; a bare artifact has none.
 
     So each runs once, quietly. The task's own measure judges those answers where it can, and they
     are the golden under load.
     """
     workload = job.workload
     quiet_job = job.but(workload=_with_goldens(workload, None, None), scenario=ONCE, threads=1)
-    quiet, outputs = _observe(case, quiet_job, bench, bench.folder / "quiet", workload)
+    quiet, seen = _observe(case, quiet_job, bench, bench.folder / "quiet", workload)
+    outputs = seen.outputs
     if quiet.findings or quiet.outcome == Outcome.NOT_APPLICABLE or bench.cancel.is_set():
         return quiet
 
@@ -86,13 +90,30 @@ def _against_quiet_run(case: Case, job: Job, bench: Bench) -> Trial:
     blank = not any(array.any() for sample in answers for array in sample)
     warnings = ["every output is zero, so these inputs prove little"] if blank else []
     settled = _with_goldens(workload, outputs, source, *warnings)
-    trial, _ = _observe(case, job.but(workload=settled), bench, bench.folder, workload)
-    return trial.but(accuracy=measured)
+    return _judged(case, job.but(workload=settled), bench, workload).but(accuracy=measured)
+
+
+def _judged(case: Case, job: Job, bench: Bench, expected: Workload | None = None) -> Trial:
+    """The run that counts: it is held to the case's place and cache too."""
+    trial, seen = _observe(case, job, bench, bench.folder, expected)
+    if trial.outcome == Outcome.NOT_APPLICABLE:
+        return trial
+    trial = held_to_place(trial, case.place, seen)
+    if case.cache:
+        trial = held_to_cache(trial, case.cache, seen)
+    # What a worker says under a fault is what the fault was for.
+    told = [finding.message for finding in trial.findings]
+    said = () if job.scenario.faults else remarks(seen, "warning")
+    warnings = [
+        line for line in said if not any(line.startswith(it[:200]) or line in it for it in told)
+    ]
+    notes = (*trial.notes, *remarks(seen, "note"))
+    return trial.but(warnings=(*trial.warnings, *warnings), notes=notes)
 
 
 def _observe(
     case: Case, job: Job, bench: Bench, folder: Path, expected: Workload | None = None
-) -> tuple[Trial, Outputs]:
+) -> tuple[Trial, Observation]:
     """Run and judge a job. Its readings are set beside the `expected` workload's."""
     folder.mkdir(parents=True, exist_ok=True)
     observation = execute(
@@ -107,7 +128,7 @@ def _observe(
         if outputs
         else (),
     )
-    return trial, outputs
+    return trial, observation
 
 
 def _fault_in(answers: list[list[np.ndarray]], measured: Accuracy | None) -> str | None:

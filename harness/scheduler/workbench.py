@@ -11,8 +11,9 @@ from harness.adapters.base import Adapter, Conversion, artifact_at
 from harness.adapters.inspection.vetting import inspected, vetted
 from harness.adapters.registry import resolve
 from harness.agent.worker import Worker
-from harness.core.build import Artifact, Precision
+from harness.core.build import Artifact, Place, Precision
 from harness.core.case import Case
+from harness.core.compiled import HOST, OWN, CacheUse, Chip
 from harness.core.device import Device, DeviceFacts
 from harness.core.digest import digest_of
 from harness.core.errors import LabError, NotApplicableError, StageError, UsageError
@@ -79,7 +80,7 @@ class Workbench:
 
         return self._once(("workload", case.model, files, options), make)
 
-    def artifact(self, case: Case, facts: DeviceFacts) -> Artifact:
+    def artifact(self, case: Case, facts: DeviceFacts, max_memory: int | None = None) -> Artifact:
         converter, files = self.converter(case), self.source(case)
         build = self.adapter(case.build).build
         conversion = Conversion(
@@ -88,6 +89,7 @@ class Workbench:
             place=case.place,
             flags=case.flags,
             calibration=self._calibration(case, files),
+            max_memory=max_memory,
         )
 
         def convert() -> Artifact:
@@ -106,8 +108,35 @@ class Workbench:
 
     def worker(self, case: Case, device: Device, facts: DeviceFacts) -> Worker:
         adapter = self.adapter(case.build)
+        on_cpu = case.place == Place.CPU
+        make = adapter.worker if on_cpu else adapter.opencl_worker
+        return self._once(("worker", case.build, device.name, on_cpu), lambda: make(device, facts))
+
+    def cache(self, case: Case, artifact: Artifact, facts: DeviceFacts) -> CacheUse | None:
+        """The case's cache, with its file if it starts with one."""
+        use, adapter = case.cache, self.adapter(case.build)
+        if use is None:
+            return None
+        if not adapter.caches:
+            raise NotApplicableError(f"{adapter.build.spec} has no compiled caches")
+        if case.beside:
+            raise NotApplicableError("a cache is for one model, and the scenario has several")
+        if use.origin == HOST:
+            return use.but(file=self.packed(case, artifact, Chip.of(facts, use.soc)))
+        if use.origin != OWN and not (use.file and use.file.is_file()):
+            raise NotApplicableError(f"there is no cache from {use.origin}")
+        return use
+
+    def packed(
+        self, case: Case, artifact: Artifact, chip: Chip, max_memory: int | None = None
+    ) -> Path:
+        """The artifact's cache for a chip, made on this host."""
+        if case.place != Place.CPU:
+            raise NotApplicableError(f"only a device with the driver can compile for {case.place}")
+        adapter = self.adapter(case.build)
         return self._once(
-            ("worker", case.build, device.name), lambda: adapter.worker(device, facts)
+            ("packed", case.build, artifact.sha256, chip),
+            lambda: adapter.pack(artifact, chip, max_memory),
         )
 
     def _calibration(self, case: Case, files: Source) -> tuple[dict[str, Path], ...]:

@@ -1,6 +1,7 @@
 """`intree`, `intree@VERSION` and `intree@GIT-REF`, each built by its own files."""
 
 import json
+import logging
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
@@ -8,18 +9,29 @@ from pathlib import Path
 
 from harness.adapters.base import Adapter, Conversion
 from harness.adapters.converting import OUTPUT, run_converter
-from harness.adapters.intree import trees
+from harness.adapters.intree import caches, trees
 from harness.agent.shells import native_worker
 from harness.agent.worker import Worker
-from harness.core.build import Artifact, Build, Capability, Precision
+from harness.core.build import Artifact, Build, Capability, Place, Precision
 from harness.core.cache import cached
+from harness.core.compiled import CACHE_FILE, Chip
 from harness.core.device import Device, DeviceFacts
 from harness.core.digest import file_digest, tree_digest
 from harness.core.errors import NotApplicableError
 from harness.core.model import Format, Source
+from harness.core.toolchain import Libc
+
+log = logging.getLogger(__name__)
 
 _GLUE = Path(__file__).with_name("glue.c")
 _CAPABILITIES = frozenset(Capability) - {Capability.SHARED_PREDICTOR}
+_TARGETS = {
+    Place.CPU: "",
+    Place.OPENCL: "opencl,",
+    Place.OPENCL_IMAGE: "opencl,",
+    Place.OPENCL_HALF: "opencl_half,",
+    Place.OPENCL_BUFFER: "opencl_buffer,",
+}
 _PRECISIONS = {
     Precision.FP32: (),
     Precision.INT8_WEIGHTS: ("--quant_model=true", "--quant_type=QUANT_INT8"),
@@ -47,22 +59,56 @@ class InTree(Adapter):
             sha256=tree_digest(self.tree),
             capabilities=_CAPABILITIES,
         )
+        self.places = tuple(Place) if "places" in self._manifest else (Place.CPU,)
+        self.caches = self._manifest.get("caches", False)
 
     @property
     def build(self) -> Build:
         return self._build
 
     def worker(self, device: Device, facts: DeviceFacts) -> Worker:
+        return self._worker(facts.abi, Libc.STATIC)
+
+    def opencl_worker(self, device: Device, facts: DeviceFacts) -> Worker:
+        """Where no program can load a driver, the static worker says that it has no OpenCL."""
+        return self._worker(facts.abi, facts.driver_libc)
+
+    def _worker(self, abi: str, libc: Libc) -> Worker:
+        dynamic = self._manifest["dynamic_flags"] if libc != Libc.STATIC else []
         sources = [
             path for glob in self._manifest["sources"] for path in sorted(self.tree.glob(glob))
         ]
         return native_worker(
             f"intree-{self.build.version}",
-            facts.abi,
+            abi,
             [_GLUE, *sources],
             include=[self.tree / folder for folder in self._manifest["include"]],
-            flags=[*self._manifest["flags"], f'-DENGINE_VERSION="{self.build.version}"'],
+            flags=[*self._manifest["flags"], f'-DENGINE_VERSION="{self.build.version}"', *dynamic],
+            libc=libc,
         )
+
+    def pack(self, artifact: Artifact, chip: Chip, max_memory: int | None) -> Path:
+        if not self.caches:
+            return super().pack(artifact, chip, max_memory)
+        if chip.soc is None:
+            log.warning(
+                'the SoC is not known, so it is taken to be "%s". Name it with --target-soc.',
+                caches.DEFAULT_SOC,
+            )
+
+        def make(folder: Path) -> None:
+            caches.pack(
+                self.tree,
+                artifact.path,
+                folder / CACHE_FILE,
+                abi=chip.abi,
+                soc=chip.soc or caches.DEFAULT_SOC,
+                cpu_features=chip.cpu_features,
+                max_memory=max_memory,
+            )
+
+        key = (self.build.sha256, artifact.sha256, chip)
+        return cached("compiled", chip.soc or chip.abi, key, make) / CACHE_FILE
 
     def convert(self, source: Source, conversion: Conversion) -> Artifact:
         # A manifest that lists no precisions is from before there was a choice.
@@ -70,11 +116,16 @@ class InTree(Adapter):
             raise NotApplicableError(
                 f"the converter of {self.build.spec} has no {conversion.precision}"
             )
-        target = "arm" if conversion.abi.startswith("arm") else "x86"
+        if conversion.place not in self.places:
+            raise NotApplicableError(
+                f"the converter of {self.build.spec} has no {conversion.place} place"
+            )
+        target = _TARGETS[conversion.place] + ("arm" if conversion.abi.startswith("arm") else "x86")
         options = [
             f"--valid_targets={target}",
             *_PRECISIONS[conversion.precision],
             *_calibration_flags(conversion.calibration),
+            *([f"--max_memory={conversion.max_memory}"] if conversion.max_memory else []),
             *conversion.flags,
         ]
         command = [

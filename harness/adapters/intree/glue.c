@@ -1,5 +1,6 @@
 /* The in-tree engine as a worker. This one file serves every version of the engine, so it uses
  * what later versions added only where their header says that it is there. */
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -29,6 +30,21 @@ static int power_mode(const char *name) {
 }
 #endif
 
+#if ENGINE_API_LEVEL >= 4
+/* Passes on what the engine has to say, unless the last predictor said the same. */
+static void relay_notices(const engine_predictor *predictor) {
+    static _Atomic uint64_t last;
+    const char *notices = engine_notices(predictor);
+    uint64_t hash = 0;
+    for (const char *at = notices; *at; at++) hash = hash * 31 + (unsigned char)*at;
+    if (atomic_exchange(&last, hash) == hash) return;
+    for (const char *line = notices, *end; (end = strchr(line, '\n')); line = end + 1) {
+        int plain = !strncmp(line, "places: ", 8) || !strncmp(line, "opencl: device ", 15);
+        fprintf(stderr, "harness %s: %.*s\n", plain ? "note" : "warning", (int)(end - line), line);
+    }
+}
+#endif
+
 void *harness_load(harness_call *call, const char *path, const harness_options *wanted) {
     engine_options options = ENGINE_OPTIONS_INIT;
     options.threads = wanted->threads;
@@ -46,9 +62,20 @@ void *harness_load(harness_call *call, const char *path, const harness_options *
     options.power_mode = power_mode(mode);
     options.profile = profile && atoi(profile);
 #endif
+#if ENGINE_API_LEVEL >= 4
+    const char *required = harness_option(call, "cache_required");
+    options.cache = harness_option(call, "cache");
+    options.soc = harness_option(call, "soc");
+    options.cache_required = required && atoi(required);
+#endif
     engine_predictor *predictor;
     engine_error error;
-    failed(call, engine_load_file(path, &options, &predictor, &error), &error);
+    if (failed(call, engine_load_file(path, &options, &predictor, &error), &error)) return NULL;
+#if ENGINE_API_LEVEL >= 4
+    harness_ran_on(call, engine_place(predictor));
+    if (options.cache) harness_cache_was(call, engine_cache_state(predictor));
+    relay_notices(predictor);
+#endif
     return predictor;
 }
 
@@ -86,6 +113,9 @@ void harness_run(harness_call *call, void *predictor, const harness_tensor *inpu
 
 void harness_unload(harness_call *call, void *predictor) {
     (void)call;
+#if ENGINE_API_LEVEL >= 4
+    relay_notices(predictor); /* its first run may have added some */
+#endif
 #if ENGINE_API_LEVEL >= 3
     engine_timing t;
     for (int i = 0; engine_get_timing(predictor, i, &t); i++)

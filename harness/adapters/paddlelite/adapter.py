@@ -62,7 +62,7 @@ class PaddleLite(Adapter):
                 "model that is already quantised, and leave the precision at fp32."
             )
         target = _TARGETS[conversion.abi]
-        if conversion.place == Place.OPENCL:
+        if conversion.place != Place.CPU:
             target = "x86_opencl" if target == "x86" else "opencl,arm"
         options = [
             f"--valid_targets={target}",

@@ -42,7 +42,7 @@ typedef struct {
 
 typedef struct {
     int threads;       /* for one inference */
-    const char *place; /* "cpu" or "opencl" */
+    const char *place; /* "cpu", "opencl", "opencl-image", "opencl-half" or "opencl-buffer" */
 } harness_options;
 
 /* One request in progress. It, and all that comes with it, is valid until your function returns. */
@@ -75,6 +75,10 @@ void harness_took(harness_call *call, int64_t nanoseconds);
 
 /* In harness_load: the place that the runtime really chose. If unsaid, it is taken to be "cpu". */
 void harness_ran_on(harness_call *call, const char *place);
+
+/* In harness_load, if the option "cache" names a file: whether it was "used", "built" since there
+ * was none, or "rebuilt" since it was refused. */
+void harness_cache_was(harness_call *call, const char *state);
 
 /* In harness_load: corrects what the build declares, for what is only known on the device.
  * `capability` is "clone", "shared-predictor", "thread-count", "checksum" or "clean-errors". */

@@ -188,6 +188,16 @@ static int kill_one(void) {
     return worker->killed_by_fault = !kill(-worker->child, SIGKILL);
 }
 
+/* ---- The GPU driver. A process finds it once, by its environment, so each starts anew. ---- */
+
+static void restart_workers(bool faulted) {
+    driver_is_faulted = faulted;
+    EACH_WORKER(worker) worker_end(worker);
+}
+
+static int spoil_driver(void) { return restart_workers(true), 1; }
+static void mend_driver(void) { restart_workers(false); }
+
 static const Fault FAULTS[] = {
     {"rewrite", begin_rewrite, model_has_changed, NULL, restore},
     {"replace", begin_replace, model_has_changed, NULL, restore},
@@ -202,6 +212,8 @@ static const Fault FAULTS[] = {
     {"contention", begin_contention, NULL, NULL, NULL},
     {"stop", NULL, stop_or_resume, NULL, resume},
     {"kill", NULL, kill_one, NULL, NULL},
+    {"no-driver", spoil_driver, NULL, NULL, mend_driver},
+    {"no-image-kernels", spoil_driver, NULL, NULL, mend_driver},
 };
 
 static struct {

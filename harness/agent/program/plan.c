@@ -12,7 +12,7 @@ static const struct {
     FIELD(tick),          FIELD(patience),     FIELD(first_patience), FIELD(reload_every),
     FIELD(restart_every), FIELD(every_sample), FIELD(resident_lanes), FIELD(arrival_gap),
     FIELD(ramp_steps),    FIELD(memory_cap),   FIELD(keep_outputs),   FIELD(report_usage),
-    FIELD(consult),       FIELD(warmup),
+    FIELD(consult),       FIELD(warmup),       FIELD(cache_bytes),
 };
 
 static const struct {
@@ -25,7 +25,7 @@ static const struct {
     const char *key;
     Words *value;
 } LISTS[] = {
-    FIELD(command), FIELD(environment), FIELD(options),
+    FIELD(command), FIELD(environment), FIELD(options),       FIELD(driver_environment),
     FIELD(faults),  FIELD(needs),       FIELD(thread_counts), FIELD(cpus),
 };
 

@@ -25,7 +25,7 @@ typedef struct {
 } LanePlan;
 
 typedef struct {
-    Words command, environment, options, faults, needs, thread_counts, cpus;
+    Words command, environment, driver_environment, options, faults, needs, thread_counts, cpus;
     char *inputs, *goldens, *faulted_model;
     Sample *samples;
     LanePlan lanes[MAX_LANES];
@@ -34,7 +34,7 @@ typedef struct {
     int64_t duration, tick, patience, first_patience;
     int64_t reload_every, restart_every, resident_lanes, every_sample, warmup;
     int64_t arrival_gap, ramp_steps;
-    int64_t memory_cap;
+    int64_t memory_cap, cache_bytes;
     int64_t keep_outputs, report_usage, consult;
 } Plan;
 

@@ -43,13 +43,17 @@ static void take_error(Lane *lane, Call call, const char *message) {
     event_end();
 }
 
-/* The host hears what the first load declares, and of any later change of place. */
+/* The host hears each thing that loads say of themselves once, and once more under a fault. */
 static void take_notes(const char *notes) {
-    static char last[512] = "?";
-    static int reported;
-    if (!strncmp(last, notes, sizeof last - 1) || reported++ >= REPORTS_OF_A_KIND) return;
-    snprintf(last, sizeof last, "%s", notes);
+    static char heard[2][2 * REPORTS_OF_A_KIND][512];
+    static int counts[2];
+    bool faulted = phase.kind == PHASE_FAULT;
+    for (int i = 0; i < counts[faulted]; i++)
+        if (!strncmp(heard[faulted][i], notes, sizeof **heard - 1)) return;
+    if (counts[faulted] == COUNT(*heard)) return;
+    snprintf(heard[faulted][counts[faulted]++], sizeof **heard, "%s", notes);
     event_begin("notes");
+    event_number("faulted", faulted);
     event_text("text", notes);
     event_end();
     for (int i = 0; i < plan.needs.count; i++) {

@@ -48,7 +48,8 @@ static void stop_at_cap(Worker *worker, const char *resource, int64_t cap) {
     ending = "failed";
 }
 
-/* The memory cap is on what is resident. A limit on the address space would break GPU drivers. */
+/* The memory cap is on what is resident, since a limit on the address space would break GPU
+ * drivers. The pages of a mapped cache are left out: the system can drop them at any time. */
 void watch_workers(void) {
     static int64_t memory_cap;
     if (!memory_cap) {
@@ -60,7 +61,7 @@ void watch_workers(void) {
     EACH_WORKER(worker) {
         if (!worker->child || ending) continue;
         measure(worker);
-        resident += worker->usage.resident;
+        resident += most(worker->usage.resident - plan.cache_bytes, 0);
         if (!largest || worker->usage.resident > largest->usage.resident) largest = worker;
         if (worker->usage.threads > THREAD_CAP) stop_at_cap(worker, "threads", THREAD_CAP);
         else if (worker->usage.descriptors > DESCRIPTOR_CAP)

@@ -14,6 +14,7 @@ enum { LOG_BUDGET = 256 << 10, OUTPUT_SLACK = 64 << 10 };
 
 Worker workers[MAX_LANES + 1];
 int worker_count;
+bool driver_is_faulted;
 
 static void add_lane(Worker *worker, int number, const LanePlan *lane_plan) {
     worker->lanes[worker->lane_count] = (Lane){
@@ -110,6 +111,8 @@ static _Noreturn void become_worker(int log, const int *descriptors, int count) 
         end += sprintf(end, i ? " %d" : "%d", descriptors[i]);
     }
     for (int i = 0; i < plan.environment.count; i++) putenv(plan.environment.at[i]);
+    for (int i = 0; driver_is_faulted && i < plan.driver_environment.count; i++)
+        putenv(plan.driver_environment.at[i]);
     setenv("HARNESS_DESCRIPTORS", list, 1);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     signal(SIGXFSZ, SIG_IGN); /* a write past the size limit fails, as it would on a full disk */

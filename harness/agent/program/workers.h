@@ -59,6 +59,7 @@ struct Worker {
 /* One more than the plan can ask for: the last is the fresh twin of the first. */
 extern Worker workers[MAX_LANES + 1];
 extern int worker_count;
+extern bool driver_is_faulted; /* for the workers that start from now on */
 
 #define EACH_WORKER(w) for (Worker *w = workers; w < workers + worker_count; w++)
 #define EACH_LANE(l, w) for (Lane *l = (w)->lanes; l < (w)->lanes + (w)->lane_count; l++)

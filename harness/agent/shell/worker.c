@@ -87,6 +87,8 @@ void harness_took(harness_call *call, int64_t nanoseconds) { call->claimed_ns = 
 
 void harness_ran_on(harness_call *call, const char *place) { note(call, "place", place); }
 
+void harness_cache_was(harness_call *call, const char *state) { note(call, "cache", state); }
+
 void harness_declare(harness_call *call, const char *capability, int has) {
     note(call, capability, has ? "1" : "0");
 }

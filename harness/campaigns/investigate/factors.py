@@ -45,6 +45,7 @@ def factors_of(failure: Result) -> list[Factor]:
         Factor("shapes", "with one input shape", lambda it: _in(it, vary_shapes=False)),
         Factor("other-models", "with no other model", lambda it: _in(it.but(beside=()), models=())),
         Factor("place", "on the CPU", lambda it: it.but(place=Place.CPU)),
+        Factor("cache", "with no compiled cache", lambda it: it.but(cache=None)),
         Factor("converter-flags", "without the converter's flags", lambda it: it.but(flags=())),
     ]
     return [*suspects, *(factor for factor in rarer if factor.is_in(case))]

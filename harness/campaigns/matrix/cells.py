@@ -3,19 +3,21 @@
 import logging
 import math
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from itertools import product
 from typing import Any
 
 from harness.config.catalog import Catalog
-from harness.config.matrix import DEFAULT, OWN, Axes, MatrixSuite
+from harness.config.matrix import DEFAULT, EACH, NONE, OTHER, OWN, Axes, MatrixSuite
 from harness.core.build import Place, Precision
 from harness.core.case import Case, Expectation
+from harness.core.compiled import HOST, CacheUse
 from harness.core.data import Shape
+from harness.core.device import Device
 from harness.core.errors import UsageError, suggest, unknown_name
 from harness.core.model import Model
-from harness.core.scenario import ONCE
+from harness.core.scenario import CACHED, ONCE
 
 log = logging.getLogger(__name__)
 
@@ -29,8 +31,12 @@ _DEFAULTS = Axes(
     flags=((),),
     runtime=("intree",),
     place=(Place.CPU,),
+    cache=(NONE,),
     threads=(1,),
 )
+
+_NO_DEVICE = (NONE, OWN, HOST)  # origins of a cache
+_TAGGED = "all:"
 
 _Block = dict[str, tuple[Any, ...]]  # values for every axis
 _Point = dict[str, Any]  # one value on each
@@ -39,7 +45,7 @@ _Point = dict[str, Any]  # one value on each
 def expand(
     suite: MatrixSuite,
     catalog: Catalog,
-    lab: Collection[str],
+    lab: Mapping[str, Device],
     *,
     devices: Sequence[str] = (),
     models: Sequence[str] = (),
@@ -47,16 +53,17 @@ def expand(
 ) -> list[Case]:
     """The suite's cells, with those that share a conversion side by side.
 
-    `lab` names every device, and is the device axis of a suite that has none. `devices` and
+    `lab` has every device, and is the device axis of a suite that has none. `devices` and
     `models` narrow the suite to those names; a name that it lacks joins its axis.
     """
+    suite = _with_tags_spelt_out(suite, lab)
     main = {**dict(_DEFAULTS), "device": tuple(lab), **_given(suite.matrix)}
     _warn_of_idle_rules(suite, main)
     chosen = {"device": devices, "model": models}
     for axis, names in chosen.items():
         known = {name for block in _blocks(suite, main) for name in block[axis]}
         main[axis] += tuple(name for name in names if name not in known)
-    blocks = [_narrowed(block, chosen) for block in _blocks(suite, main)]
+    blocks = [_completed(_narrowed(block, chosen)) for block in _blocks(suite, main)]
     if (size := sum(math.prod(map(len, block.values())) for block in blocks)) > MOST_CELLS:
         raise UsageError(
             f"the matrix has {size:,} cells, and the limit is {MOST_CELLS:,}. Split the suite, "
@@ -64,6 +71,8 @@ def expand(
         )
     for name in {name for block in blocks for name in block["device"]} - set(lab):
         raise unknown_name("device", name, lab)
+    for name in {name for block in blocks for name in block["cache"]} - {*lab, *_NO_DEVICE}:
+        raise unknown_name("cache origin", name, {*lab, *_NO_DEVICE, EACH})
     found = {name: catalog.model(name) for block in blocks for name in block["model"]}
     exports = {DEFAULT, *(export for model in found.values() for export in model.exports)}
     if not models:
@@ -116,6 +125,29 @@ def _narrowed(block: _Block, chosen: Mapping[str, Sequence[str]]) -> _Block:
     }
 
 
+def _completed(block: _Block) -> _Block:
+    """The CPU is always tried, and first: it tells a bad model from a bad driver."""
+    origins = [
+        origin
+        for name in block["cache"]
+        for origin in (block["device"] if name == EACH else [name])
+    ]
+    places = (Place.CPU, *block["place"]) if NONE in origins else block["place"]
+    return {**block, "place": tuple(dict.fromkeys(places)), "cache": tuple(dict.fromkeys(origins))}
+
+
+def _with_tags_spelt_out(suite: MatrixSuite, lab: Mapping[str, Device]) -> MatrixSuite:
+    """In a rule, `all:TAG` stands for the devices with that tag, which may be none."""
+
+    def spelt(rule: Axes) -> Axes:
+        tags = {name.removeprefix(_TAGGED) for name in rule.device if name.startswith(_TAGGED)}
+        return rule.but(device=[*rule.device, *(n for n, it in lab.items() if tags & {*it.tags})])
+
+    return suite.but(
+        **{kind: [*map(spelt, getattr(suite, kind))] for kind in ("exclude", "expect", "adjust")}
+    )
+
+
 def _points(block: _Block) -> Iterator[_Point]:
     for values in product(*(block[axis] for axis in _AXES)):
         point = dict(zip(_AXES, values, strict=True))
@@ -123,6 +155,8 @@ def _points(block: _Block) -> Iterator[_Point]:
 
 
 def _matches(rule: _Block, point: _Point) -> bool:
+    if OTHER in rule.get("cache", ()) and point["cache"] not in (*_NO_DEVICE, point["device"]):
+        point = {**point, "cache": OTHER}
     return all(
         any(_is_like(point[axis], pattern) for pattern in patterns)
         for axis, patterns in rule.items()
@@ -145,7 +179,8 @@ def _cases(
     expected = [(_given(r), Expectation(reason=r.reason, kinds=r.kinds)) for r in suite.expect]
     adjusted = [(_given(rule), rule) for rule in suite.adjust]
     for point in points:
-        scenario = suite.stress or ONCE
+        cache = None if point["cache"] == NONE else CacheUse(origin=point["cache"])
+        scenario = suite.stress or (CACHED if cache else ONCE)
         shapes: dict[str, Shape] = {}
         for axes, rule in adjusted:
             if _matches(axes, point):
@@ -161,6 +196,7 @@ def _cases(
             precision=point["precision"],
             flags=point["flags"],
             place=point["place"],
+            cache=cache,
             threads=point["threads"],
             shapes=shapes,
             seed=seed,

@@ -1,16 +1,20 @@
 """Plans a matrix, runs it, and reports it against the nights before."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
 from harness.analysis.changes import Past
+from harness.analysis.places import blame
+from harness.campaigns.caches import execute_with_caches
 from harness.campaigns.conduct import Conductor, Settings, conduct
 from harness.campaigns.matrix import cells, past
 from harness.config.matrix import MatrixSuite
 from harness.config.reader import read
 from harness.config.suites import find
+from harness.core.build import Place
 from harness.core.case import Case
 from harness.core.run import Record
 from harness.report.matrix.write import write_matrix_report
@@ -52,10 +56,9 @@ def matrix(
         # Read now: `latest` is about to mean this run, and --out may be the baseline's folder.
         against = conductor.store.record(baseline) if baseline else None
         nights = past.earlier_nights(conductor.store, conductor.run)
-        conductor.execute(
-            chosen if budget is None else _stalest_first(chosen, nights), budget=budget
-        )
-        record = conductor.finish()
+        ordered = chosen if budget is None else _stalest_first(chosen, nights)
+        results = execute_with_caches(conductor, ordered, budget)
+        record = conductor.finish(*blame(results))
         compared = past.compare(record, conductor.store, nights, against)
         past.save(compared, record.run)
         write_matrix_report(record, compared)
@@ -106,4 +109,8 @@ def _choose(suite: MatrixSuite, selection: Selection, conductor: Conductor) -> l
 def _stalest_first(chosen: Sequence[Case], nights: past.Nights) -> list[Case]:
     """So that nights too short for the whole matrix cover it between them."""
     tried = {name: run.started.timestamp() for name, (run, _) in past.last_tried(nights).items()}
-    return sorted(chosen, key=lambda case: tried.get(case.id, 0))
+    oldest: dict[str, float] = {}  # a cell's places stay together, with the CPU first
+    for case in chosen:
+        twin = case.but(place=Place.CPU).id
+        oldest[twin] = min(oldest.get(twin, math.inf), tried.get(case.id, 0))
+    return sorted(chosen, key=lambda case: oldest[case.but(place=Place.CPU).id])

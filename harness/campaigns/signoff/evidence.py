@@ -154,5 +154,5 @@ def _setting(case: Case) -> tuple[object, ...]:
     return (
         *(case.device, model.name, case.shapes or model.shapes),
         *(model.tolerance, model.quantised, model.task),
-        *(case.precision, case.flags, case.place, case.threads),
+        *(case.precision, case.flags, case.place, case.cache, case.threads),
     )

@@ -36,7 +36,8 @@ def _failed_inferences(result: Result) -> int:
 
 
 def _failed_processes(result: Result) -> int:
-    failed = result.status in FAILED and result.outcome != Outcome.DEGRADED
+    answered = result.outcome in (Outcome.DEGRADED, Outcome.FELL_BACK)
+    failed = result.status in FAILED and not answered
     return max(result.metrics.failed_processes, failed and result.metrics.process_starts > 0)
 
 

@@ -27,7 +27,7 @@ def show(
     from harness.cli.roster import print_devices
     from harness.scheduler.fleet import reachable, sightings
 
-    seen = sightings(reachable(devices).values())
+    seen = sightings(reachable(devices).values(), gpus=True)
     if as_json:
         typer.echo(json.dumps([each.model_dump(mode="json") for each in seen], indent=2))
     else:

@@ -6,6 +6,8 @@ from itertools import pairwise
 
 from harness.analysis.changes import UNTESTED, Change
 from harness.core import figures
+from harness.core.build import Place
+from harness.core.compiled import HOST, OWN
 from harness.core.result import Result, Stage
 from harness.core.run import Run
 from harness.report import wording
@@ -27,7 +29,10 @@ def repeat_prefix(run: Run) -> str:
 
 
 def repeat_command(prefix: str, result: Result) -> str:
-    return f"{prefix} {shlex.join(['--device', result.case.device, '--cell', result.case.id])}"
+    case = result.case
+    maker = [case.cache.origin] if case.cache and case.cache.origin not in (OWN, HOST) else []
+    devices = [word for name in dict.fromkeys((case.device, *maker)) for word in ("--device", name)]
+    return f"{prefix} {shlex.join([*devices, '--cell', case.id])}"
 
 
 def details(result: Result, change: Change | None, prefix: str) -> dict[str, object]:
@@ -87,6 +92,12 @@ def _facts(result: Result) -> Iterator[tuple[str, str | None]]:
             "Inferences",
             f"{metrics.inferences:,}: {checked if metrics.checked else 'not checked'}",
         )
+    if result.case.place != Place.CPU:
+        yield "Ran on", result.place_ran
+        yield "GPU", wording.gpus(result.facts)
+    yield "Cache", result.cache_state
+    for note in result.notes:
+        yield "Note", note
     yield "Golden", result.golden_source
     if (error := wording.golden_error(result)) is not None:
         yield "Largest error", figures.number(error)

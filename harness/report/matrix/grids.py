@@ -1,14 +1,17 @@
-"""Lays a matrix's cells out as converter by runtime grids."""
+"""Lays a matrix's cells out as grids: of versions, of places and of caches."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from harness.analysis.changes import Change, ChangeKind
 from harness.analysis.versions import ranks
+from harness.core.build import Place
+from harness.core.case import Case
+from harness.core.compiled import CacheState
 from harness.core.result import Outcome, Result, Status
-from harness.report.wording import variant
+from harness.report.wording import CACHE_ORIGINS, cache_origin, variant
 
 # A sign and a word, so that the grid reads the same without colour.
 LABELS = {
@@ -16,6 +19,7 @@ LABELS = {
     Outcome.WARNING: "\N{CHECK MARK} warning",
     Outcome.REFUSED: "\N{CIRCLED DIVISION SLASH} refused",
     Outcome.DEGRADED: "\N{BLACK DOWN-POINTING SMALL TRIANGLE} degraded",
+    Outcome.FELL_BACK: "\N{DOWNWARDS ARROW WITH TIP RIGHTWARDS} fell back",
     Outcome.CRASHED: "\N{MULTIPLICATION X} crashed",
     Outcome.WRONG: "\N{NOT EQUAL TO} WRONG",
     Outcome.NOT_APPLICABLE: "n/a",
@@ -36,12 +40,13 @@ class Cell(NamedTuple):
     classes: str
     label: str
     tag: str
+    device: str
 
 
 @dataclass(frozen=True)
 class Grid:
     title: str  # precision, export, flags...
-    runtime: str | None  # the one runtime of which all its builds are versions, if so
+    runtime: str | None  # the one build of its cells, or the runtime of which all are versions
     columns: list[str]
     rows: list[tuple[str, list[Cell | None]]]
 
@@ -49,30 +54,89 @@ class Grid:
 @dataclass(frozen=True)
 class Panel:
     model: str
-    device: str
+    device: str | None  # None where the devices are rows or columns
     emulated: bool
     grids: list[Grid]
 
     @property
     def is_narrow(self) -> bool:
         """Whether two such panels fit side by side."""
-        return sum(len(grid.columns) + 1 for grid in self.grids) <= 8
+        return sum(len(grid.columns) + 1 for grid in self.grids) <= (8 if self.device else 4)
 
 
-def panels(results: Sequence[Result], changes: Mapping[str, Change]) -> list[Panel]:
-    """One for each model and device, with a grid for each way of converting and running."""
-    order = list(ranks(results))
+@dataclass(frozen=True)
+class Section:
+    title: str
+    rows: str  # what a row stands for
+    columns: str
+    panels: list[Panel]
+
+
+class _Spot(NamedTuple):
+    """Where a cell goes."""
+
+    device: str | None
+    title: str
+    build: str | None
+    row: str
+    column: str
+
+
+# By model and device, then by title and build, then by row and column.
+_Cells = dict[tuple[str, str | None], dict[tuple[str, str | None], dict[tuple[str, str], Cell]]]
+
+
+def sections(results: Sequence[Result], changes: Mapping[str, Change]) -> list[Section]:
+    """Each cell is in one grid: that of the axis which sets it apart from a plain one."""
     emulated = {result.case.device for result in results if result.emulated}
-    found: defaultdict[tuple[str, str], defaultdict[str, dict[tuple[str, str], Cell]]]
-    found = defaultdict(lambda: defaultdict(dict))
+    devices = {result.case.device: result.case.device for result in results}
+    devices |= {device: f"{device} (emulated)" for device in emulated}
+    placed = {_on_cpu(r.case) for r in results if r.case.place != Place.CPU and not r.case.cache}
+
+    def of_version(case: Case) -> _Spot:
+        return _Spot(case.device, variant(case), None, case.converter or case.build, case.build)
+
+    def of_place(case: Case) -> _Spot:
+        title = variant(case.but(place=Place.CPU, shapes={}))
+        return _Spot(None, title, _builds(case), devices[case.device], case.place)
+
+    def of_cache(case: Case) -> _Spot:
+        origin, title = cache_origin(case), variant(case.but(cache=None))
+        return _Spot(None, title, _builds(case), devices.get(origin, origin), devices[case.device])
+
+    layouts: dict[Callable[[Case], _Spot], tuple[str, str, str]] = {
+        of_version: ("Versions", "converter", "runtime"),
+        of_place: ("Places", "device", "place"),
+        of_cache: ("Caches", "made on", "used on"),
+    }
+    found: dict[object, _Cells] = {each: defaultdict(lambda: defaultdict(dict)) for each in layouts}
     for number, result in enumerate(results):
         case = result.case
-        grid = found[case.model.name, case.device][variant(case)]
-        grid[case.converter or case.build, case.build] = _cell(number, result, changes.get(case.id))
-    return [
-        Panel(model, device, device in emulated, [_grid(*each, order) for each in grids.items()])
-        for (model, device), grids in sorted(found.items())
+        layout = of_place if placed and _on_cpu(case) in placed else of_version
+        layout = of_cache if case.cache else layout
+        spot = layout(case)
+        grid = found[layout][case.model.name, spot.device][spot.title, spot.build]
+        grid[spot.row, spot.column] = _cell(number, result, changes.get(case.id))
+    order = [
+        *ranks(results),
+        Place.CPU,
+        *reversed(Place),
+        *CACHE_ORIGINS.values(),
+        *devices.values(),
     ]
+    return [
+        Section(*words, _panels(found[layout], emulated, order))
+        for layout, words in layouts.items()
+        if found[layout]
+    ]
+
+
+def _on_cpu(case: Case) -> str:
+    return case.but(place=Place.CPU).id
+
+
+def _builds(case: Case) -> str:
+    return " \N{RIGHTWARDS ARROW} ".join(filter(None, (case.converter, case.build)))
 
 
 def _cell(number: int, result: Result, change: Change | None) -> Cell:
@@ -81,6 +145,8 @@ def _cell(number: int, result: Result, change: Change | None) -> Cell:
     tags = (
         change and _CHANGE_TAGS[change.kind],
         flaky and "flaky",
+        result.outcome is Outcome.FELL_BACK and f"to {result.place_ran}",
+        result.cache_state is CacheState.REBUILT and "rebuilt",
         unchecked and "not checked",
         _STATUS_TAGS.get(result.status),
     )
@@ -90,18 +156,29 @@ def _cell(number: int, result: Result, change: Change | None) -> Cell:
         " ".join(name for name in classes if name),
         LABELS[result.outcome],
         ", ".join(tag for tag in tags if tag),
+        result.case.device,
     )
 
 
-def _grid(title: str, cells: Mapping[tuple[str, str], Cell], order: Sequence[str]) -> Grid:
-    converters, runtimes = (
-        sorted(set(names), key=order.index) for names in zip(*cells, strict=True)
+def _panels(found: _Cells, emulated: Collection[str], order: Sequence[str]) -> list[Panel]:
+    return [
+        Panel(model, device, device in emulated, [_grid(*k, v, order) for k, v in grids.items()])
+        for (model, device), grids in sorted(found.items())
+    ]
+
+
+def _grid(
+    title: str, build: str | None, cells: Mapping[tuple[str, str], Cell], order: Sequence[str]
+) -> Grid:
+    rows, columns = (
+        sorted(set(names), key=lambda name: order.index(name) if name in order else len(order))
+        for names in zip(*cells, strict=True)
     )
-    families = {name.partition("@")[0] for name in (*converters, *runtimes)}
-    family = families.pop() if len(families) == 1 else None
+    families = {name.partition("@")[0] for name in (*rows, *columns)}
+    family = families.pop() if len(families) == 1 and not build else None
 
     def short(name: str) -> str:
         return name.removeprefix(f"{family}@") if family else name
 
-    rows = [(short(row), [cells.get((row, column)) for column in runtimes]) for row in converters]
-    return Grid(title, family, list(map(short, runtimes)), rows)
+    lines = [(short(row), [cells.get((row, column)) for column in columns]) for row in rows]
+    return Grid(title, build or family, list(map(short, columns)), lines)

@@ -9,7 +9,7 @@ from harness.core.result import Result, Status
 from harness.core.run import Record
 from harness.report import wording
 from harness.report.matrix import story
-from harness.report.matrix.grids import Cell, Grid, Panel
+from harness.report.matrix.grids import Cell, Grid, Section
 from harness.report.text import markdown as text
 from harness.report.troubles import troubles
 
@@ -24,12 +24,12 @@ def markdown(
     past: Past,
     groups: Sequence[story.Group],
     rules: Sequence[Rule],
-    panels: Sequence[Panel],
+    sections: Sequence[Section],
 ) -> str:
     results = record.results
     blocks = [
         f"# Matrix {text(record.run.suite or '')}: {wording.VERDICT_WORDS[record.verdict]}",
-        text(wording.reason(record)),
+        text(" ".join((wording.reason(record), *record.run.conclusions))),
         "## What changed",
         text(story.headline(past)),
     ]
@@ -50,10 +50,7 @@ def markdown(
     if len(results) > _MOST_GRID_CELLS:
         blocks.append(f"The grids of {plural(len(results), 'cell')} are in `index.html`.")
     else:
-        for panel in panels:
-            mark = " (emulated)" if panel.emulated else ""
-            blocks.append(f"## {text(panel.model)} on {text(panel.device)}{mark}")
-            blocks += ["\n".join(_table(grid)) for grid in panel.grids]
+        blocks += [block for section in sections for block in _grids(section)]
     return "\n\n".join(blocks) + "\n"
 
 
@@ -69,12 +66,20 @@ def _item(title: str, body: str, cells: Sequence[Result] = ()) -> str:
     return "\n".join([f"- **{text(title)}** {text(body)}", *lines])
 
 
-def _table(grid: Grid) -> Iterator[str]:
+def _grids(section: Section) -> Iterator[str]:
+    for panel in section.panels:
+        mark = " (emulated)" if panel.emulated else ""
+        what = f" on {text(panel.device)}{mark}" if panel.device else f": {section.title.lower()}"
+        yield f"## {text(panel.model)}{what}"
+        yield from ("\n".join(_table(section, grid)) for grid in panel.grids)
+
+
+def _table(section: Section, grid: Grid) -> Iterator[str]:
     def row(values: Iterable[str]) -> str:
         return f"| {' | '.join(values)} |"
 
-    corner = f"{grid.title}: {grid.runtime or ''} converter \N{DOWNWARDS ARROW}"
-    yield row(map(text, (f"{corner} runtime \N{RIGHTWARDS ARROW}", *grid.columns)))
+    corner = f"{grid.title}: {grid.runtime or ''} {section.rows} \N{DOWNWARDS ARROW}"
+    yield row(map(text, (f"{corner} {section.columns} \N{RIGHTWARDS ARROW}", *grid.columns)))
     yield row(["---"] * (len(grid.columns) + 1))
     for converter, cells in grid.rows:
         yield row((text(converter), *map(_cell, cells)))

@@ -50,4 +50,6 @@ def _row(result: Result, change: Change | None) -> dict[str, object]:
         "p50_ms": metrics.latency and metrics.latency.p50,
         "target": result.artifact and result.artifact.target,
         "artifact_bytes": result.artifact and result.artifact.size,
+        "place_ran": wording.place_ran(result),
+        "cache": case.cache and case.cache.origin,
     }

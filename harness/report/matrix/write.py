@@ -4,8 +4,10 @@ from collections import Counter
 from pathlib import Path
 
 from harness.analysis.changes import Past
+from harness.analysis.places import blame
 from harness.analysis.rules import rules
 from harness.core.files import replace_file
+from harness.core.result import Status
 from harness.core.run import Record
 from harness.report.matrix import grids, history, story
 from harness.report.matrix.details import details, repeat_prefix
@@ -23,7 +25,7 @@ def write_matrix_report(record: Record, past: Past) -> Path:
     changes = {change.case: change for change in past.changes}
     groups = story.groups(past, by_id)
     found = rules(results)
-    panels = grids.panels(results, changes)
+    sections = grids.sections(results, changes)
     prefix = repeat_prefix(record.run)
     shared = {"record": record, "past": past, "labels": grids.LABELS}
     page = render(
@@ -33,14 +35,15 @@ def write_matrix_report(record: Record, past: Past) -> Path:
         groups=groups,
         troubles=troubles(story.standing(past, results)),
         rules=found,
-        panels=panels,
+        sections=sections,
+        known_culprits=blame(results, Status.XFAIL),
         outcomes=Counter(result.outcome for result in results),
         numbers={name: number for number, name in enumerate(by_id)},
         details=[details(result, changes.get(name), prefix) for name, result in by_id.items()],
     )
     nights = render("history.html", **shared, rows=history.rows(results, past))
     replace_file(folder / "history.html", nights)
-    replace_file(folder / "summary.md", markdown(record, past, groups, found, panels))
+    replace_file(folder / "summary.md", markdown(record, past, groups, found, sections))
     replace_file(folder / "matrix.csv", table(results, changes))
     more = {
         "baseline": past.baseline and past.baseline.id,

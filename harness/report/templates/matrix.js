@@ -43,7 +43,7 @@ function openCell() {
 
 function filter() {
   const { model, device, variant, show, count } = filters.elements;
-  const fits = (choice, value) => !choice.value || choice.value === value;
+  const fits = (choice, value) => !choice.value || !value || choice.value === value;
   let shown = 0;
   for (const panel of document.querySelectorAll(".panel")) {
     const before = shown;
@@ -51,7 +51,8 @@ function filter() {
     for (const grid of wanted ? panel.querySelectorAll(".grid") : []) {
       let matching = 0;
       for (const cell of fits(variant, grid.dataset.variant) ? grid.querySelectorAll(".cell") : []) {
-        matching += !cell.classList.toggle("dim", !cell.matches(show.value));
+        const chosen = cell.matches(show.value) && fits(device, cell.dataset.device);
+        matching += !cell.classList.toggle("dim", !chosen);
       }
       grid.parentElement.hidden = !matching;
       shown += matching;

@@ -4,6 +4,7 @@ from harness.campaigns.matrix.cells import expand, matching, shard
 from harness.config.catalog import load_catalog
 from harness.config.matrix import MatrixSuite
 from harness.config.reader import read
+from harness.core.device import Device
 from harness.core.errors import UsageError
 
 AXES = "matrix: {model: ocr_rec, converter: [rt@2.9, rt@2.10], runtime: [rt@2.9, rt@2.10]}\n"
@@ -13,6 +14,7 @@ AXES = "matrix: {model: ocr_rec, converter: [rt@2.9, rt@2.10], runtime: [rt@2.9,
 def cells(tmp_path):
     def of(text, lab=("local",), **chosen):
         (tmp_path / "suite.yaml").write_text(text)
+        lab = {name: Device(name=name, transport="local", tags=name.split("-")[1:]) for name in lab}
         return expand(read(tmp_path / "suite.yaml", MatrixSuite), load_catalog(), lab, **chosen)
 
     return of
@@ -98,3 +100,13 @@ def test_a_mistake_is_named(cells, text, words):
 def test_a_rule_that_names_no_build_of_the_matrix_is_warned_of(cells, caplog):
     cells(AXES + "exclude: [{runtime: rt@2.1}]")
     assert 'Did you mean "rt@2.10"' in caplog.text
+
+
+def test_a_rule_names_devices_by_tag(cells):
+    suite = "matrix: {model: ocr_rec}\nexclude: [{device: 'all:slow'}, {device: 'all:absent'}]"
+    assert [cell.device for cell in cells(suite, lab=("a-slow", "b-fast"))] == ["b-fast"]
+
+
+def test_an_unknown_cache_origin_is_refused(cells):
+    with pytest.raises(UsageError, match='Did you mean "host"'):
+        cells("matrix: {model: ocr_rec, cache: hots}")

@@ -30,5 +30,21 @@ rules:
     match: '^error: \S+\.(onnx|pdmodel|json): .*(is|are) (not )?supported'
   - kind: kernel-missing
     match: 'no kernels for the targets'
+  - kind: gpu-unavailable
+    role: fallback
+    match: 'opencl: (no driver|no image support): '
+  - kind: gpu-unavailable
+    role: fallback
+    match: 'opencl: this is a static build'
+    advice: >-
+      Only a dynamically linked worker can load a driver. The harness builds one for Linux with
+      glibc, and for a phone that has its vendor's OpenCL library.
+  - kind: gpu-compile
+    role: fallback
+    match: 'opencl: the \w+ kernels do not compile'
+  - kind: cache-mismatch
+    role: fallback
+    match: 'cache (mismatch|damaged): '
+    advice: Make the cache again for this chip, driver and runtime, with `harness cache build`.
   - kind: input-mismatch
     match: 'input mismatch: '

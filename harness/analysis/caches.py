@@ -1,0 +1,32 @@
+"""Whether the cache that a case was given served it."""
+
+from harness.analysis.diagnosis import diagnose
+from harness.analysis.remarks import remarks
+from harness.core.compiled import CacheState, CacheUse
+from harness.core.finding import Finding
+from harness.core.observation import Observation
+from harness.core.result import Judged, Outcome, Stage
+
+MISMATCH = "cache-mismatch"
+
+
+def held_to_cache(judgement: Judged, cache: CacheUse, observation: Observation) -> Judged:
+    """A refusal fails the case even though the runtime recovers: the cache was to spare it that."""
+    states = observation.cache_states
+    judgement = judgement.but(cache_state=states[0] if states else None)
+    said = [line for line in remarks(observation, "warning") if diagnose(line).kind == MISMATCH]
+    if said:
+        sound = CacheState.USED in states and not judgement.findings
+        then = ". The device rebuilt it, and answered correctly from the new one" if sound else ""
+        finding = Finding(kind=MISMATCH, message=said[0] + then, advice=diagnose(said[0]).advice)
+    elif judgement.findings or not observation.places:
+        return judgement
+    elif cache.file and judgement.cache_state != CacheState.USED:
+        finding = Finding(kind=MISMATCH, message="the runtime did not use the cache, nor say why")
+    elif judgement.metrics.process_starts > 1 and CacheState.USED not in states:
+        return judgement.but(warnings=(*judgement.warnings, "no load used the cache"))
+    else:
+        return judgement
+    if judgement.findings:
+        return judgement.but(findings=(*judgement.findings, finding))
+    return judgement.but(outcome=Outcome.REFUSED, failed_stage=Stage.LOAD, findings=(finding,))
