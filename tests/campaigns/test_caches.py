@@ -119,7 +119,7 @@ def test_a_matrix_has_a_grid_of_made_on_by_used_on(in_process, lab, tmp_path):
         ("small-board", "small-board"): "used",
     }
     assert {cell["status"] for cell in cells} == {"pass", "xfail"}
-    assert "| small-board \\(emulated\\) | ⊘ refused" in (tmp_path / "run/summary.md").read_text()
+    assert "| small-board (emulated) | ⊘ refused" in (tmp_path / "run/summary.md").read_text()
 
     record = journal.read(tmp_path / "run")
     foreign = next(result for result in record.results if result.status == "xfail")
