@@ -6,7 +6,7 @@ from harness.config.reader import read
 from harness.config.suites import SHIPPED
 from harness.core.build import Capability
 from harness.core.result import Outcome
-from harness.core.scenario import Fault, Suite
+from harness.core.scenario import DRIVER_FAULTS, Fault, Suite
 
 SCENARIOS = read(SHIPPED / "faults.yaml", Suite).scenarios
 REFUSED = {"rewrite", "cut", "missing", "unreadable", "descriptor-limit"}
@@ -16,7 +16,11 @@ def test_the_suite_has_every_fault():
     assert {fault for scenario in SCENARIOS for fault in scenario.faults} == set(Fault)
 
 
-@pytest.mark.parametrize("scenario", SCENARIOS, ids=lambda each: each.name)
+@pytest.mark.parametrize(
+    "scenario",
+    [each for each in SCENARIOS if DRIVER_FAULTS.isdisjoint(each.faults)],  # those need a driver
+    ids=lambda each: each.name,
+)
 def test_each_fault_strikes_and_a_sound_runtime_recovers(rig, scenario):
     judgement = rig("slow", **scenario.model_dump(exclude={"duration", "options"}), duration=0.6)
     assert judgement.findings == ()
