@@ -185,28 +185,42 @@ static span reaching(span piece, const size_t *table, size_t count, const size_t
     return found;
 }
 
-static inline __attribute__((always_inline)) const void *
-scatter(loader *l, constant *c, scattering how, const size_t element_size) {
+/* Inlined, so that each caller has loops for its own size of element. */
+#define SPECIALISED static inline __attribute__((always_inline))
+
+SPECIALISED void scatter_whole(loader *l, constant *c, scattering how, char *to,
+                               const size_t size) {
+    for (runs r = runs_open(l, c, how.columns, size); runs_next(l, &r);) {
+        const char *from = r.from;
+        char *line = to + how.row[r.row] * size;
+        for (size_t j = r.begin, end = r.end; j < end; j++, from += size)
+            memcpy(line + how.column[j] * size, from, size);
+    }
+}
+
+SPECIALISED void scatter_piece(loader *l, constant *c, scattering how, char *to, span piece,
+                               const size_t size) {
     size_t row_count = shape_count(c->is.shape) / how.columns;
-    packed p = packed_open(l, c, "weights", how.count * element_size, IN_PIECES);
+    span rows = reaching(piece, how.row, row_count, how.column, how.columns);
+    span columns = reaching(piece, how.column, how.columns, how.row, row_count);
+    for (runs r = runs_open(l, c, how.columns, size); runs_next(l, &r);) {
+        if (r.row < rows.begin || r.row >= rows.end) continue;
+        for (size_t j = MAX(r.begin, columns.begin); j < MIN(r.end, columns.end); j++) {
+            size_t at = how.row[r.row] + how.column[j];
+            if (at >= piece.begin && at < piece.end)
+                memcpy(to + (at - piece.begin) * size, r.from + (j - r.begin) * size, size);
+        }
+    }
+}
+
+SPECIALISED const void *scatter(loader *l, constant *c, scattering how, const size_t size) {
+    packed p = packed_open(l, c, "weights", how.count * size, IN_PIECES);
     while (packed_next(l, &p)) {
-        char *to = p.data;
-        span piece = {p.begin / element_size, p.end / element_size};
-        span rows = {0, row_count}, columns = {0, how.columns};
-        if (p.piece_size < p.size) {
-            rows = reaching(piece, how.row, row_count, how.column, how.columns);
-            columns = reaching(piece, how.column, how.columns, how.row, row_count);
-        }
-        if (how.count > row_count * how.columns) memset(to, 0, p.end - p.begin);
-        for (runs r = runs_open(l, c, how.columns, element_size); runs_next(l, &r);) {
-            if (r.row < rows.begin || r.row >= rows.end) continue;
-            /* A place before the piece wraps round, so one comparison serves for both ends. */
-            const size_t line = how.row[r.row] - piece.begin, end = MIN(r.end, columns.end);
-            for (size_t j = MAX(r.begin, columns.begin); j < end; j++)
-                if (line + how.column[j] < piece.end - piece.begin)
-                    memcpy(to + (line + how.column[j]) * element_size,
-                           r.from + (j - r.begin) * element_size, element_size);
-        }
+        if (how.count > (uint64_t)shape_count(c->is.shape)) memset(p.data, 0, p.end - p.begin);
+        if (p.piece_size == p.size)
+            scatter_whole(l, c, how, p.data, size);
+        else
+            scatter_piece(l, c, how, p.data, (span){p.begin / size, p.end / size}, size);
     }
     return p.data;
 }

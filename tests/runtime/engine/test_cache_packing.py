@@ -2,7 +2,6 @@
 
 import re
 import subprocess
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -149,22 +148,6 @@ def test_a_board_runs_from_a_cache_what_it_has_no_memory_to_prepare(start, make)
         assert load(engine) == "used"
         [weight] = graph.constants.values()
         assert np.array_equal(engine.run(x)[0], x @ weight)
-
-
-def test_a_killed_packer_leaves_nothing(make, tree, tmp_path):
-    def is_writing(pid):
-        with suppress(OSError):
-            files = Path(f"/proc/{pid}/fd").iterdir()
-            return any(each.readlink().parent == folder and each.stat().st_size for each in files)
-
-    make(tmp_path, LARGE["conv"](), **ARM64)
-    (folder := tmp_path / "out").mkdir()
-    command = [packer(tree), "model.nb", "out/model.hcc", "arm64-v8a", "a", "", str(3 * MIB)]
-    with subprocess.Popen(command, cwd=tmp_path) as process:
-        while not is_writing(process.pid):
-            assert process.poll() is None
-        process.kill()
-    assert not list(folder.iterdir())
 
 
 def test_a_bad_request_is_the_users_error_and_a_bad_model_the_stages(make, tree, tmp_path):

@@ -6,10 +6,13 @@ INLINE vec hard_sigmoid(vec x, float alpha, float beta) {
     return clip(multiply_add(x, splat(alpha), splat(beta)), 0, 1);
 }
 
+/* Adding it rounds a small number to the nearest whole one, which is then in the lowest bits. */
+#define ROUNDER 12582912.f
+
 /* e^x = 2^n e^r, where n is the integer nearest to x / ln 2. Below -80 it gives zero, so that
  * neither it nor a softmax makes denormals, on which many cores are very slow. */
 INLINE vec exponential(vec x) {
-    const float to_integer = 12582912 + 127; /* adding it leaves n + 127 in the lowest bits */
+    const float to_integer = ROUNDER + 127; /* n + 127 is the exponent of 2^n */
     vec bounded = clip(x, -80, 80);
     vec shifted = multiply_add(bounded, splat(1.44269504f), splat(to_integer));
     vec n = shifted - to_integer;
@@ -56,9 +59,6 @@ INLINE vec gelu(vec x) {
 INLINE vec gelu_by_tanh(vec x) {
     return x * sigmoid(x * 1.59576912f * (1 + 0.044715f * x * x));
 }
-
-/* Adding it rounds a small number to the nearest whole one, which is then in the lowest bits. */
-#define ROUNDER 12582912.f
 
 INLINE vec quantise(vec x, float step, float lowest) {
     return (clip(x / step, lowest, lowest + 255) + ROUNDER - ROUNDER) * step;

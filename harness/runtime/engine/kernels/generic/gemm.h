@@ -18,12 +18,21 @@ INLINE void gemm_finish(const gemm_block *g, size_t first_row, vec *sums, const 
     }
 }
 
-/* A tile of results stays in registers for the whole depth. Each step loads one row of the panel
- * and broadcasts one element from each row of `a`, which therefore needs no packing. */
-INLINE void gemm_tile(const gemm_block *g, size_t first_row, const int rows, const int vectors) {
-    vec sums[ACCUMULATORS];
-    UNROLLED(i, rows * vectors) sums[i] = load(g->bias + i % vectors * LANES);
+INLINE void add_floats(vec *sums, const float *element, const vec *weights, const int vectors) {
+    vec x = splat(*element);
+    UNROLLED(v, vectors) sums[v] = settled(multiply_add(x, weights[v], sums[v]));
+}
 
+/* In int8.h. */
+INLINE void add_bytes(ivec *sums, const float *word, const vec *weights, int vectors, bool native);
+
+/* What is multiplied: floats, or words of four bytes, without or with an instruction for that. */
+typedef enum { FLOATS, BYTES, NATIVE_BYTES } product_kind;
+
+/* A tile of sums stays in registers for the whole depth. Each step loads one row of the panel and
+ * broadcasts one element from each row of `a`, which therefore needs no packing. */
+INLINE void gemm_accumulate(const gemm_block *g, size_t first_row, vec *floats, ivec *integers,
+                            const int rows, const int vectors, const product_kind kind) {
     const float *b = g->b;
     const size_t depth = g->depth, b_step = g->b_step;
     for (size_t tap = 0; tap < g->tap_count; tap++) {
@@ -33,13 +42,20 @@ INLINE void gemm_tile(const gemm_block *g, size_t first_row, const int rows, con
             vec weights[PANEL_VECTORS];
             UNROLLED(v, vectors) weights[v] = load(b + v * LANES);
             UNROLLED(r, rows) {
-                vec x = splat(a[r][k]);
-                UNROLLED(v, vectors)
-                    sums[r * vectors + v] =
-                        settled(multiply_add(x, weights[v], sums[r * vectors + v]));
+                if (kind == FLOATS)
+                    add_floats(floats + r * vectors, a[r] + k, weights, vectors);
+                else
+                    add_bytes(integers + r * vectors, a[r] + k, weights, vectors,
+                              kind == NATIVE_BYTES);
             }
         }
     }
+}
+
+INLINE void gemm_tile(const gemm_block *g, size_t first_row, const int rows, const int vectors) {
+    vec sums[ACCUMULATORS];
+    UNROLLED(i, rows * vectors) sums[i] = load(g->bias + i % vectors * LANES);
+    gemm_accumulate(g, first_row, sums, NULL, rows, vectors, FLOATS);
     gemm_finish(g, first_row, sums, rows, vectors);
 }
 

@@ -46,32 +46,20 @@ static void round_to_bytes(const rounding *r, const float *x, ptrdiff_t pixel_st
     }
 }
 
+INLINE void add_bytes(ivec *sums, const float *word, const vec *weights, int vectors, bool native) {
+    int32_t bytes;
+    memcpy(&bytes, word, sizeof bytes);
+    ivec x = (ivec){0} + bytes;
+    UNROLLED(v, vectors)
+        sums[v] = native ? NATIVE_DOT_BYTES(sums[v], x, (ivec)weights[v])
+                         : DOT_BYTES(sums[v], x, (ivec)weights[v]);
+}
+
 INLINE void int8_tile(const gemm_block *g, size_t first_row, const int rows, const int vectors,
                       const bool native) {
     ivec sums[ACCUMULATORS];
     UNROLLED(i, rows * vectors) sums[i] = (ivec){0};
-
-    const float *b = g->b;
-    const size_t depth = g->depth, b_step = g->b_step;
-    for (size_t tap = 0; tap < g->tap_count; tap++) {
-        const float *a[ACCUMULATORS];
-        UNROLLED(r, rows) a[r] = g->a[first_row + r] + g->taps[tap];
-        for (size_t k = 0; k < depth; k++, b += b_step) {
-            ivec weights[PANEL_VECTORS];
-            UNROLLED(v, vectors) weights[v] = (ivec)load(b + v * LANES);
-            UNROLLED(r, rows) {
-                int32_t word;
-                memcpy(&word, a[r] + k, sizeof word);
-                UNROLLED(v, vectors) {
-                    ivec *sum = &sums[r * vectors + v], x = (ivec){0} + word;
-                    if (native)
-                        *sum = NATIVE_DOT_BYTES(*sum, x, weights[v]);
-                    else
-                        *sum = DOT_BYTES(*sum, x, weights[v]);
-                }
-            }
-        }
-    }
+    gemm_accumulate(g, first_row, NULL, sums, rows, vectors, native ? NATIVE_BYTES : BYTES);
 
     vec results[ACCUMULATORS];
     UNROLLED(i, rows * vectors) {

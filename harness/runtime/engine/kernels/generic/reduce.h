@@ -2,6 +2,7 @@ INLINE void pool_vectors(const pool_window *w, size_t channel, const int vectors
                          const bool maximum, float scale, float *y) {
     const size_t count = vectors > 1 ? LANES : w->channels - channel;
     vec results[4];
+    ivec nans[4] = {0}; /* which a later maximum would hide; a lane of all ones is itself a NaN */
     UNROLLED(v, vectors) results[v] = splat(maximum ? -INFINITY : 0);
     for (size_t i = 0; i < w->rows; i++) {
         const float *row = w->x + (ptrdiff_t)i * w->row_step + channel;
@@ -9,11 +10,14 @@ INLINE void pool_vectors(const pool_window *w, size_t channel, const int vectors
             UNROLLED(v, vectors) {
                 vec x = load_up_to(row + (ptrdiff_t)j * w->pixel_step + v * LANES, count, 0);
                 results[v] = maximum ? at_least(results[v], x) : results[v] + x;
+                if (maximum) nans[v] |= x != x;
             }
         }
     }
-    UNROLLED(v, vectors)
-        store_up_to(y + channel + v * LANES, maximum ? results[v] : results[v] * scale, count);
+    UNROLLED(v, vectors) {
+        vec result = maximum ? (vec)((ivec)results[v] | nans[v]) : results[v] * scale;
+        store_up_to(y + channel + v * LANES, result, count);
+    }
 }
 
 INLINE void pool_channels(const pool_window *w, const bool maximum, float scale, float *y) {
