@@ -1,6 +1,9 @@
 """Phones, through an adb server."""
 
+import io
 import os
+import re
+import secrets
 import stat
 import struct
 import time
@@ -18,11 +21,13 @@ from harness.devices.probing import read_properties
 
 _DEADLINE = 6.0  # for a question to the server, or about a phone's properties
 _CHUNK = 64 * 1024  # the most that adb's file protocol takes at once
+_LONGEST_COMMAND = 65_000  # bytes; a request gives its length in four hexadecimal digits
 _CURES = {
     "unauthorized": "Unlock the phone and accept the debugging prompt.",
     "authorizing": "Unlock the phone and accept the debugging prompt.",
     "no permissions": "Add a udev rule for it (Debian: android-sdk-platform-tools-common).",
     "offline": "Plug it in again, or run `adb reconnect offline`.",
+    "connecting": "Wait a moment; if it stays so, check the cable or the network.",
 }
 
 
@@ -69,6 +74,11 @@ class AdbLink:
         self._serial = _find(device, self._server)
 
     def run(self, command: str, timeout: float) -> Completed:
+        if len(command.encode()) > _LONGEST_COMMAND:
+            script = f"{self.default_workdir}-{secrets.token_hex(4)}.sh"
+            if (sent := self.send(io.BytesIO(command.encode()), script, timeout)).status:
+                return sent
+            command = f'eval "$(cat {script}; rm {script})"'
         return _shell(self._name, self._server, self._serial, command, timeout)
 
     def send(self, source: BinaryIO, remote: str, timeout: float) -> Completed:
@@ -105,8 +115,15 @@ def _transport(client: adbutils.AdbClient, serial: str, service: str) -> adbutil
 
 def _shell(name: str, server: Address, serial: str, command: str, timeout: float) -> Completed:
     with talking(name, server, timeout) as client:
-        # Only version 2 of the protocol tells a finished command from a lost phone.
-        done = client.device(serial).shell2(f"exec </dev/null\n{command}", encoding=None, v2=True)
+        # Only version 2 of the protocol tells a finished command from a lost phone. Where there
+        # is none, adbutils would go on with version 1.
+        phone = client.device(serial)
+        if "shell_v2" not in phone.get_features().split(","):
+            raise LabError(
+                f"{name}: the adbd of {serial} is older than Android 7's, and gives no exit "
+                "status. If it is a Linux board, reach it over SSH."
+            )
+        done = phone.shell2(f"exec </dev/null\n{command}", encoding=None, v2=True)
     return Completed(done.returncode, done.stdout, done.stderr)
 
 
@@ -115,7 +132,7 @@ def _find(device: Device, server: Address) -> str:
     phones = attached(device.name, server)
     wanted = device.serial or device.address or os.environ.get("ANDROID_SERIAL")
     if device.address:
-        wanted = device.address if ":" in device.address else f"{device.address}:5555"
+        wanted = serial_at(device.address)
         if Phone(wanted, "device") not in phones:
             phones = _dial(device.name, server, wanted)
     candidates = [phone for phone in phones if wanted in (None, "", phone.serial)]
@@ -137,6 +154,13 @@ def _find(device: Device, server: Address) -> str:
         "USB debugging on, or try an emulated one: `harness lab run -- harness ...`.",
         kind=UNREACHABLE,
     )
+
+
+def serial_at(address: str) -> str:
+    """What adb calls the phone at a host, an IPv6 address or an mDNS name, with a port or not."""
+    if re.fullmatch(r"[0-9a-fA-F]*(:[0-9a-fA-F]*){2,}", address):
+        address = f"[{address}]"
+    return address if re.search(r"(:\d+|\._tcp\.?)$", address) else f"{address}:5555"
 
 
 def _having(asked: Mapping[str, str]) -> str:

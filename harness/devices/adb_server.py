@@ -36,6 +36,8 @@ def server_address(device: Device) -> Address:
     host, _, port = rest.rpartition(":")
     if scheme in ("localfilesystem", "local"):
         return rest
+    if scheme == "localabstract":
+        return f"\0{rest}"
     if scheme == "tcp" and port.isdigit() and int(port) < 65536:
         return host.strip("[]") or _HERE[0], int(port)
     raise UsageError(
@@ -69,6 +71,12 @@ class _Conversation(adbutils.AdbConnection):  # type: ignore[misc]
         super().__init__("", 0)
 
     def _safe_connect(self) -> socket.socket:
+        try:
+            return self._connect()
+        except OSError as error:  # such as no route to its host, which is no fault of a phone's
+            raise ConnectionRefusedError from error
+
+    def _connect(self) -> socket.socket:
         patience = min(5, max(self._deadline - time.monotonic(), 1e-3))
         if isinstance(self._address, str):
             with socket.socket(socket.AF_UNIX) as plain:
@@ -102,8 +110,8 @@ def talking(name: str, address: Address, timeout: float) -> Iterator[Any]:
         yield _Client(address, timeout)
     except (adbutils.AdbTimeout, TimeoutError):
         raise timed_out(name, timeout) from None
-    except (ConnectionRefusedError, FileNotFoundError, socket.gaierror):
-        place = address if isinstance(address, str) else "{}:{}".format(*address)
+    except ConnectionRefusedError:
+        place = address.replace("\0", "@") if isinstance(address, str) else "{}:{}".format(*address)
         raise LabError(
             f"{name}: no adb server answers at {place}. Start it with `adb start-server`, or "
             "try an emulated phone: `harness lab run -- harness ...`.",

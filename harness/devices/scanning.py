@@ -48,7 +48,8 @@ def _meant(device: Device, phones: Mapping[str, Mapping[str, str]]) -> str | Non
     if device.transport != Transport.ADB:
         return None
     fitting = [serial for serial, has in phones.items() if adb.matches(device.match, has)]
-    return device.serial or device.address or (fitting[0] if len(fitting) == 1 else None)
+    address = device.address and adb.serial_at(device.address)
+    return device.serial or address or (fitting[0] if len(fitting) == 1 else None)
 
 
 def _add(path: Path, entries: Mapping[str, object]) -> None:

@@ -1,6 +1,8 @@
 """Boards, over SSH. Files go through `cat`, which needs no SFTP and is faster than it."""
 
 import contextlib
+import io
+import logging
 import os
 import socket
 import subprocess
@@ -11,18 +13,20 @@ from shlex import quote
 from typing import BinaryIO
 
 import paramiko
-from paramiko.hostkeys import HostKeyEntry, InvalidHostKey
 
 from harness.core.device import Device
 from harness.core.errors import LabError, UsageError
 from harness.devices.link import UNAUTHORIZED, UNREACHABLE, Completed, timed_out
 from harness.devices.ssh_config import Hop, route
+from harness.devices.ssh_host_keys import HostKeys
 
-HOST_KEY = "host-key"
+# It logs the failures that it also raises, and with no handler Python prints their tracebacks.
+logging.getLogger("paramiko").addHandler(logging.NullHandler())
 
 _DIAL_DEADLINE = 6.0
 _LOGIN_DEADLINE = 30.0
 _WINDOW = 2**31 - 1  # so that unread standard error can never hold up standard output
+_LONGEST_COMMAND = 9000  # bytes; dropbear refuses more
 _BROKEN = (paramiko.SSHException, EOFError, OSError)
 
 
@@ -43,7 +47,10 @@ class SshLink:
             raise
 
     def run(self, command: str, timeout: float) -> Completed:
-        return self._execute(command, None, timeout)
+        if len(command.encode()) < _LONGEST_COMMAND:
+            return self._execute(command, None, timeout)
+        # In braces, so that the part of it that a dropped link leaves does not run.
+        return self._execute('eval "$(cat)"', io.BytesIO(f"{{ {command}\n}}".encode()), timeout)
 
     def send(self, source: BinaryIO, remote: str, timeout: float) -> Completed:
         folder = quote(str(PurePosixPath(remote).parent))
@@ -143,33 +150,32 @@ class SshLink:
         for key in hop.keys:
             if not key.is_file():
                 raise UsageError(f'{self._name}: there is no key {key}. Correct "key".')
-        client = _client(self._name, hop)
+        client, host_keys = paramiko.SSHClient(), HostKeys(self._name, hop)
+        client.set_missing_host_key_policy(host_keys)
         try:
             with self._deadline(_LOGIN_DEADLINE):
                 way = self._dial(hop)
                 self._clients.append(client)
-                client.connect(
-                    hop.known_as or hop.host,
-                    22 if hop.known_as else hop.port,
-                    hop.user,
-                    password,
-                    sock=way,
-                    key_filename=[str(key) for key in hop.keys],  # type: ignore[arg-type]
-                    look_for_keys=not hop.keys,
-                    banner_timeout=_DIAL_DEADLINE,
-                )
-        except paramiko.BadHostKeyException as error:
-            raise LabError(
-                f"{self._name}: the host key of {hop.host} changed, to {error.key.fingerprint}. "
-                f"If the board was reinstalled, remove its line from {hop.known_hosts[0]}.",
-                kind=HOST_KEY,
-            ) from None
+                try:
+                    client.connect(
+                        hop.host,
+                        hop.port,
+                        hop.user,
+                        password,
+                        sock=way,
+                        key_filename=[str(key) for key in hop.keys],  # type: ignore[arg-type]
+                        look_for_keys=not hop.keys,
+                        banner_timeout=_DIAL_DEADLINE,
+                        transport_factory=host_keys.transport,
+                    )
+                except paramiko.SSHException:
+                    if not _awaits_login(client):
+                        raise
+                    # ssh tries this and paramiko does not. Many boards have an empty password.
+                    self._transport.auth_none(hop.user)
         except (*_BROKEN, ValueError) as error:
             # paramiko raises whatever its last way of logging in did, of any type.
-            transport = client.get_transport()
-            if isinstance(error, paramiko.AuthenticationException) or (
-                transport and transport.is_active() and transport.initial_kex_done
-            ):
+            if isinstance(error, paramiko.AuthenticationException) or _awaits_login(client):
                 raise LabError(
                     f'{self._name}: {place} refused the login. Check "user" and "key"; a key with '
                     'a passphrase needs ssh-agent or "password_env".',
@@ -182,45 +188,12 @@ class SshLink:
             ) from None
 
 
+def _awaits_login(client: paramiko.SSHClient) -> bool:
+    transport = client.get_transport()
+    return bool(transport and transport.is_active() and transport.initial_kex_done)
+
+
 def _password(device: Device) -> str | None:
     if device.password_env and device.password_env not in os.environ:
         raise UsageError(f"{device.name}: set {device.password_env}, which holds its password.")
     return os.environ[device.password_env] if device.password_env else None
-
-
-def _client(name: str, hop: Hop) -> paramiko.SSHClient:
-    client = paramiko.SSHClient()
-    client.set_missing_host_key_policy(_UnknownHost(name, hop))
-    host = hop.known_as or (hop.host if hop.port == 22 else f"[{hop.host}]:{hop.port}")
-    for file in filter(os.path.isfile, hop.known_hosts):
-        # Line by line, since paramiko gives up on a whole file for one line that it cannot read.
-        for line in file.read_text(errors="replace").splitlines():
-            with contextlib.suppress(InvalidHostKey, paramiko.SSHException, ValueError):
-                entry = HostKeyEntry.from_line(line.strip())
-                if entry and any(_is(host, written) for written in entry.hostnames):
-                    client.get_host_keys().add(host, entry.key.get_name(), entry.key)
-    return client
-
-
-def _is(host: str, written: str) -> bool:
-    hashed = written.startswith("|1|")
-    return written == (paramiko.HostKeys.hash_host(host, written) if hashed else host)
-
-
-class _UnknownHost(paramiko.MissingHostKeyPolicy):
-    def __init__(self, name: str, hop: Hop) -> None:
-        self._name = name
-        self._hop = hop
-
-    def missing_host_key(
-        self, client: paramiko.SSHClient, hostname: str, key: paramiko.PKey
-    ) -> None:
-        hop, file = self._hop, self._hop.known_hosts[0]
-        if not hop.accept_new:
-            raise LabError(
-                f"{self._name}: the host key of {hop.host} ({key.fingerprint}) is not in {file}. "
-                f"Log in once with `ssh -p {hop.port} {hop.user}@{hop.host}`, and accept it.",
-                kind=HOST_KEY,
-            )
-        with file.open("a") as known:
-            known.write(f"{hostname} {key.get_name()} {key.get_base64()}\n")

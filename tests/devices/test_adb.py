@@ -6,6 +6,7 @@ import pytest
 
 from harness.core.device import Device
 from harness.core.errors import LabError, UsageError
+from harness.devices.adb import serial_at
 from harness.devices.adb_server import server_address
 from harness.devices.connect import connect
 
@@ -80,6 +81,24 @@ def test_each_state_has_its_cure(listing, text, kind, cure):
     assert error.value.kind == kind
 
 
+def test_an_adbd_that_gives_no_exit_status_is_refused(listing):
+    with pytest.raises(LabError, match="older than Android 7"):
+        connect(phone(adb_server=listing("A1\tdevice\n")))  # also its answer about features
+
+
+@pytest.mark.parametrize(
+    ("address", "serial"),
+    [
+        ("tablet.lab", "tablet.lab:5555"),
+        ("fd00::17", "[fd00::17]:5555"),
+        ("[fd00::17]:4000", "[fd00::17]:4000"),
+        ("adb-A1-x._adb-tls-connect._tcp", "adb-A1-x._adb-tls-connect._tcp"),
+    ],
+)
+def test_an_address_is_known_by_adbs_name_for_it(address, serial):
+    assert serial_at(address) == serial
+
+
 def test_a_missing_server_is_named(tmp_path):
     with pytest.raises(LabError, match="no adb server answers"):
         connect(phone(adb_server=f"localfilesystem:{tmp_path}/s"))
@@ -101,5 +120,6 @@ def test_the_server_is_where_adbs_variables_say(monkeypatch):
     monkeypatch.setenv("ADB_SERVER_SOCKET", "tcp:7000")
     assert server_address(phone()) == ("127.0.0.1", 7000)
     assert server_address(phone(adb_server="tcp:[::1]:1")) == ("::1", 1)
+    assert server_address(phone(adb_server="localabstract:adb")) == "\0adb"
     with pytest.raises(UsageError, match="tcp:HOST:PORT"):
         server_address(phone(adb_server="rack"))

@@ -34,6 +34,13 @@ def model(tmp_path):
     return tmp_path / "model"
 
 
+@EVERY
+def test_a_command_may_be_longer_than_its_server_takes(own, name):
+    with connect(own(name)) as connection:
+        done = connection.run(f"word={'x' * 70_000}; echo ${{#word}}; exit 7 # and a comment")
+    assert (done.status, done.text) == (7, "70000\n")
+
+
 def test_probing_finds_each_devices_abi_and_says_that_it_is_emulated(lab):
     facts = {}
     for name, device in lab.items():

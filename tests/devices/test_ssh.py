@@ -1,5 +1,7 @@
 import socket
 import subprocess
+import threading
+from contextlib import nullcontext
 
 import paramiko
 import pytest
@@ -7,7 +9,7 @@ from cryptography.hazmat.primitives import serialization
 
 from harness.core.device import Device
 from harness.core.errors import LabError, UsageError
-from harness.devices.connect import connect
+from harness.devices.connect import connect, open_link
 from harness.devices.ssh_config import route
 from harness.lab.packages import fetch
 
@@ -81,6 +83,69 @@ def test_hashed_hosts_are_found_among_lines_of_other_kinds(board, dot_ssh):
     hashed = paramiko.HostKeys.hash_host(host)
     (dot_ssh / "known_hosts").write_text(f"# a\n\n@cert-authority *.lab {key}{hashed} {key}")
     connect(board.but(known_hosts=None)).close()
+
+
+@pytest.mark.parametrize(
+    ("lines", "refusal"),
+    [
+        ("{host} {key}\n{host} {other}", None),
+        ("[127.0.0.*]:*,!elsewhere \t {key} a comment", None),
+        ("127.0.0.1 {key}", None),
+        ("127.0.0.1 {other}", "is not in"),
+        ("*,!{host},!127.0.0.1 {key}", "is not in"),
+        ("#old,{host} {key}\n|1|short|salt {key}", "is not in"),
+        ("{host} {key}\n@revoked * {key}", "is revoked"),
+    ],
+)
+def test_known_hosts_mean_what_they_do_to_ssh(lab, board, require, dot_ssh, lines, refusal):
+    host, key = board.known_hosts.read_text().strip().split(maxsplit=1)
+    other = lab["arm64-board"].known_hosts.read_text().strip().split(maxsplit=1)[1]
+    board = board.but(known_hosts=dot_ssh / "known_hosts")
+    board.known_hosts.write_text(lines.format(host=host, key=key, other=other) + "\n")
+    (dot_ssh / "theirs").write_text(block("rk", board, "BatchMode yes", "UpdateHostKeys no"))
+    ssh = subprocess.run([require("ssh"), "-nqF", dot_ssh / "theirs", "rk", "true"])
+    assert bool(ssh.returncode) == bool(refusal)
+    with pytest.raises(LabError, match=refusal) if refusal else nullcontext():
+        connect(board).close()
+
+
+def test_a_new_key_gets_a_line_of_its_own(board, dot_ssh):
+    (dot_ssh / "config").write_text("StrictHostKeyChecking no\n")
+    (dot_ssh / "known_hosts").write_text("# no line end")
+    connect(board.but(known_hosts=None)).close()
+    assert (dot_ssh / "known_hosts").read_text().endswith(f"\n{board.known_hosts.read_text()}")
+
+
+def test_comments_quotes_tokens_and_rival_proxies_are_read_as_by_ssh(dot_ssh):
+    (dot_ssh / "config").write_text(
+        """Host rk  # not pi
+          HostName rk.lab # the rack
+          Port 22
+          UserKnownHostsFile "%d/my hosts#1"
+          ProxyCommand relay %n %r@%h:%p 100%%
+        Host *
+          ProxyJump door"""
+    )
+    (hop,) = route(Device(name="board", transport="ssh", host="ci@rk", port=2222))
+    assert hop.proxy_command == "relay rk ci@rk.lab:2222 100%"
+    assert hop.known_hosts[0] == dot_ssh.parent / "my hosts#1"
+
+
+def test_a_board_with_an_empty_password_lets_us_in(dot_ssh):
+    class Open(paramiko.ServerInterface):
+        def check_auth_none(self, username):
+            return paramiko.AUTH_SUCCESSFUL
+
+    def serve():
+        transport = paramiko.Transport(listener.accept()[0])
+        transport.add_server_key(paramiko.ECDSAKey.generate())
+        transport.start_server(server=Open())
+
+    (dot_ssh / "config").write_text("StrictHostKeyChecking no\nUserKnownHostsFile none\n")
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        threading.Thread(target=serve, daemon=True).start()
+        port = listener.getsockname()[1]
+        open_link(Device(name="board", transport="ssh", host="127.0.0.1", port=port)).close()
 
 
 def test_a_wrong_key_is_unauthorized_and_a_missing_one_is_a_mistake(lab, board, tmp_path):
