@@ -125,6 +125,8 @@ def test_temporal_is_reached_through_mutual_tls(shared, require, tmp_path):
     assert asyncio.run(connect(certificate="certificate", key="key"))
     with pytest.raises(RuntimeError, match="connect"):
         asyncio.run(connect())
+    with pytest.raises(UsageError, match='cannot use "temporal" or "tls"'):
+        asyncio.run(connect(certificate="certificate"))
 
 
 def test_a_short_chaos_run_loses_nothing(shared, tmp_path):

@@ -65,9 +65,12 @@ async def connect(shared: Shared) -> Client:
             client_private_key=content(shared.tls.key),
             domain=shared.tls.server_name,
         )
-    return await Client.connect(
-        shared.temporal,
-        namespace=shared.namespace,
-        tls=tls,
-        api_key=os.environ[shared.api_key_env] if shared.api_key_env else None,
-    )
+    try:
+        return await Client.connect(
+            shared.temporal,
+            namespace=shared.namespace,
+            tls=tls or bool(shared.api_key_env),  # older SDKs would send the key in the clear
+            api_key=os.environ[shared.api_key_env] if shared.api_key_env else None,
+        )
+    except ValueError as error:
+        raise UsageError(f'shared.yaml: cannot use "temporal" or "tls": {error}.') from None

@@ -11,6 +11,7 @@ from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from traceback import format_exception
 
 from temporalio import activity
 from temporalio.client import Client
@@ -141,6 +142,11 @@ class _Counter:
                 await work
             station.disconnect()
             raise
+        if error := work.exception():
+            # Temporal would log it where nobody sees, and try again as if this host had died.
+            log.error("%s: %s", self.device.name, "".join(format_exception(error)))
+            station.disconnect()
+            raise ApplicationError(repr(error), non_retryable=True)
         if station.down:
             station.disconnect()
         else:

@@ -35,7 +35,12 @@ log = logging.getLogger(__name__)
 
 _CALL = timedelta(seconds=10)
 _LOOK_SECONDS = 2.0
-_FINAL = (RPCStatusCode.NOT_FOUND, RPCStatusCode.PERMISSION_DENIED, RPCStatusCode.UNAUTHENTICATED)
+_FINAL = (
+    RPCStatusCode.INVALID_ARGUMENT,
+    RPCStatusCode.NOT_FOUND,
+    RPCStatusCode.PERMISSION_DENIED,
+    RPCStatusCode.UNAUTHENTICATED,
+)
 
 
 @cache
@@ -156,7 +161,9 @@ class RemoteStation:
         depot = self._courier.depot
         digest = depot.send(order)
         self._sent[digest] += 1  # a retry, or a repeated probe, is a new errand
-        name = f"{claim.run}/{order.case.id[:200]}/{digest[:16]}/{self._sent[digest]}"
+        # On an SQL database Temporal takes ids of 255 bytes, and stalls on a longer one.
+        case = order.case.id.encode()[:180].decode(errors="ignore")
+        name = f"{claim.run}/{case}/{digest[:16]}/{self._sent[digest]}"
         self._heard = time.monotonic()
         try:
             answer = self._courier.carry(name, self.device.name, digest, claim, self._watch)
