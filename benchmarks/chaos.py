@@ -10,10 +10,12 @@ as a runtime failure and no process is left behind. The seed fixes the mishaps a
 
 import os
 import random
+import re
 import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections import Counter
 from contextlib import suppress
@@ -94,6 +96,43 @@ def agents(lab, device):
     return {line for line in ours(lab, device) if line.endswith("/plan")}
 
 
+class Overlaps(threading.Thread):
+    """Looks for two agents on one device, also while a mishap has the main thread waiting."""
+
+    def __init__(self, lab, devices):
+        super().__init__()
+        self.folders = {f"{lab.folder / device}/": device for device in devices}
+        self.devices, self.stop = set(), threading.Event()
+        self.plans = {}  # each agent's, and the device that it is on
+
+    def run(self):
+        while not self.stop.wait(0.05):
+            first = {}
+            for process in psutil.process_iter():
+                with suppress(psutil.Error, OSError):
+                    if (plan := plan_of(process)) and (device := self.device_of(plan, process)):
+                        earlier, its_plan = first.setdefault(device, (process, plan))
+                        # Seen both before and after the other, it cannot merely have preceded it.
+                        if its_plan != plan and plan_of(earlier):
+                            self.devices.add(device)
+
+    def device_of(self, plan, process):
+        if not self.plans.get(plan):
+            words = " ".join(word for parent in process.parents() for word in parent.cmdline())
+            self.plans[plan] = next((d for at, d in self.folders.items() if at in words), None)
+        return self.plans[plan]
+
+
+def plan_of(process):
+    """An agent's plan. One that has been sent SIGKILL runs no further, though it is listed."""
+    words = process.cmdline()
+    if len(words) < 2 or not (words[-2].endswith("/agent") and words[-1].endswith("/plan")):
+        return None
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    pending = int(re.search(r"ShdPnd:\s*(\w+)", status)[1], 16)
+    return None if pending >> (signal.SIGKILL - 1) & 1 else words[-1]
+
+
 def strike(chance, lab, users, devices, longest_freeze):
     """Each mishap once, in a random order, again and again. Gives each one's name."""
     services = shared.SERVICES if (lab.folder / "shared.yaml").exists() else ()
@@ -122,23 +161,23 @@ def chaos(lab, folder, *, cases, seed, devices=DEVICES, every=4, longest_freeze=
     users = [User(name, folder, flags, os.environ | lab.environment) for name in ("one", "two")]
     chance, wrong, tally, due = random.Random(seed), set(), Counter(), 1
     mishap = strike(chance, lab, users, devices, longest_freeze)
+    overlaps = Overlaps(lab, devices)
+    overlaps.start()
     try:
         while sum(user.is_running() for user in users):
             time.sleep(0.1)
-            for device in devices:
-                if len(seen := agents(lab, device)) > 1:
-                    time.sleep(1)  # one that has ended, or been killed, takes a moment to go
-                    if len(seen & agents(lab, device)) > 1:
-                        wrong.add(f"two agents ran at once on {device}")
-                    tally["times that two agents were seen at once"] += 1
             if sum(user.done() for user in users) >= due:
                 tally[next(mishap)] += 1
                 due = sum(user.done() for user in users) + chance.randint(1, 2 * every - 1)
     finally:
+        overlaps.stop.set()
+        overlaps.join()
         for user in users:
             user.process.kill()
             user.process.wait()
 
+    wrong.update(f"two agents ran at once on {device}" for device in overlaps.devices)
+    tally["agents watched"] = sum(map(bool, overlaps.plans.values()))
     with patch.dict(os.environ, lab.environment):
         store, results = Store(), []
     expected = sorted((device, f"s{n}") for device in devices for n in range(count))

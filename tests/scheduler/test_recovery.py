@@ -6,7 +6,7 @@ from shlex import quote
 
 import pytest
 
-from benchmarks.chaos import agents, chaos
+from benchmarks.chaos import Overlaps, agents, chaos
 from harness.campaigns.conduct import Settings, conduct
 from harness.core.case import Case
 from harness.core.device import Device
@@ -252,3 +252,14 @@ def test_a_short_chaos_run_loses_nothing(running_lab, tmp_path):
     )
     assert wrong == []
     assert tally["cases: pass"] == 20
+
+
+def test_the_chaos_run_would_see_two_agents_on_one_device(running_lab, lab):
+    overlaps = Overlaps(running_lab, ("pixel8", "small-board"))
+    overlaps.start()
+    for name, plans in (("pixel8", ["a"]), ("small-board", ["b", "c"])):
+        with connect(lab[name]) as device:
+            device.run("".join(f"sh -c 'sleep 1; :' /agent /{p}/plan & " for p in plans) + "wait")
+    overlaps.stop.set()
+    overlaps.join()
+    assert overlaps.devices == {"small-board"}
