@@ -1,6 +1,6 @@
-"""The in-tree engine's speed on one thread, its size, and a long fuzzing run.
+"""The in-tree engine's speed on one thread, and its size.
 
-Run: python -m benchmarks.engine speed | size | fuzz [--seconds 600]
+Run: python -m benchmarks.engine speed | size
 """
 
 import argparse
@@ -10,14 +10,12 @@ import statistics
 import subprocess
 import tempfile
 import time
-from collections import Counter
-from itertools import count
 from pathlib import Path
 
 from harness.runtime.opt import Graph, reference
 from tests import ppocr
-from tests.runtime.engine import driver, fuzzing
-from tests.runtime.engine.conftest import HOST_ABI, TARGETS
+from tests.runtime.engine import driver
+from tests.runtime.engine.conftest import HOST_ABI
 from tests.runtime.engine.test_models import USUAL, converted, onnx_file
 
 ROUNDS = 60
@@ -88,26 +86,12 @@ def size() -> None:
     print(f"stripped ARM64, with libc and a small driver: {program.stat().st_size / 1e3:.0f} kB")
 
 
-def fuzz(folder: Path, seconds: float) -> None:
-    outcomes, end = Counter(), time.monotonic() + seconds
-    with driver.Driver([driver.sanitized(TARGETS["asan"][0])], folder) as engine:
-        for seed in count(1):
-            outcomes += fuzzing.fuzz(engine, seed, 500)
-            if time.monotonic() > end:
-                break
-    summary = ", ".join(f"{n} {status.name.lower()}" for status, n in outcomes.most_common())
-    print(f"{outcomes.total()} files and no crash: {summary}")
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["speed", "size", "fuzz"])
-    parser.add_argument("--seconds", type=float, default=600)
+    parser.add_argument("what", choices=["speed", "size"])
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         if arguments.what == "speed":
             speed(Path(scratch))
-        elif arguments.what == "size":
-            size()
         else:
-            fuzz(Path(scratch), arguments.seconds)
+            size()
