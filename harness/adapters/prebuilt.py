@@ -16,6 +16,7 @@ from harness.core.data import FilePath, Frozen
 from harness.core.device import DeviceFacts
 from harness.core.digest import digest_of, file_digest
 from harness.core.errors import NotApplicableError, UsageError
+from harness.core.files import typed_path
 from harness.core.model import Format, Source
 from harness.core.toolchain import TARGETS
 
@@ -114,7 +115,7 @@ def locate(kind: str, argument: str | None, what: str) -> Path:
     """The path in the spec `kind:argument`, which should be that of `what`."""
     if not argument:
         raise UsageError(f"the build {kind} needs a path. Write {kind}:PATH, with {what}.")
-    path = Path(argument).expanduser()
+    path = typed_path(argument)
     if not path.exists():
         raise UsageError(f"{kind}:{argument}: there is no {path}. Give {what}.")
     return path

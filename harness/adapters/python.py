@@ -12,13 +12,14 @@ from harness.core.build import Build, Capability, Place
 from harness.core.device import Device, DeviceFacts, Transport
 from harness.core.digest import digest_of, file_digest, tree_files
 from harness.core.errors import NotApplicableError, UsageError
+from harness.core.files import typed_path
 
 
 class PythonBackend(Adapter):
     places = tuple(Place)
 
     def __init__(self, argument: str | None) -> None:
-        self._backend = Path(argument or "").expanduser().absolute()
+        self._backend = typed_path(argument or "").absolute()
         if not self._backend.is_file() or self._backend.suffix != ".py":
             raise UsageError(
                 f"python:{argument or ''} names no .py file. Give the path of one "

@@ -19,6 +19,7 @@ from harness.config.catalog import load_catalog
 from harness.core.case import Case
 from harness.core.device import DeviceFacts
 from harness.core.errors import UsageError, unknown_name
+from harness.core.files import typed_path
 from harness.core.result import Result
 from harness.core.run import Record, Run
 from harness.devices.connection import Connection
@@ -65,7 +66,7 @@ class Conductor:
             suite=suite,
             command=shlex.join(["harness", *sys.argv[1:]]),
             seed=settings.seed,
-            folder=(settings.out or Path("reports", name)).expanduser().absolute(),
+            folder=typed_path(settings.out or Path("reports", name)).absolute(),
             host=socket.gethostname(),
             harness_version=version("harness"),
             started=started,

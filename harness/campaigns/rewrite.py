@@ -5,6 +5,7 @@ from pathlib import Path
 
 from harness.campaigns.matrix import run as matrix
 from harness.core.errors import UsageError
+from harness.core.files import typed_path
 from harness.core.run import Record
 from harness.report.bench.write import write_bench_report
 from harness.report.write import write_report
@@ -24,7 +25,7 @@ def rewrite(run: str, out: Path | None = None) -> Path:
         journal.read(Path(run)) if (Path(run) / journal.RUN_FILE).is_file() else Store().record(run)
     )
     if out:
-        record = record.but(run=record.run.but(folder=out.expanduser().absolute()))
+        record = record.but(run=record.run.but(folder=typed_path(out).absolute()))
     elif (holder := journal.holder(record.run.folder)) not in (None, record.run.id):
         raise UsageError(
             f"{record.run.folder} now holds run {holder}. Choose another folder with --out."

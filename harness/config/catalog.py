@@ -9,6 +9,7 @@ from harness.config.reader import read
 from harness.config.suites import SHIPPED
 from harness.core.data import Frozen
 from harness.core.errors import UsageError, suggest, unknown_name
+from harness.core.files import typed_path
 from harness.core.model import Export, Model
 
 DEFAULT_EXPORT = "default"
@@ -24,7 +25,7 @@ class Catalog(Frozen):
         """The entry of that name, or else a model made of that file or folder."""
         if name_or_path in self.models:
             return self.models[str(name_or_path)]
-        path = Path(name_or_path).expanduser()
+        path = typed_path(name_or_path)
         if name_or_path and path.exists():
             path = path.absolute()
             name = path.resolve().name if path.is_dir() else path.stem

@@ -4,6 +4,7 @@ Scalars stay as they were typed, and the type that receives them decides what th
 `2.10` is not 2.1, serial `0123` keeps its zero, and a device may be named `no`.
 """
 
+import re
 from pathlib import Path
 
 from ruamel.yaml import YAML, MappingNode, Node, SequenceNode
@@ -15,6 +16,8 @@ from harness.core.errors import UsageError
 MAX_BYTES = 4 << 20
 MAX_VALUES = 500_000  # with aliases expanded
 MAX_DEPTH = 64
+
+_BACKSLASH = "a backslash between double quotes makes no usable character. Use single quotes."
 
 Location = tuple[str | int, ...]
 
@@ -50,6 +53,8 @@ class Document:
             cure = "Use plain spaces to indent and after colons, and quote values with punctuation."
             line = error.problem_mark.line + 1
             raise self.error(line, f"not valid YAML: {problem}. {cure}") from None
+        except (OverflowError, ValueError):
+            raise UsageError(f"{self.path}: {_BACKSLASH}") from None
         except RecursionError:
             raise self.error(1, f"values may nest {MAX_DEPTH} deep at most.") from None
         return root
@@ -65,7 +70,7 @@ class Document:
         if isinstance(node, SequenceNode):
             return [self._plain(item, (*at, index)) for index, item in enumerate(node.value)]
         if not isinstance(node, MappingNode):
-            return node.value
+            return self._text(node)
         plain = {}
         for name, (key, value) in self._entries(node, {}).items():
             # A key left empty takes its default. `x-` keys only hold anchors, as in Compose files.
@@ -73,6 +78,11 @@ class Document:
                 self.lines[(*at, name)] = key.start_mark.line + 1
                 plain[name] = self._plain(value, (*at, name))
         return plain
+
+    def _text(self, node: Node) -> str:
+        if re.search("[\0\ud800-\udfff]", node.value):
+            raise self.error(node.start_mark.line + 1, _BACKSLASH)
+        return str(node.value)
 
     def _entries(self, node: Node, seen: dict[int, None]) -> dict[str, tuple[Node, Node]]:
         """A mapping's keys and values, with `<<` merged in. `seen` stops repeated merges."""
@@ -93,7 +103,7 @@ class Document:
                 first = own[key.value][0].start_mark.line + 1
                 raise self.error(line, f'"{key.value}" is already set on line {first}. Keep one.')
             else:
-                own[key.value] = key, value
+                own[self._text(key)] = key, value
         return merged | own
 
 

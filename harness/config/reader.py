@@ -32,6 +32,9 @@ def read(path: Path, kind: type[Checked]) -> Checked:
     except ValidationError as failure:
         # A mistyped key also leaves the right one missing, so it comes first.
         errors = sorted(failure.errors(), key=lambda error: error["type"] != "extra_forbidden")
+        # A list whose only item is wrong is not too short as well.
+        inside = {e["loc"][:n] for e in errors for n in range(len(e["loc"]))}
+        errors = [e for e in errors if not (e["type"] == "too_short" and e["loc"] in inside)]
         lines = dict.fromkeys(_describe(error, document, kind) for error in errors[:_SHOWN])
         raise UsageError("\n".join(lines)) from None
 

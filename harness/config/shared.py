@@ -1,7 +1,6 @@
 """`shared.yaml`, which switches on the lab of many hosts."""
 
 import os
-from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field
@@ -11,6 +10,7 @@ from harness.config.reader import read
 from harness.core.cache import home_dir
 from harness.core.data import FilePath, Frozen, Seconds
 from harness.core.device import Variable
+from harness.core.files import typed_path
 from harness.core.locks import read_held
 
 
@@ -40,5 +40,5 @@ def load_shared() -> Shared | None:
     if emulated.exists() and read_held(lab_folder() / "devices.yaml"):
         return read(emulated, Shared)
     if named := os.environ.get("HARNESS_SHARED"):
-        return read(Path(named).expanduser(), Shared)
+        return read(typed_path(named), Shared)
     return read(usual, Shared) if usual.exists() else None

@@ -5,6 +5,7 @@ from typing import Literal
 
 from harness.config.document import Document
 from harness.core.errors import UsageError, unknown_name
+from harness.core.files import typed_path
 from harness.core.scenario import Scenario, Suite
 
 _PACKAGE = Path(__file__).parent.parent
@@ -16,7 +17,7 @@ WORKFLOW = _ROOT / ".github" / "workflows" / "nightly.yml"
 
 
 def find(name_or_path: str | Path) -> Path:
-    path = Path(name_or_path).expanduser()
+    path = typed_path(name_or_path)
     if path.is_file():
         return path
     if path.suffix in (".yaml", ".yml") or len(path.parts) > 1:

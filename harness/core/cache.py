@@ -10,6 +10,8 @@ import platformdirs
 from filelock import FileLock
 
 from harness.core.digest import digest_of
+from harness.core.errors import LabError
+from harness.core.files import typed_path
 
 
 def cache_dir() -> Path:
@@ -23,8 +25,13 @@ def home_dir() -> Path:
 
 
 def _folder(variable: str, default: Path) -> Path:
-    folder = Path(os.environ.get(variable) or default).expanduser().absolute()
-    folder.mkdir(parents=True, exist_ok=True)
+    folder = typed_path(os.environ.get(variable) or default).absolute()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise LabError(
+            f"cannot make {folder}: {error.strerror}. Set {variable} to a writable folder."
+        ) from None
     return folder
 
 

@@ -14,6 +14,8 @@ from pydantic import (
     ValidationInfo,
 )
 
+from harness.core.files import typed_path
+
 
 class Frozen(BaseModel):
     """Immutable, checked, and the same after a trip through JSON.
@@ -61,7 +63,7 @@ Shape = Annotated[tuple[PositiveInt, ...], BeforeValidator(_split_shape)]
 
 def _resolve(path: Path, info: ValidationInfo) -> Path:
     folder = info.context["folder"] if info.context else Path()
-    return Path(folder, path.expanduser()).absolute()
+    return Path(folder, typed_path(path)).absolute()
 
 
 FilePath = Annotated[Path, AfterValidator(_resolve)]

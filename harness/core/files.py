@@ -34,3 +34,8 @@ def replace_file(path: Path, content: str | bytes) -> None:
             aside.replace(path)
         finally:
             aside.unlink(missing_ok=True)
+
+
+def typed_path(path: str | Path) -> Path:
+    """With `~` as a shell reads it. pathlib raises for a slip such as `~.ssh/key`."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111

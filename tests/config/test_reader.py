@@ -50,6 +50,10 @@ def test_paths_are_relative_to_the_file(load, tmp_path):
     assert load("entries: {a: {version: 1, key: keys/lab}}")["a"].key == tmp_path / "keys/lab"
 
 
+def test_a_tilde_that_names_no_user_is_part_of_the_path(load, tmp_path):
+    assert load("entries: {a: {version: 1, key: ~.ssh/a}}")["a"].key == tmp_path / "~.ssh/a"
+
+
 def test_anchors_merge_and_own_keys_win(load):
     text = "x-base: &base {version: 1, port: 1}\nentries:\n  a: {<<: *base, port: 2}\n  b: *base"
     assert {name: entry.port for name, entry in load(text).items()} == {"a": 2, "b": 1}
@@ -71,6 +75,8 @@ def test_what_is_left_empty_takes_its_default(load, text):
         ("entries:\n  a: {version: 1, duration: -1}\n", r":2: .*write it like 30s"),
         ("entries:\n\ta: 1\n", r":2: not valid YAML.*plain spaces to indent"),
         ("entries: &loop {a: *loop}\n", r"nested 64 deep"),
+        ('entries: {a: {version: 1, key: "C:\\0"}}', r":1: a backslash"),
+        ('entries: "\\UFFFFFFFF"', r"a backslash"),
         ("[" * 5000, r"nest 64 deep"),
     ],
 )

@@ -7,7 +7,7 @@ def command(
     kind: Annotated[
         str | None, Option(metavar="NAME", help="Only runs of this command, such as matrix.")
     ] = None,
-    limit: Annotated[int, Option(min=1, metavar="N", help="How many.")] = 20,
+    limit: Annotated[int, Option(min=1, max=10**9, metavar="N", help="How many.")] = 20,
     as_json: Annotated[bool, Option("--json", help="Print them as JSON.")] = False,
 ) -> None:
     """List the latest runs, newest first."""
