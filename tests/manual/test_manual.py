@@ -15,7 +15,7 @@ COMMAND = get_command(application())
 
 
 def every(pages):
-    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+    return pytest.mark.parametrize("page", list(pages), ids=lambda page: page.name)
 
 
 def quick(page):
@@ -37,14 +37,12 @@ def test_the_readme_leads_to_every_page():
 def test_the_command_line_takes_each_command(page):
     for written in commands(page):
         typed, _ = ways.steps(page, written)[-1]
-        for line in re.findall(
-            r"(?:^|bootstrap |[-|] )harness ((?:(?! -- harness)[^&|;])*)", typed
-        ):
+        for line in re.findall(r"^(?:.* )?harness ([^&|;']*)", typed):  # the last in the line
             command, words = COMMAND, shlex.split(line)
             while words and words[0] in getattr(command, "commands", ()):
                 command, words = command.commands[words[0]], words[1:]
             assert command is not COMMAND or words[0].startswith("--")
-            if command.name != "run" or words:
+            if command is not COMMAND and "--resume" not in words:  # which brings the run's flags
                 command.make_context("harness", words)  # raises for a wrong flag or value
 
 

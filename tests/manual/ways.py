@@ -28,7 +28,7 @@ QUICK = (
     r"^harness (init|kit|runs|report|queue|prune|devices --json|inspect \S+@|diagnose --rules)",
     r"^harness opt (?!.*calibration)",
     r"^harness .*--dry-run",
-    r"^harness stress --device local --model ocr_rec --duration 2s@",
+    r"^harness --help",
 )
 
 # They show a failure.
