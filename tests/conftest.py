@@ -6,6 +6,8 @@ import sys
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests import forked
+
 pytest_plugins = ["pytester", "tests.browser", "tests.in_process", "tests.lab_fixtures"]
 
 settings.register_profile(
@@ -47,11 +49,15 @@ def pytest_runtest_makereport():
 
 @pytest.fixture
 def cli(tmp_path):
-    """Runs the real `harness` command in an empty folder."""
+    """Runs the real `harness` command in an empty folder; given an `env`, on a new interpreter."""
 
     def run(*arguments, cwd=tmp_path, **options):
-        command = [sys.executable, "-m", "harness", *map(str, arguments)]
-        done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, **options)
+        words = list(map(str, arguments))
+        if options.keys() <= {"input"}:
+            done = forked.run(words, cwd, **options)
+        else:
+            command = [sys.executable, "-m", "harness", *words]
+            done = subprocess.run(command, cwd=cwd, capture_output=True, text=True, **options)
         assert "Traceback" not in done.stderr, done.stderr
         return done
 
