@@ -14,7 +14,8 @@ static void touch(const Words *words) {
 
 static void walk(void) {
     const Words *lists[] = {&plan.command, &plan.environment, &plan.options, &plan.faults,
-                            &plan.needs,   &plan.cpus,        &plan.thread_counts};
+                            &plan.needs,   &plan.cpus,        &plan.thread_counts,
+                            &plan.driver_environment};
     for (int i = 0; i < COUNT(lists); i++) touch(lists[i]);
     sink = *plan.command.at[0] + *plan.options.at[0] + *plan.inputs + *plan.goldens;
     sink = (double)(now() + plan.duration + 2 * plan.patience);
