@@ -55,7 +55,10 @@ def blame(results: Sequence[Result], status: Status = Status.FAIL) -> list[str]:
             if twin and twin.status not in (Status.SKIP, Status.ERROR):
                 device = case.device + (" (emulated)" if result.emulated else "")
                 groups[device, _culprit(result, twin)].append(result)
-    return [_sentence(device, culprit, same) for (device, culprit), same in groups.items()]
+    alike = defaultdict(list)
+    for (device, culprit), same in groups.items():
+        alike[f"{culprit} ({_failures(same)})"].append(device)
+    return [f"On {', '.join(devices)}: {words}." for words, devices in alike.items()]
 
 
 def _culprit(result: Result, twin: Result) -> str:
@@ -69,7 +72,7 @@ def _culprit(result: Result, twin: Result) -> str:
     return "the model is fine on the CPU, so look at the driver and the runtime's kernels for it"
 
 
-def _sentence(device: str, culprit: str, results: Sequence[Result]) -> str:
+def _failures(results: Sequence[Result]) -> str:
     models, places, kinds = (
         ", ".join(dict.fromkeys(names))
         for names in (
@@ -78,4 +81,4 @@ def _sentence(device: str, culprit: str, results: Sequence[Result]) -> str:
             [result.findings[-1].kind for result in results],
         )
     )
-    return f"On {device}, {culprit} ({models} on {places}: {kinds})."
+    return f"{models} on {places}: {kinds}"

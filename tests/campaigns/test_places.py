@@ -62,7 +62,7 @@ def test_a_device_that_can_load_no_driver_falls_back_and_fails(in_process, lab):
     assert (done.returncode, case["place_ran"], case["gpus"]) == (1, "cpu", [])
     assert kinds(case) == ["place-fallback", "gpu-unavailable"]
     assert "static build" in case["findings"][1]["message"]
-    assert "pixel8 (emulated), the model is fine" in summary["conclusions"][0]
+    assert "pixel8 (emulated): the model is fine" in summary["conclusions"][0]
 
 
 def test_the_driver_faults_make_a_runtime_fall_back_and_it_recovers(in_process, gpu):

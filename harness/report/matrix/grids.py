@@ -61,7 +61,7 @@ class Panel:
     @property
     def is_narrow(self) -> bool:
         """Whether two such panels fit side by side."""
-        return sum(len(grid.columns) + 1 for grid in self.grids) <= (8 if self.device else 4)
+        return sum(len(grid.columns) + 1 for grid in self.grids) <= (8 if self.device else 5)
 
 
 @dataclass(frozen=True)
