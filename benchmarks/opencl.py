@@ -11,13 +11,15 @@ from statistics import median
 
 import numpy as np
 
+from harness.core.toolchain import Libc
 from harness.runtime.opt import nb
 from harness.runtime.opt.placement import place
 from harness.runtime.opt.places import BUFFER, IMAGE
 from harness.runtime.opt.versions import VERSION
 from tests import ppocr
-from tests.runtime.engine.driver import Driver, dynamic
-from tests.runtime.engine.opencl.drivers import DRIVERS, environment
+from tests.opencl_drivers import DRIVERS, driver_env
+from tests.runtime.engine.conftest import HOST_ABI
+from tests.runtime.engine.driver import Driver, as_shipped
 from tests.runtime.engine.test_models import USUAL, converted, golden, onnx_file
 
 
@@ -26,12 +28,12 @@ def start(driver: str, model: str, where: str, cache: Path | None, state: str) -
     data = nb.write(place(converted(onnx_file(model)), [where]), VERSION)
     x = ppocr.text_image(USUAL[model])
     with tempfile.TemporaryDirectory() as folder:
-        env = environment(driver) | {
+        env = driver_env(driver) | {
             "POCL_KERNEL_CACHE": "0",
             "POCL_CACHE_DIR": folder,
             "MESA_SHADER_CACHE_DISABLE": "true",
         }
-        with Driver([dynamic("optimised")], Path(folder), env=env) as engine:
+        with Driver([as_shipped(HOST_ABI, libc=Libc.GLIBC)], Path(folder), env=env) as engine:
             engine.ask("cache", cache or "-")
             began = time.perf_counter()
             engine.load(data)

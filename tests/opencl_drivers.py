@@ -7,6 +7,7 @@ import pytest
 from harness.core.cache import cache_dir
 
 _VARIABLES = {"pocl": {}, "rusticl": {"RUSTICL_ENABLE": "llvmpipe"}}
+DRIVERS = tuple(_VARIABLES)
 
 
 def driver_env(name):

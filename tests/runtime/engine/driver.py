@@ -13,7 +13,7 @@ import numpy as np
 from harness.adapters.intree.trees import WORKING_TREE
 from harness.core.cache import cached
 from harness.core.digest import file_digest, tree_digest
-from harness.core.toolchain import compile_program
+from harness.core.toolchain import Libc, compile_program
 from harness.runtime.opt import nb
 from harness.runtime.opt.versions import VERSION
 
@@ -35,10 +35,11 @@ class EngineError(Exception):
         self.status, self.message = status, message
 
 
-def _recipe():
+def _recipe(libc):
     sources = [path for glob in _MANIFEST["sources"] for path in sorted(WORKING_TREE.glob(glob))]
     flags = [
         *_MANIFEST["flags"],
+        *(_MANIFEST["dynamic_flags"] if libc != Libc.STATIC else []),
         f'-DENGINE_VERSION="{VERSION}"',
         '-DCPU_FOLDER="cpu"',
         '-DSOC_ROOT="system"',
@@ -48,30 +49,25 @@ def _recipe():
 
 
 @cache
-def as_shipped(abi, *more_flags):
-    sources, include, flags = _recipe()
+def as_shipped(abi, *more_flags, libc=Libc.STATIC):
+    sources, include, flags = _recipe(libc)
     return compile_program(
-        "engine-driver", abi, sources, include=include, flags=[*flags, *more_flags]
+        "engine-driver", abi, sources, include=include, flags=[*flags, *more_flags], libc=libc
     )
 
 
 @cache
-def dynamic(name, *more_flags):
-    """For this host and its C library, so with OpenCL."""
-    sources, include, flags = _recipe()
-    flags += [*_MANIFEST["dynamic_flags"], *more_flags]
+def sanitized(sanitizers):
+    sources, include, flags = _recipe(Libc.GLIBC)
+    # Unoptimised, it compiles several times faster, and no check is optimised away.
+    flags += ["-O0", "-g", f"-fsanitize={sanitizers}", "-fno-sanitize-recover=all"]
 
     def make(folder):
         paths = [*(f"-I{each}" for each in include), *sources]
         subprocess.run(["gcc", *paths, *flags, "-o", folder / "driver"], check=True)
 
     key = (tree_digest(WORKING_TREE / "engine"), file_digest(_SOURCE), flags)
-    return cached("programs", f"engine-driver-{name}", key, make) / "driver"
-
-
-def sanitized(sanitizers):
-    # Unoptimised, it compiles several times faster, and no check is optimised away.
-    return dynamic(sanitizers, "-O0", "-g", f"-fsanitize={sanitizers}", "-fno-sanitize-recover=all")
+    return cached("programs", f"engine-driver-{sanitizers}", key, make) / "driver"
 
 
 class Driver:

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 cl_functions cl;
-opencl_device device;
+opencl_device cl_device;
 pthread_mutex_t driver_lock = PTHREAD_MUTEX_INITIALIZER;
 
 #ifdef ENGINE_OPENCL
@@ -51,7 +51,7 @@ static bool open_device(cl_platform_id platform, cl_device_id id) {
         cl.ReleaseContext(d.context);
         return false;
     }
-    device = d;
+    cl_device = d;
     return true;
 }
 
@@ -86,7 +86,7 @@ static void open_driver(notices *said) {
         const char *path = named ? named : LIBRARIES[i];
         void *library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
         const char *flaw = library ? open_library(library) : dlerror();
-        if (device.queue) return;
+        if (cl_device.queue) return;
         if (library)
             snprintf(why, sizeof why, "%s %s", path, flaw);
         else if (!*why)
@@ -103,11 +103,11 @@ static void open_driver(notices *said) {
 void opencl_open(loader *l) {
     notices *said = &l->model->notices;
     pthread_mutex_lock(&driver_lock);
-    if (!device.queue) open_driver(said);
-    if (device.queue) {
-        l->device = device.name;
-        l->driver = device.driver;
-        notices_add(said, "opencl: device '%s', driver '%s'", device.name, device.driver);
+    if (!cl_device.queue) open_driver(said);
+    if (cl_device.queue) {
+        l->device = cl_device.name;
+        l->driver = cl_device.driver;
+        notices_add(said, "opencl: device '%s', driver '%s'", cl_device.name, cl_device.driver);
     }
     pthread_mutex_unlock(&driver_lock);
 }
@@ -118,7 +118,7 @@ bool driver_check(device_failure *failure, const char *call, int32_t code) {
 }
 
 void opencl_finish(device_failure *failure) {
-    DRIVER_CALL(failure, Finish, device.queue);
+    DRIVER_CALL(failure, Finish, cl_device.queue);
 }
 
 engine_status opencl_status(device_failure failure, engine_error *error) {

@@ -19,7 +19,7 @@ typedef struct {
 } opencl_device;
 
 extern cl_functions cl;
-extern opencl_device device;
+extern opencl_device cl_device;
 
 /* Held to open the driver, to build or save a program, and from setting a kernel's arguments until
  * it is queued. Nothing that can jump out of a scope may be called under it. */

@@ -21,10 +21,10 @@ TEXT(
     }
 
     /* A device may truncate to a half, which biases every layer, so it is rounded here. */
-    void store(TARGET y, int texel, float4 value) {
+    void store(TARGET y, int texel, float4 v) {
         if (get_image_channel_data_type(y) == CLK_HALF_FLOAT)
-            value = select(as_float4((as_uint4(value) + 0x1000u) & ~0x1fffu), value, value != value);
-        write_imagef(y, wrapped(texel), value);
+            v = select(as_float4((as_uint4(v) + 0x1000u) & ~0x1fffu), v, v != v);
+        write_imagef(y, wrapped(texel), v);
     }
 );
 
@@ -36,8 +36,8 @@ TEXT(
         return x[texel];
     }
 
-    void store(TARGET y, int texel, float4 value) {
-        y[texel] = value;
+    void store(TARGET y, int texel, float4 v) {
+        y[texel] = v;
     }
 );
 
@@ -47,8 +47,8 @@ static const char KERNELS_TEXT[] =
 "#define H s2\n"
 "#define W s3\n"
 "#define LANES (int4)(0, 1, 2, 3)\n"
-"#define KERNEL(name) \\\n"
-"    __kernel void name(SOURCE a, SOURCE b, TARGET y, __global const float4 *weights, arguments j)\n"
+"#define KERNEL(name) __kernel void "
+"name(SOURCE a, SOURCE b, TARGET y, __global const float4 *weights, arguments j)\n"
 TEXT(
     int work_item(void) {
         return get_global_id(1) * get_global_size(0) + get_global_id(0);
@@ -130,7 +130,8 @@ TEXT(
                 column = left * j.strides.s1 + reach.s1;
             }
             inside &= (row >= 0) & (row < j.a.H) & (column >= 0) & (column < j.a.W);
-            int4 texels = ((image * j.a.H + (row & inside)) * j.a.W + (column & inside)) * slices(j.a);
+            row &= inside, column &= inside; /* or the index might overflow */
+            int4 texels = ((image * j.a.H + row) * j.a.W + column) * slices(j.a);
 
             if (j.kind == CONVOLVE_DEPTHWISE) {
                 sums += load_four(a, texels + slice, inside) * four_times(*weights++);
@@ -171,7 +172,7 @@ TEXT(
     }
 )
 TEXT(
-    /* `b` has a texel for each row and then each column: two neighbours, and the second's weight. */
+    /* `b` has a texel for each row and then each column: near, far, and the weight of far. */
     KERNEL(resize) {
         if (work_item() >= j.items) return;
         int4 at = position(j.y, work_item());

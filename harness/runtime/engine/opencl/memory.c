@@ -19,7 +19,7 @@ static void require_success(scope *s, const char *call, int32_t code) {
 }
 
 static void require_room(scope *s, const node *n, uint64_t texels, uint64_t most) {
-    most = MIN(most, device.most_bytes / TEXEL_BYTES / IMAGE_WIDTH * IMAGE_WIDTH);
+    most = MIN(most, cl_device.most_bytes / TEXEL_BYTES / IMAGE_WIDTH * IMAGE_WIDTH);
     if (texels > most)
         scope_fail(s, ENGINE_OUT_OF_MEMORY,
                    "out of memory: opencl: %s '%s' needs a tensor of %" PRIu64
@@ -33,14 +33,14 @@ cl_mem memory_constant(loader *l, const float *texels, uint64_t count) {
     a->next = l->model->allocations;
     l->model->allocations = a;
     int32_t code;
-    a->handle = cl.CreateBuffer(device.context, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR,
+    a->handle = cl.CreateBuffer(cl_device.context, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR,
                                 count * TEXEL_BYTES, (void *)texels, &code);
     require_success(l->scope, "clCreateBuffer", code);
     return a->handle;
 }
 
 buffer *memory_buffer(planner *p, place where, uint64_t texels) {
-    uint64_t in_an_image = (uint64_t)MIN(device.most_image_rows, MAX_TEXELS) * IMAGE_WIDTH;
+    uint64_t in_an_image = (uint64_t)MIN(cl_device.most_image_rows, MAX_TEXELS) * IMAGE_WIDTH;
     require_room(p->scope, p->node, texels,
                  place_has_images(where) ? MIN(in_an_image, MAX_TEXELS) : MAX_TEXELS);
     buffer *b = planner_alloc(p, 1, sizeof *b);
@@ -65,7 +65,7 @@ static size_t height_of(uint64_t texels) {
 static void create(scope *s, allocation *a) {
     int32_t code;
     if (a->place == PLACE_BUFFER) {
-        a->handle = cl.CreateBuffer(device.context, CL_MEM_READ_WRITE, a->texels * TEXEL_BYTES,
+        a->handle = cl.CreateBuffer(cl_device.context, CL_MEM_READ_WRITE, a->texels * TEXEL_BYTES,
                                     NULL, &code);
         require_success(s, "clCreateBuffer", code);
         return;
@@ -75,7 +75,7 @@ static void create(scope *s, allocation *a) {
     /* Never narrower, as Mesa compiles a kernel again for each kind of width. */
     cl_image_desc size = {
         .type = CL_MEM_OBJECT_IMAGE2D, .width = IMAGE_WIDTH, .height = height_of(a->texels)};
-    a->handle = cl.CreateImage(device.context, CL_MEM_READ_WRITE, &format, &size, NULL, &code);
+    a->handle = cl.CreateImage(cl_device.context, CL_MEM_READ_WRITE, &format, &size, NULL, &code);
     require_success(s, "clCreateImage", code);
 }
 
@@ -121,7 +121,7 @@ static void run_transfer(const void *job, size_t begin, size_t end) {
     const transfer *t = job;
     const size_t origin[3] = {0}, area[] = {width_of(t->texels), height_of(t->texels), 1};
 #define TRANSFER(name, ...)                                                                        \
-    DRIVER_CALL(t->failure, name, device.queue, t->handle, CL_TRUE, __VA_ARGS__, t->staging, 0,    \
+    DRIVER_CALL(t->failure, name, cl_device.queue, t->handle, CL_TRUE, __VA_ARGS__, t->staging, 0, \
                 NULL, NULL)
     if (t->image && t->writes) TRANSFER(EnqueueWriteImage, origin, area, 0, 0);
     if (t->image && !t->writes) TRANSFER(EnqueueReadImage, origin, area, 0, 0);

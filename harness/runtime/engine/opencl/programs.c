@@ -43,52 +43,33 @@ typedef struct {
 } text;
 
 static void compose(const program *p, text *t) {
-#define CONSTANT(name)                                                                             \
-    {                                                                                              \
-        #name, name                                                                                \
-    }
-    static const struct {
-        const char *name;
-        int value;
-    } CONSTANTS[] = {
-        CONSTANT(ACTIVATION_CLIP),
-        CONSTANT(ACTIVATION_LEAKY_RELU),
-        CONSTANT(ACTIVATION_HARD_SWISH),
-        CONSTANT(ACTIVATION_HARD_SIGMOID),
-        CONSTANT(ACTIVATION_SIGMOID),
-        CONSTANT(ACTIVATION_SWISH),
-        CONSTANT(BINARY_ADD),
-        CONSTANT(BINARY_SUB),
-        CONSTANT(BINARY_MUL),
-        CONSTANT(BINARY_DIV),
-        CONSTANT(BINARY_MAX),
-    };
     *t = (text){.parts = {t->constants, ARGUMENTS_TEXT, p->storage_text, KERNELS_TEXT}};
     char *at = t->constants;
-    for (size_t i = 0; i < COUNT_OF(CONSTANTS); i++)
-        at += sprintf(at, "#define %s %d\n", CONSTANTS[i].name, CONSTANTS[i].value);
-    if (p->storage_text == IMAGE_TEXT) sprintf(at, "#define IMAGE_WIDTH %d\n", IMAGE_WIDTH);
+#define TELL(name) (at += sprintf(at, "#define " #name " %d\n", name))
+    TELL(ACTIVATION_CLIP), TELL(ACTIVATION_LEAKY_RELU), TELL(ACTIVATION_SIGMOID);
+    TELL(ACTIVATION_HARD_SIGMOID), TELL(ACTIVATION_SWISH), TELL(ACTIVATION_HARD_SWISH);
+    TELL(BINARY_ADD), TELL(BINARY_SUB), TELL(BINARY_MUL), TELL(BINARY_DIV), TELL(BINARY_MAX);
+    if (p->storage_text == IMAGE_TEXT) TELL(IMAGE_WIDTH);
 }
 
 static void complain(program *p, device_failure failure) {
     snprintf(p->complaint, sizeof p->complaint, "%s failed with %d", failure.call, failure.code);
     size_t size;
     if (failure.code != CL_BUILD_PROGRAM_FAILURE ||
-        cl.GetProgramBuildInfo(p->handle, device.id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size))
+        cl.GetProgramBuildInfo(p->handle, cl_device.id, CL_PROGRAM_BUILD_LOG, 0, NULL, &size))
         return;
     char *log = calloc(size + 1, 1);
-    if (log &&
-        !cl.GetProgramBuildInfo(p->handle, device.id, CL_PROGRAM_BUILD_LOG, size, log, NULL) &&
-        *log)
-        snprintf(p->complaint, sizeof p->complaint, "%s", log);
+    if (!log) return;
+    cl.GetProgramBuildInfo(p->handle, cl_device.id, CL_PROGRAM_BUILD_LOG, size, log, NULL);
+    if (*log) snprintf(p->complaint, sizeof p->complaint, "%s", log);
     free(log);
     for (char *at = p->complaint; (at = strpbrk(at, "\r\n"));) *at = ' ';
 }
 
 /* Builds the handle, whose creation gave `failure`, and makes its kernels; or else releases it. */
 static device_failure complete(program *p, device_failure failure) {
-    if (!failure.code)
-        DRIVER_CALL(&failure, BuildProgram, p->handle, 1, &device.id, "-w", NULL, NULL);
+    if (!failure.code) /* PoCL would print its warnings */
+        DRIVER_CALL(&failure, BuildProgram, p->handle, 1, &cl_device.id, "-w", NULL, NULL);
     p->group_size = GROUP_SIZE;
     size_t made = 0;
     while (!failure.code && made < p->kernel_count) {
@@ -97,7 +78,7 @@ static device_failure complete(program *p, device_failure failure) {
         cl_kernel kernel = cl.CreateKernel(p->handle, KERNEL_NAMES[made], &code);
         if (!driver_check(&failure, "clCreateKernel", code)) break;
         p->kernels[made++] = kernel;
-        if (DRIVER_CALL(&failure, GetKernelWorkGroupInfo, kernel, device.id,
+        if (DRIVER_CALL(&failure, GetKernelWorkGroupInfo, kernel, cl_device.id,
                         CL_KERNEL_WORK_GROUP_SIZE, sizeof most, &most, NULL))
             while (p->group_size > MAX(most, 1)) p->group_size /= 2;
     }
@@ -111,27 +92,27 @@ static device_failure complete(program *p, device_failure failure) {
 
 static bool from_binary(program *p, const unsigned char *bytes, size_t size) {
     device_failure failure = {.call = "clCreateProgramWithBinary"};
-    p->handle = cl.CreateProgramWithBinary(device.context, 1, &device.id, &size, &bytes, NULL,
+    p->handle = cl.CreateProgramWithBinary(cl_device.context, 1, &cl_device.id, &size, &bytes, NULL,
                                            &failure.code);
     return !complete(p, failure).code;
 }
 
 static void from_text(program *p, text *t) {
     device_failure failure = {.call = "clCreateProgramWithSource"};
-    p->handle = cl.CreateProgramWithSource(device.context, COUNT_OF(t->parts), t->parts, NULL,
+    p->handle = cl.CreateProgramWithSource(cl_device.context, COUNT_OF(t->parts), t->parts, NULL,
                                            &failure.code);
     p->hopeless = complete(p, failure).code == CL_BUILD_PROGRAM_FAILURE;
 }
 
 bool opencl_build(loader *l, place where) {
     model *m = l->model;
-    if (place_has_images(where) && !device.has_images) {
-        notices_add(&m->notices, "opencl: no image support: '%s' has only buffers", device.name);
+    if (place_has_images(where) && !cl_device.has_images) {
+        notices_add(&m->notices, "opencl: no image support: '%s' has only buffers", cl_device.name);
         return false;
     }
     program *p = &programs[place_has_images(where)];
     for (const unsaved *u = m->unsaved; u; u = u->next)
-        if (u->program == p) return true;
+        if (u->program == p) return true; /* for the other kind of image */
 
     /* The name follows the text, which may change while the runtime's version does not. */
     text t;
@@ -204,7 +185,7 @@ void program_launch(const launch *job) {
         DRIVER_CALL(job->failure, SetKernelArg, kernel, i, sizeof memory[i], &memory[i]);
     if (DRIVER_CALL(job->failure, SetKernelArg, kernel, COUNT_OF(memory), sizeof job->arguments,
                     &job->arguments))
-        DRIVER_CALL(job->failure, EnqueueNDRangeKernel, device.queue, kernel, 2, NULL, grid, group,
-                    0, NULL, NULL);
+        DRIVER_CALL(job->failure, EnqueueNDRangeKernel, cl_device.queue, kernel, 2, NULL, grid,
+                    group, 0, NULL, NULL);
     pthread_mutex_unlock(&driver_lock);
 }

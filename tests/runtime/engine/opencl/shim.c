@@ -10,7 +10,7 @@
 #define REAL(name) ((__typeof__((cl_functions){0}.name))dlsym(RTLD_NEXT, "cl" #name))
 
 /* The test reads and sets these. */
-atomic_long denies_images, image_rows, rejects_binaries;
+atomic_long denies_images, image_rows, rejects_binaries, kernels_to_refuse;
 atomic_long calls, doomed_call = -1; /* of those that can fail */
 atomic_long memory_objects, compilations, binaries;
 
@@ -37,6 +37,11 @@ cl_program clCreateProgramWithBinary(cl_context c, uint32_t count, const cl_devi
     binaries++;
     if (rejects_binaries) return *code = -42, NULL;
     return REAL(CreateProgramWithBinary)(c, count, ids, sizes, bytes, codes, code);
+}
+
+cl_kernel clCreateKernel(cl_program program, const char *name, int32_t *code) {
+    if (kernels_to_refuse && kernels_to_refuse--) return *code = CL_OUT_OF_HOST_MEMORY, NULL;
+    return REAL(CreateKernel)(program, name, code);
 }
 
 cl_mem clCreateBuffer(cl_context c, uint64_t flags, size_t size, void *host, int32_t *code) {

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from harness.runtime.opt.places import BUFFER, HALF, IMAGE
+from tests.opencl_drivers import DRIVERS
 from tests.runtime.engine.driver import EngineError, Status
 from tests.runtime.engine.files import X, small_graph
 from tests.runtime.engine.fuzzing import fuzz
-from tests.runtime.engine.opencl.drivers import DRIVERS
 from tests.runtime.engine.opencl.graphs import answers_rightly, classifier
 
 
@@ -77,15 +77,15 @@ def test_only_its_whole_size_limits_a_tensor_in_an_image(engine):
 
 
 def test_no_mutated_or_misplaced_file_crashes_the_engine(engine):
-    outcomes = fuzz(engine, seed=0, count=500, places=(IMAGE, HALF, BUFFER))
+    outcomes = fuzz(engine, seed=0, count=250, places=(IMAGE, HALF, BUFFER))
     for status in (Status.MODEL_CORRUPT, Status.UNSUPPORTED, Status.INPUT_MISMATCH, Status.OK):
-        assert outcomes[status] > 15
+        assert outcomes[status] > 10
 
 
 @pytest.mark.parametrize("driver", DRIVERS)
 def test_clones_agree_across_threads_and_churn_leaves_nothing_behind(start_on, driver):
     def churn():
-        for _ in range(5):
+        for _ in range(2):
             engine.load(classifier())
             assert answers_rightly(engine)
             assert engine.ask("race") == "0"

@@ -8,14 +8,11 @@ import pytest
 from harness.runtime.opt.places import BUFFER, HALF, IMAGE
 from tests.runtime.engine.driver import EngineError
 from tests.runtime.engine.files import small_graph
-from tests.runtime.engine.opencl.drivers import DRIVERS
 from tests.runtime.engine.opencl.graphs import answers_rightly, classifier
 
 DEVICE = "opencl: device '.+', driver '.+'"
-ON_BUFFERS, ON_THE_CPU = (
-    "places: 3 operators on opencl-buffer, 1 on cpu",
-    "places: 4 operators on cpu",
-)
+ON_BUFFERS = "places: 3 operators on opencl-buffer, 1 on cpu"
+ON_THE_CPU = "places: 4 operators on cpu"
 
 
 def check(engine, where, *notices, graph=None):
@@ -27,12 +24,15 @@ def check(engine, where, *notices, graph=None):
         assert answers_rightly(engine)
 
 
-@pytest.mark.parametrize("driver", DRIVERS)
-def test_a_sound_driver_runs_each_operator_where_the_file_says(start_on, driver):
-    with start_on(driver) as engine:
+def test_operators_run_where_the_file_says_once_a_passing_fault_is_over(start_on):
+    with start_on() as engine:
+        engine.ask("shim", "kernels_to_refuse", 1)
+        engine.load(classifier())
+        assert engine.ask("place") == BUFFER
+        assert engine.notices()[1].endswith("do not compile: clCreateKernel failed with -6")
         places = "places: 2 operators on opencl-image, 1 on opencl-buffer, 1 on cpu"
         check(engine, IMAGE, DEVICE, places)
-        assert engine.ask("shim", "compilations") == "2"
+        assert engine.ask("shim", "compilations") == "3"
 
 
 @pytest.mark.parametrize("where", (IMAGE, HALF))

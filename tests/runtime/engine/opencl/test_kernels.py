@@ -1,61 +1,106 @@
 """Every kernel against the reference interpreter, and real models against onnxruntime."""
 
+import re
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
 
-from harness.runtime.opt.operators import COPIES
-from harness.runtime.opt.placement import place
+from harness.runtime.opt import nb
+from harness.runtime.opt.placement import fits, place
 from harness.runtime.opt.places import BUFFER, HALF, IMAGE, PLACES
+from harness.runtime.opt.versions import VERSION
 from tests import ppocr
+from tests.opencl_drivers import DRIVERS
 from tests.runtime.engine.cases import FAMILIES, assert_matches, cases
-from tests.runtime.engine.driver import EngineError
-from tests.runtime.engine.opencl.drivers import DRIVERS
+from tests.runtime.engine.driver import EngineError, Status
 from tests.runtime.engine.test_models import SMALL, converted, golden, onnx_file
 
 DEVICE_PLACES = (IMAGE, HALF, BUFFER)
 
 
-@pytest.fixture(scope="module", params=DRIVERS)
-def engine(request, start_on):
-    with start_on(request.param) as driver:
-        yield driver
+@pytest.fixture(scope="module")
+def engines(start_on):
+    with start_on("pocl") as pocl, start_on("rusticl") as rusticl:
+        yield {"pocl": pocl, "rusticl": rusticl}
+
+
+@cache
+def varied_cases():
+    """Those in which an operator first has some places, mode or number of inputs."""
+    seen, kept = set(), []
+    for graph, inputs, expected in (case for family in FAMILIES for case in cases(family)):
+        able = fits(graph)
+        traits = {
+            (node.op, *able[node.output], name, isinstance(value, str | int) and value)
+            for node in graph.nodes
+            for name, value in {**node.attributes, "inputs": len(node.inputs)}.items()
+        }
+        if not traits <= seen:
+            kept.append((graph, inputs, expected))
+        seen |= traits
+    return kept
 
 
 @pytest.mark.parametrize("where", DEVICE_PLACES)
-def test_every_kernel_that_the_converter_counts_on_matches_the_reference(engine, where):
-    ran = set()
-    for family in FAMILIES:
-        for graph, inputs, expected in cases(family):
-            placed = place(graph, [where], eager=True)
+@pytest.mark.parametrize("driver", DRIVERS)
+def test_every_kernel_that_the_converter_counts_on_matches_the_reference(engines, driver, where):
+    engine, ran = engines[driver], set()
+    everything = [case for family in FAMILIES for case in cases(family)]
+    # The places share the text of their kernels, so one of them is enough for every size.
+    for graph, inputs, y in everything if (driver, where) == ("pocl", BUFFER) else varied_cases():
+        placed = place(graph, [where], eager=True)
+        if operators := {node.op for node in placed.nodes if node.place == where}:
             engine.load(placed)
-            ran |= {node.op for node in placed.nodes if node.place == where}
-            assert_matches(graph, *engine.run(*inputs), expected, 2e-2 if where == HALF else 1e-5)
-    assert ran - set(COPIES) == set(PLACES[where].kernels)
+            assert engine.ask("place") == where
+            assert_matches(graph, *engine.run(*inputs), y, 2e-2 if where == HALF else 1e-5)
+            ran |= operators
+    assert ran == set(PLACES[where].kernels)
 
 
-@pytest.mark.parametrize("where", (IMAGE, BUFFER))
-def test_an_operator_that_the_converter_keeps_from_a_place_is_refused_there(start_on, where):
-    refused = set()
-    with start_on() as engine:
-        for graph, *_ in (cases(family)[i] for family in FAMILIES for i in range(3)):
-            for node in graph.nodes:
-                if node.op not in PLACES[where].kernels:
-                    nodes = [replace(n, place=where) if n is node else n for n in graph.nodes]
-                    with pytest.raises(EngineError, match=f"UNSUPPORTED.*{node.op} on {where}"):
-                        engine.load(replace(graph, nodes=tuple(nodes)))
-                    refused.add(node.op)
-    assert {"LayerNorm", "ConvInt8", "Pad"} <= refused
+def test_what_the_converter_keeps_from_a_place_is_refused_there_or_else_is_right(engines):
+    engine, refusals = engines["pocl"], set()
+    for graph, inputs, expected in varied_cases():
+        able = fits(graph)
+        nodes = (n if IMAGE in able[n.output] else replace(n, place=IMAGE) for n in graph.nodes)
+        try:
+            engine.load(replace(graph, nodes=tuple(nodes)))
+            assert_matches(graph, *engine.run(*inputs), expected)
+        except EngineError as error:
+            assert error.status in (Status.UNSUPPORTED, Status.INPUT_MISMATCH)
+            refusals.update(re.findall(f"lacks: (.+) on {IMAGE}", error.message))
+    assert {"LayerNorm", "Softmax", "Conv with groups", "Conv with this activation"} <= refusals
+
+
+@cache
+def placed_file(model, where):
+    graph = place(converted(onnx_file(model)), [where, BUFFER])
+    assert {node.place for node in graph.nodes if node.op.startswith("Conv")} == {where}
+    return nb.write(graph, VERSION)
+
+
+def check(engine, model, where, shape):
+    [y] = engine.run(ppocr.text_image(shape))
+    tolerance = 0.03 if where == HALF else 1e-3
+    np.testing.assert_allclose(y, golden(model, shape), rtol=0, atol=tolerance, strict=True)
 
 
 @pytest.mark.parametrize("where", DEVICE_PLACES)
-@pytest.mark.parametrize("model", SMALL)
-def test_a_model_matches_the_golden_with_its_convolutions_on_the_device(engine, model, where):
-    graph = place(converted(onnx_file(model)), [where, BUFFER])
-    engine.load(graph)
+@pytest.mark.parametrize("model", ("ocr_rec", "shufflenet_v2"))
+@pytest.mark.parametrize("driver", DRIVERS)
+def test_a_model_matches_the_golden(engines, driver, model, where):
+    engine = engines[driver]
+    engine.load(placed_file(model, where))
     assert engine.ask("place") == where
-    assert {node.place for node in graph.nodes if node.op.startswith("Conv")} == {where}
-    [y] = engine.run(ppocr.text_image(SMALL[model]))
-    tolerance = 0.05 if where == HALF else 1e-3
-    np.testing.assert_allclose(y, golden(model, SMALL[model]), rtol=0, atol=tolerance, strict=True)
+    assert model != "shufflenet_v2" or "on cpu" not in engine.notices()[-1]
+    check(engine, model, where, SMALL[model])
+
+
+@pytest.mark.parametrize("model", ppocr.SHAPES)
+def test_pp_ocr_matches_the_golden_as_shapes_change(engines, model):
+    engine = engines["pocl"]
+    engine.load(placed_file(model, IMAGE))
+    assert engine.ask("place") == IMAGE
+    for shape in (SMALL[model], (2, *SMALL[model][1:])):
+        check(engine, model, IMAGE, shape)

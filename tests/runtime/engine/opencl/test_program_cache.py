@@ -3,7 +3,6 @@
 import pytest
 
 from tests.runtime.engine.driver import EngineError
-from tests.runtime.engine.opencl.drivers import DRIVERS
 from tests.runtime.engine.opencl.graphs import answers_rightly, classifier
 
 
@@ -28,10 +27,13 @@ def use(start_on, path):
     return once
 
 
-@pytest.mark.parametrize("driver", DRIVERS)
-def test_the_next_process_compiles_nothing(use, driver):
-    assert use(driver)[:3] == ("built", 2, 0)
-    assert use(driver, "cache-required 1")[:3] == ("used", 0, 2)
+def test_the_next_process_compiles_nothing_and_no_driver_sees_the_binaries_of_another(use):
+    assert use("pocl")[:3] == ("built", 2, 0)
+    assert use("pocl", "cache-required 1")[:3] == ("used", 0, 2)
+    *outcome, notices = use("rusticl")
+    assert outcome == ["rebuilt", 2, 0]
+    assert "cache mismatch: " in notices
+    assert use("rusticl")[:3] == ("used", 0, 2)
 
 
 def test_a_truncated_cache_never_reaches_the_driver(use, path):
@@ -40,13 +42,6 @@ def test_a_truncated_cache_never_reaches_the_driver(use, path):
     *outcome, notices = use()
     assert outcome == ["rebuilt", 2, 0]
     assert "cache damaged: " in notices
-
-
-def test_a_cache_of_another_driver_never_reaches_this_one(use):
-    use("pocl")
-    *outcome, notices = use("rusticl")
-    assert outcome == ["rebuilt", 2, 0]
-    assert "cache mismatch: " in notices
 
 
 def test_a_binary_that_the_driver_rejects_is_compiled_again_unless_required(use):
