@@ -44,7 +44,7 @@ rules:
     match: 'opencl: the \w+ kernels do not compile'
   - kind: cache-mismatch
     role: fallback
-    match: 'cache (mismatch|damaged): '
+    match: 'cache (mismatch|damaged|unreadable): '
     advice: Make the cache again for this chip, driver and runtime, with `harness cache build`.
   - kind: input-mismatch
     match: 'input mismatch: '
