@@ -41,9 +41,8 @@ def trouble_with(typed, status, clone, environment):
 
 
 def run_page(page, clone, environment, seen):
-    """Gives each command's outcome. A page starts with a clean folder and an empty store."""
+    """Gives each command's outcome. A page starts with a clean folder."""
     subprocess.run(["git", "clean", "-fdxq", "--exclude", ".venv"], cwd=clone, check=True)
-    environment = environment | {"HARNESS_HOME": str(clone.with_name(page.stem))}
     prepared = set()
     for command in commands(page):
         began, trouble = time.monotonic(), None
@@ -77,6 +76,7 @@ def main(names):
         subprocess.run(["git", "clone", "--quiet", CHECKOUT, clone], check=True)
         path = [clone / ".venv/bin", *os.get_exec_path(), Path(adbutils.adb_path()).parent]
         environment = os.environ | {"PATH": os.pathsep.join(map(str, path)), "PYTHONPATH": ""}
+        environment["HARNESS_HOME"] = str(Path(scratch, "home"))
         subprocess.run(["./bootstrap"], cwd=clone, env=environment, check=True)
         for page in PAGES:
             if not names or page.stem in names:

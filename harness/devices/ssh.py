@@ -7,7 +7,8 @@ import os
 import socket
 import subprocess
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import PurePosixPath
 from shlex import quote
 from typing import BinaryIO
@@ -64,8 +65,7 @@ class SshLink:
     def close(self) -> None:
         self._hang_up()
         while self._clients:
-            with contextlib.suppress(*_BROKEN):
-                self._clients.pop().close()
+            _close(self._clients.pop().close)
         if self._socket:
             self._socket.close()
         if self._proxy:
@@ -128,9 +128,12 @@ class SshLink:
 
     def _dial(self, hop: Hop) -> socket.socket | paramiko.Channel:
         if self._clients:
-            return self._transport.open_channel(
+            tunnel = self._transport.open_channel(
                 "direct-tcpip", (hop.host, hop.port), ("127.0.0.1", 0), timeout=_DIAL_DEADLINE
             )
+            # paramiko's thread closes it, and dies with a traceback if the jump host went first.
+            tunnel.close = partial(_close, tunnel.close)  # type: ignore[method-assign]
+            return tunnel
         if hop.proxy_command:
             self._socket, theirs = socket.socketpair()
             with theirs:
@@ -186,6 +189,11 @@ class SshLink:
                 "Check the board's power and network, and that its SSH server runs.",
                 kind=UNREACHABLE,
             ) from None
+
+
+def _close(close: Callable[[], None]) -> None:
+    with contextlib.suppress(*_BROKEN):
+        close()
 
 
 def _awaits_login(client: paramiko.SSHClient) -> bool:

@@ -77,7 +77,7 @@ def test_what_is_left_empty_takes_its_default(load, text):
         ("entries: &loop {a: *loop}\n", r"nested 64 deep"),
         ('entries: {a: {version: 1, key: "C:\\0"}}', r":1: a backslash"),
         ('entries: "\\UFFFFFFFF"', r"a backslash"),
-        ("[" * 5000, r"nest 64 deep"),
+        ("- " * 2000, r"nest 64 deep"),
     ],
 )
 def test_a_mistake_is_named_with_its_line(load, text, complaint):

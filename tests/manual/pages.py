@@ -7,7 +7,7 @@ CHECKOUT = Path(__file__).parents[2]
 PAGES = [CHECKOUT / "README.md", *sorted((CHECKOUT / "docs").glob("*.md"))]
 
 _BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.M | re.S)
-_SPAN = re.compile(r"(^\| )?`((?:harness|python -m) [^`]+)`", re.M)
+_SPAN = re.compile(r"(^\| )?`((?:harness(?! \w+:)|python -m) [^`]+)`", re.M)
 
 
 def prose(page):

@@ -35,6 +35,7 @@ QUICK = (
 EXIT_1 = (
     r"^harness matrix --suite paddlelite",
     r"paddlelite@2.14rc0 .*(int8-weights|shapes|rewrite|paddle@3.3)",
+    r"^harness bisect graph",
     r"^harness (investigate|repro latest smallest --times)",
     r"^harness inspect .*--against",
 )
@@ -42,6 +43,7 @@ EXIT_1 = (
 # What stands for a word that the reader fills in, and what would take too long as it is.
 REWRITES = {
     r"NAME\\\|FILE|NAME\|FILE": "stress --device local --model ocr_rec --duration 2s",
+    r"cache verify FILE": "cache verify ocr.hcc",
     r"--rules FILE": "--rules rules.yaml app.log",
     r"catalog FILE": "catalog ppocr.yaml",
     r".*--install-completion": r"HOME=$PWD bash -c '\g<0> && ls .bash_completions'",
@@ -65,7 +67,7 @@ REWRITES = {
     r"/opt/onnxruntime": "$PWD/onnxruntime",
     r"--duration 10m": "--duration 30s",
     r"-- harness matrix$": "-- harness matrix --shard 1/16",
-    r"--suite paddlelite(?!.*--shard)": "--suite paddlelite --shard 1/4",
+    r"--suite (paddlelite|accelerators)": r"\g<0> --shard 1/4",
 }
 
 _RUN = "harness stress --device local --model ocr_rec --scenario steady --duration 0.1s --out"
