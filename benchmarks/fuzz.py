@@ -14,6 +14,8 @@ from pathlib import Path
 
 # Each has `batches(folder)`, which gives the outcomes of one seeded batch after another.
 TARGETS = {
+    "caches": "tests.runtime.engine.fuzzing_caches",
+    "cache-reader": "tests.adapters.inspection.fuzzing",
     "engine": __name__,
     "events": "tests.agent.fuzzing_events",
     "plans": "tests.agent.fuzzing_plans",

@@ -1,6 +1,11 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
+from harness.adapters.intree.trees import WORKING_TREE
+from harness.core.toolchain import TARGETS
 from harness.runtime.opt.build import GraphBuilder
 
 
@@ -13,3 +18,11 @@ def test_a_maximum_does_not_hide_a_nan(start, target):
     with start(target) as engine:
         engine.load(graph)
         np.testing.assert_array_equal(engine.run(x)[0].ravel(), [np.nan, 1] * 35)
+
+
+def test_the_kernels_compile_for_a_cpu_with_no_vectors(tmp_path):
+    """Compiled alone, since a whole program would first take a minute to build RISC-V's libc."""
+    command = [sys.executable, "-m", "ziglang", "cc", "-target", TARGETS["riscv64"].musl]
+    source = WORKING_TREE / "engine/kernels/portable.c"
+    env = {"ZIG_GLOBAL_CACHE_DIR": str(tmp_path)}
+    subprocess.run([*command, "-O2", "-Werror", "-c", source], cwd=tmp_path, env=env, check=True)

@@ -11,7 +11,10 @@ typedef float unaligned_vec __attribute__((vector_size(LANES * 4), aligned(4), m
 
 #define INLINE static inline __attribute__((always_inline))
 /* Over a count that is constant after inlining, so that arrays of vectors become registers. */
-#ifdef __clang__
+#if defined(__riscv) && !defined(__riscv_vector)
+/* With no vector registers there is little to gain, and clang fails at loops that grow so large. */
+#define UNROLLED(i, count) for (int i = 0; i < (count); i++)
+#elif defined(__clang__)
 #define UNROLLED(i, count) _Pragma("clang loop unroll(full)") for (int i = 0; i < (count); i++)
 #else
 #define UNROLLED(i, count) _Pragma("GCC unroll 32") for (int i = 0; i < (count); i++)
