@@ -5,16 +5,18 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 
 from .errors import ConversionError
-from .graph import Graph
+from .graph import Graph, spell
 from .operators import OPERATORS
 from .passes import optimise
 from .quantisation.calibration import LARGEST_LOSS, Sample, calibrate
 from .quantisation.convolutions import Levels, trained_levels, with_integers
 from .quantisation.weights import quantise_weights
 from .readers.program import SourceModel
+from .shapes import infer, volume
 from .versions import VERSION, has
 
 _QUANTISED_WEIGHTS_SINCE = "0.2"
+_MOST_AXES, _MOST_ELEMENTS = 8, 2**30
 
 
 def convert(
@@ -62,7 +64,7 @@ def _in_integers(graph: Graph, levels: Mapping[str, Levels]) -> Graph:
 
 
 def _within(target: str, model: SourceModel, graph: Graph, needs: Mapping[str, str]) -> Graph:
-    """The graph, if the target has its operators and `needs`, each with its first version."""
+    """The graph, if the target can run it and has `needs`, each given with its first version."""
     needs = {**{f"the operator {op}": OPERATORS[op].since for op in graph.operators}, **needs}
     lacking = [f"{what} (since {since})" for what, since in needs.items() if not has(target, since)]
     if lacking:
@@ -70,4 +72,10 @@ def _within(target: str, model: SourceModel, graph: Graph, needs: Mapping[str, s
             f"{model.path}: cannot be written for runtime {target}, which lacks "
             f"{', '.join(lacking)}; raise --target_version"
         )
+    for name, fact in infer(graph).items():
+        if len(fact.shape) > _MOST_AXES or (volume(fact.shape) or 0) > _MOST_ELEMENTS:
+            raise ConversionError(
+                f"{model.path}: '{name}' is {spell(fact.shape)}, and the runtime's tensors have at "
+                f"most {_MOST_AXES} axes and {_MOST_ELEMENTS:,} elements"
+            )
     return graph

@@ -3,12 +3,13 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import onnx
 import onnx.parser
 import pytest
 
 import harness.runtime
-from harness.runtime.opt import nb
+from harness.runtime.opt import nb, read_model, run
 from tests import ppocr
 from tests.runtime.opt.large_models import FORMS, weights
 
@@ -131,6 +132,20 @@ def test_runs_as_a_copy_under_another_package_name(opt):
     script = "import runpy, sys; sys.modules['harness'] = None; runpy.run_module('released.opt')"
     subprocess.run([sys.executable, "-c", script, *flags], check=True)
     assert Path("out.nb").exists()
+
+
+def test_truth_values_are_worked_out_from_sizes_and_from_constants(opt):
+    body = """s = Shape(x) three = Constant<value_int=3>() d = Sub(s, three) t = Cast<to=9>(d)
+        f = Constant<value_floats=[0.5, 0.0, -1.0, 0.0]>() u = Cast<to=9>(f) n = Not(u)
+        w = Where(n, s, t) y = Cast<to=1>(w)"""
+    graph = read_model(Path(onnx_model(body))).graph()
+    assert run(graph, {"x": np.zeros((2, 3, 8, 8), np.float32)})[0].tolist() == [1, 3, 1, 8]
+
+
+def test_a_tensor_that_the_runtime_cannot_hold_is_refused_now(opt):
+    model = onnx_model("axes = Constant<value_ints=[0,1,2,3,4]>() y = Unsqueeze(x, axes)")
+    status, _, errors = opt("--model_file", model, "--optimize_out=out")
+    assert status == 1 and "at most 8 axes" in errors
 
 
 def test_names_the_operators_that_the_target_version_lacks(opt):

@@ -40,14 +40,15 @@ LIMITS = (
     "only integers",
     "only weights can have a scale for each channel",
     "block_size=",
+    "reduction=",
     "int64 is not supported",
 )
 
 # These expect coordinates from the output's size before rounding; onnxruntime differs too.
 DISPUTED = {"test_resize_downsample_scales_linear_align_corners"}
 
-
-ON_NARROW_TYPES = ("Equal", "Where", "QuantizeLinear", "DequantizeLinear")
+ON_CONSTANTS = ("Constant", "ConstantOfShape", "Ceil", "Floor", "Range", "ScatterND")
+ON_NARROW_TYPES = ("Equal", "Not", "Where", "QuantizeLinear", "DequantizeLinear")
 
 
 @pytest.fixture(scope="module")
@@ -73,7 +74,7 @@ def in_scope(name, model, inputs, outputs):
 def as_exported(model, inputs, path):
     """The cases feed even weights and axes as inputs; an exported model holds those."""
     last = model.graph.node[-1].op_type
-    fed = last not in ("Constant", "ConstantOfShape") and inputs[0].dtype in ("float32", "int64")
+    fed = last not in ON_CONSTANTS and inputs[0].dtype in ("float32", "int64")
     for port, value in list(zip(model.graph.input, inputs, strict=True))[fed:]:
         tensor = (
             value if isinstance(value, onnx.TensorProto) else onnx.numpy_helper.from_array(value)
@@ -82,6 +83,8 @@ def as_exported(model, inputs, path):
         model.graph.initializer.append(tensor)
     if last != "Split":
         del model.graph.output[1:]  # Masks and statistics serve training.
+    if last == "Not":  # It is unchanged since opset 1, which its cases ask for.
+        model.opset_import[0].version = 7
     onnx.save(model, path)
     return read_model(path)
 

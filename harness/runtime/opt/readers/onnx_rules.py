@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial, reduce
 from typing import Any
 
@@ -10,12 +11,8 @@ import numpy as np
 
 from ..errors import ConversionError
 from . import lowering as low
-from . import quantised
+from . import onnx_size_rules, quantised
 from .program import Call, Rule
-
-
-def _all(c: Call) -> list[str]:
-    return [c[slot] for slot in c.inputs]
 
 
 def _window(c: Call) -> dict[str, Any]:
@@ -60,6 +57,11 @@ def _reduce(kind: str, c: Call) -> str:
     if not axes and c.get("noop_with_empty_axes"):
         return c[0]
     return low.reduction(c.builder, kind, c[0], axes, c.get("keepdims", 1))
+
+
+def _reduce_l2(c: Call) -> str:
+    squares = c.builder.add("Mul", c[0], c[0])
+    return c.builder.add("Sqrt", _reduce("sum", replace(c, inputs={**c.inputs, 0: (squares,)})))
 
 
 def _gemm(c: Call) -> str:
@@ -191,58 +193,31 @@ def _gelu(c: Call) -> str:
     return c.builder.add("Gelu" if exact else "GeluTanh", c[0])
 
 
-def _sizes(c: Call) -> list[str]:
-    """Exporters compare and choose only to work out shapes. Truth is an int64, 0 or 1."""
-    if any(c.builder.dtype(x) != "int64" for x in _all(c)):
-        raise ConversionError("only integers are supported")
-    return _all(c)
-
-
-def _equal(c: Call) -> str:
-    add, (a, b) = c.builder.add, _sizes(c)
-    return add("Sub", 1, add("Min", add("Sub", add("Max", a, b), add("Min", a, b)), 1))
-
-
-def _where(c: Call) -> str:
-    add, (truth, a, b) = c.builder.add, _sizes(c)
-    return add("Add", add("Mul", truth, a), add("Mul", add("Sub", 1, truth), b))
-
-
-def _mod(c: Call) -> str:
-    add, (a, b) = c.builder.add, _sizes(c)
-
-    def remainder(x: str) -> str:
-        return add("Sub", x, add("Mul", add("Div", x, b), b))
-
-    return remainder(a) if c.get("fmod") else remainder(add("Add", remainder(a), b))
-
-
 def _same(op: str) -> Rule:
-    return lambda c: c.builder.add(op, *_all(c))
+    return lambda c: c.builder.add(op, *c.in_order)
 
 
 def _chain(op: str) -> Rule:
-    return lambda c: reduce(partial(c.builder.add, op), _all(c))
+    return lambda c: reduce(partial(c.builder.add, op), c.in_order)
 
 
 RULES: Mapping[str, Rule] = {
     **quantised.ONNX_RULES,
+    **onnx_size_rules.RULES,
     **{op: _same(op) for op in ("Add", "Sub", "Mul", "Div", "Expand")},
     **{op: _same(op) for op in ("Erf", "Exp", "Relu", "Sigmoid", "Sqrt", "Tanh")},
     "Abs": lambda c: c.builder.add("LeakyRelu", c[0], alpha=-1),
     "AveragePool": partial(_pool, "AveragePool"),
     "BatchNormalization": _batch_norm,
-    "Cast": lambda c: low.cast(c.builder, c[0], c.attributes["to"]),
     "CastLike": lambda c: low.cast(c.builder, c[0], c.builder.dtype(c[1])),
     "Clip": _clip,
-    "Concat": lambda c: low.concat(c.builder, _all(c), c.attributes["axis"]),
+    "Concat": lambda c: low.concat(c.builder, c.in_order, c.attributes["axis"]),
     "Constant": _constant,
     "ConstantOfShape": lambda c: low.filled(c.builder, c[0], np.ravel(c.get("value", 0.0))[0]),
     "Conv": _conv,
     "ConvTranspose": _conv_transpose,
     "DepthToSpace": _depth_to_space,
     "Dropout": _dropout,
-    "Equal": _equal,
     "Flatten": _flatten,
     "Gather": lambda c: low.gather(c.builder, c[0], c.constant(1), c.get("axis", 0)),
     "Gelu": _gelu,
@@ -261,12 +236,12 @@ RULES: Mapping[str, Rule] = {
     "Max": _chain("Max"),
     "MaxPool": partial(_pool, "MaxPool"),
     "Min": _chain("Min"),
-    "Mod": _mod,
     "Neg": lambda c: low.scale(c.builder, c[0], -1),
     "Pad": _pad,
     "Pow": lambda c: c.builder.add("Pow", c[0], low.cast(c.builder, c[1], "float32")),
     "PRelu": lambda c: low.prelu(c.builder, c[0], c.constant(1)),
     "Reciprocal": lambda c: c.builder.add("Div", 1.0, c[0]),
+    "ReduceL2": _reduce_l2,
     "ReduceMax": partial(_reduce, "max"),
     "ReduceMean": partial(_reduce, "mean"),
     "ReduceSum": partial(_reduce, "sum"),
@@ -286,5 +261,4 @@ RULES: Mapping[str, Rule] = {
     "Transpose": _transpose,
     "Unsqueeze": lambda c: low.unsqueeze(c.builder, c[0], c.numbers("axes", 1)),
     "Upsample": _resize,
-    "Where": _where,
 }

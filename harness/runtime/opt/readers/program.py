@@ -42,6 +42,10 @@ class Call:
     def __getitem__(self, slot: Slot) -> str:
         return self.inputs[slot][0]
 
+    @property
+    def in_order(self) -> list[str]:
+        return [self[slot] for slot in self.inputs]
+
     def get(self, attribute: str, default: Any = None) -> Any:
         return self.attributes.get(attribute, default)
 
