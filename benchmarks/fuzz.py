@@ -18,6 +18,11 @@ TARGETS = {
     "cache-reader": "tests.adapters.inspection.fuzzing",
     "engine": __name__,
     "events": "tests.agent.fuzzing_events",
+    "nb": "tests.runtime.opt.fuzzing.nb_file",
+    "onnx": "tests.runtime.opt.fuzzing.onnx_file",
+    "paddle-json": "tests.runtime.opt.fuzzing.paddle_json",
+    "paddle-weights": "tests.runtime.opt.fuzzing.paddle_weights",
+    "pdmodel": "tests.runtime.opt.fuzzing.pdmodel",
     "plans": "tests.agent.fuzzing_plans",
 }
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 
-from .errors import ConversionError
+from .errors import ConversionError, about
 from .graph import Graph, spell
 from .operators import OPERATORS
 from .passes import optimise
@@ -31,13 +31,16 @@ def convert(
     A quantisation-aware model's convolutions are computed in integers whatever `weights` says.
     Large constants are deferred: they are read from the model's files as they are written.
     """
-    graph = optimise(model.deferred_graph(), disabled=disabled, target=target)
-    if levels := trained_levels(graph):
-        graph = _in_integers(graph, levels)
-    if weights == "float32":
-        return _within(target, model, graph, {})
-    needs = {f"{weights} weights": _QUANTISED_WEIGHTS_SINCE}
-    return quantise_weights(_within(target, model, graph, needs), weights)
+    graph = model.deferred_graph()
+    with about(model.path):
+        graph = optimise(graph, disabled=disabled, target=target)
+        if levels := trained_levels(graph):
+            graph = _in_integers(graph, levels)
+        if weights == "float32":
+            _check(graph, target, {})
+            return graph
+        _check(graph, target, {f"{weights} weights": _QUANTISED_WEIGHTS_SINCE})
+        return quantise_weights(graph, weights)
 
 
 def convert_calibrated(
@@ -49,12 +52,14 @@ def convert_calibrated(
     disabled: Collection[str] = (),
 ) -> tuple[Graph, Mapping[str, float]]:
     """A graph in full INT8, and what the layers that stay in float32 would have lost."""
-    graph = optimise(model.deferred_graph(), disabled=disabled, target=target)
-    _within(target, model, graph, {"full INT8": OPERATORS["ConvInt8"].since})
-    calibration = calibrate(graph, samples, largest_loss)
-    levels = {**calibration.levels, **trained_levels(graph)}
-    losses = {name: loss for name, loss in calibration.losses.items() if name not in levels}
-    return _in_integers(graph, levels), losses
+    graph = model.deferred_graph()
+    with about(model.path):
+        graph = optimise(graph, disabled=disabled, target=target)
+        _check(graph, target, {"full INT8": OPERATORS["ConvInt8"].since})
+        calibration = calibrate(graph, samples, largest_loss)
+        levels = {**calibration.levels, **trained_levels(graph)}
+        losses = {name: loss for name, loss in calibration.losses.items() if name not in levels}
+        return _in_integers(graph, levels), losses
 
 
 def _in_integers(graph: Graph, levels: Mapping[str, Levels]) -> Graph:
@@ -63,19 +68,18 @@ def _in_integers(graph: Graph, levels: Mapping[str, Levels]) -> Graph:
     return quantise_weights(graph, "int16")
 
 
-def _within(target: str, model: SourceModel, graph: Graph, needs: Mapping[str, str]) -> Graph:
-    """The graph, if the target can run it and has `needs`, each given with its first version."""
+def _check(graph: Graph, target: str, needs: Mapping[str, str]) -> None:
+    """That the target can run the graph and has `needs`, each given with its first version."""
     needs = {**{f"the operator {op}": OPERATORS[op].since for op in graph.operators}, **needs}
     lacking = [f"{what} (since {since})" for what, since in needs.items() if not has(target, since)]
     if lacking:
         raise ConversionError(
-            f"{model.path}: cannot be written for runtime {target}, which lacks "
-            f"{', '.join(lacking)}; raise --target_version"
+            f"cannot be written for runtime {target}, which lacks {', '.join(lacking)}; "
+            "raise --target_version"
         )
     for name, fact in infer(graph).items():
         if len(fact.shape) > _MOST_AXES or (volume(fact.shape) or 0) > _MOST_ELEMENTS:
             raise ConversionError(
-                f"{model.path}: '{name}' is {spell(fact.shape)}, and the runtime's tensors have at "
-                f"most {_MOST_AXES} axes and {_MOST_ELEMENTS:,} elements"
+                f"'{name}' is {spell(fact.shape)}, and the runtime's tensors have at most "
+                f"{_MOST_AXES} axes and {_MOST_ELEMENTS:,} elements"
             )
-    return graph

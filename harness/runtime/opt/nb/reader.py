@@ -100,6 +100,10 @@ def read(data: bytes) -> Graph:
     found = describe(data)
     if found.state != "whole":
         raise FormatError(f"cannot read the model file ({found.state}): {found.problem}")
+    names = [each.name for each in (*found.inputs, *found.tensors)]
+    names += [node.output for node in found.nodes]
+    if len(set(names)) < len(names):
+        raise FormatError("cannot read the model file: two of its tensors have one name")
     constants = {tensor.name: _array(data, tensor) for tensor in found.tensors}
     scales = {
         t.name: Scales(t.scale_axis, np.frombuffer(data, "<f4", t.shape[t.scale_axis], t.offset))
@@ -151,8 +155,8 @@ class _GraphParser:
 
     def _constant(self) -> StoredTensor:
         name, dtype, shape = self._text(), DataType(self._u32()).name, self._numbers("q")
-        if min(shape, default=0) < 0:
-            raise ValueError("negative size")
+        if len(shape) > 32 or min(shape, default=0) < 0 or math.prod(filter(None, shape)) >> 48:
+            raise ValueError("no tensor has this shape")
         axis = self._u32() if dtype in QUANTISED else None
         size = math.prod(shape) * np.dtype(dtype).itemsize + (
             0 if axis is None else 4 * shape[axis]
@@ -168,6 +172,8 @@ class _GraphParser:
         defaults = OPERATORS[op].attributes if op in OPERATORS else {}
         self._names.append(output)
         attributes = {**defaults, **dict(self._list(self._attribute))}
+        if any(type(attributes[name]) is not type(default) for name, default in defaults.items()):
+            raise ValueError("an attribute is of the wrong kind")
         place = str(attributes.pop("place", CPU))
         return Node(op, inputs, output, attributes, place)
 

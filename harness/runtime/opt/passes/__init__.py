@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Collection, Mapping
 
+import numpy as np
+
 from ..graph import Graph
 from ..versions import VERSION, has
 from .fold_constants import fold_constants
@@ -45,5 +47,6 @@ PASSES: Mapping[str, Callable[[Graph], Graph]] = {run.__name__: run for run in _
 def optimise(graph: Graph, *, disabled: Collection[str] = (), target: str = VERSION) -> Graph:
     for name, run in PASSES.items():
         if name not in disabled and has(target, _SINCE[run]):
-            graph = run(graph)
+            with np.errstate(all="ignore"):  # An overflow is an answer, as it is at run time.
+                graph = run(graph)
     return graph

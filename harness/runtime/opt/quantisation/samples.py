@@ -8,7 +8,7 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from ..errors import ConversionError, MissingFileError
+from ..errors import ConversionError, MissingFileError, about
 from ..graph import Array, Port
 from ..reference import checked_input
 
@@ -28,9 +28,7 @@ def _sample(file: Path, inputs: Sequence[Port]) -> dict[str, Array]:
             given = {inputs[0].name: loaded} if isinstance(loaded, np.ndarray) else dict(loaded)
     except OSError as error:
         raise MissingFileError(f"{file}: {error.strerror}") from error
-    except (BadZipFile, EOFError, ValueError) as error:
+    except (BadZipFile, EOFError, IndexError, ValueError) as error:
         raise ConversionError(f"{file}: not a whole .npy or .npz file") from error
-    try:
+    with about(file):
         return {port.name: checked_input(port, given) for port in inputs}
-    except ConversionError as error:
-        raise ConversionError(f"{file}: {error}") from error

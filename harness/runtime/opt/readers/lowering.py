@@ -194,9 +194,8 @@ def by_channel(b: GraphBuilder, x: str, values: Array) -> Array:
 
 def batch_norm(b: GraphBuilder, x: str, parameters: Sequence[Array], epsilon: float) -> str:
     gain, bias, mean, variance = (by_channel(b, x, p).astype(np.float64) for p in parameters)
-    with np.errstate(all="ignore"):
-        factor = gain / np.sqrt(variance + epsilon)
-        return b.add("Add", b.add("Mul", x, factor), bias - mean * factor)
+    factor = gain / np.sqrt(variance + epsilon)
+    return b.add("Add", b.add("Mul", x, factor), bias - mean * factor)
 
 
 def layer_norm(

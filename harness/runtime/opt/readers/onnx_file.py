@@ -14,7 +14,7 @@ import onnx.inliner
 from google.protobuf.message import DecodeError
 
 from ..deferred import Constant
-from ..errors import ConversionError, MissingFileError
+from ..errors import ConversionError, MissingFileError, about
 from ..graph import Port
 from .onnx_rules import RULES
 from .onnx_skeleton import IN_PLACE, skeleton
@@ -44,9 +44,10 @@ def read_onnx(path: Path) -> SourceModel:
 @contextmanager
 def _blaming(path: Path, complaint: str) -> Iterator[None]:
     try:
-        yield
-    except ConversionError as error:
-        raise type(error)(f"{path}: {error}") from error
+        with about(path):
+            yield
+    except ConversionError:
+        raise
     except _DAMAGE as error:
         raise ConversionError(f"{path}: {complaint} ({error})") from error
 

@@ -103,8 +103,7 @@ def _fill(c: Call) -> str:
     (value,) = c.numbers("value", "ValueTensor", [0])
     exact = np.float64(text if text and "ValueTensor" not in c.inputs else value)
     shape = sizes_from(c, "shape", "ShapeTensor", "ShapeTensorList")
-    with np.errstate(all="ignore"):
-        return low.filled(c.builder, shape, np.asarray(exact).astype(c.attributes["dtype"]))
+    return low.filled(c.builder, shape, np.asarray(exact).astype(c.attributes["dtype"]))
 
 
 def _assign_value(c: Call) -> str:

@@ -12,7 +12,7 @@ import numpy as np
 from google.protobuf.message import DecodeError
 
 from ..deferred import Constant
-from ..errors import ConversionError, MissingFileError
+from ..errors import ConversionError, MissingFileError, about
 from ..graph import Port
 from .paddle_messages import DTYPES, Tensor
 from .weight_file import WeightFile
@@ -34,13 +34,11 @@ def open_weights(path: Path, declared: Iterable[Port]) -> dict[str, Constant]:
 
 def _combined(path: Path, ports: Sequence[Port]) -> dict[str, Constant]:
     try:
-        with path.open("rb") as stream:
+        with about(path), path.open("rb") as stream:
             file = WeightFile.at(path)
             weights = {port.name: _weight(file, stream, port) for port in ports}
             if stream.read(1):
                 raise ConversionError(f"not this model's weights: it holds more than {len(ports)}")
-    except ConversionError as error:
-        raise ConversionError(f"{path}: {error}") from error
     except OSError as error:
         advice = "name the model's weights with --param_file"
         raise MissingFileError(f"{path}: {error.strerror}; {advice}") from error

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..build import GraphBuilder
 from ..deferred import Constant
-from ..errors import ConversionError
+from ..errors import ConversionError, about
 from ..graph import Array, Graph, Port
 
 T = TypeVar("T")
@@ -119,10 +119,8 @@ class SourceModel:
     def deferred_graph(self) -> Graph:
         """As `graph`, with the large constants left in their files."""
         weights = self.open_weights()
-        try:
+        with about(self.path), np.errstate(all="ignore"):
             return self._lower(weights)
-        except ConversionError as error:
-            raise ConversionError(f"{self.path}: {error}") from error
 
     def _lower(self, weights: Mapping[str, Constant]) -> Graph:
         builder = GraphBuilder()
