@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Mapping, Sequence
 
 from .errors import ConversionError, about
@@ -12,7 +13,7 @@ from .quantisation.calibration import LARGEST_LOSS, Sample, calibrate
 from .quantisation.convolutions import Levels, trained_levels, with_integers
 from .quantisation.weights import quantise_weights
 from .readers.program import SourceModel
-from .shapes import infer, volume
+from .shapes import infer
 from .versions import VERSION, has
 
 _QUANTISED_WEIGHTS_SINCE = "0.2"
@@ -78,7 +79,7 @@ def _check(graph: Graph, target: str, needs: Mapping[str, str]) -> None:
             "raise --target_version"
         )
     for name, fact in infer(graph).items():
-        if len(fact.shape) > _MOST_AXES or (volume(fact.shape) or 0) > _MOST_ELEMENTS:
+        if len(fact.shape) > _MOST_AXES or math.prod(filter(None, fact.shape)) > _MOST_ELEMENTS:
             raise ConversionError(
                 f"'{name}' is {spell(fact.shape)}, and the runtime's tensors have at most "
                 f"{_MOST_AXES} axes and {_MOST_ELEMENTS:,} elements"

@@ -15,12 +15,16 @@ from .reference import evaluate
 
 # A few bytes of a model can ask for any number of elements; past this, the runtime makes them.
 LARGEST_GROWN = 2**24
+_WIDEST_WINDOW = 64
 
 
 def folded(node: Node, inputs: Sequence[Constant], shape: Shape) -> Constant | None:
-    """`shape` is the result's. None if the result is too large to be worth storing."""
+    """`shape` is the result's. None where it would be too large to store or to work out."""
     sizes, x = tuple(size or 0 for size in shape), inputs[0]
     if None in shape or math.prod(sizes) > max(LARGEST_GROWN, sum(each.size for each in inputs)):
+        return None
+    windows = (node.attributes.get(name, ()) for name in ("kernel", "pads", "dilations"))
+    if any(size > _WIDEST_WINDOW for window in windows for size in window):
         return None
     if node.op in ELEMENTWISE:
         return deferred.mapped(lambda *parts: evaluate(node, parts), *inputs)

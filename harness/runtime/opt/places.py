@@ -96,7 +96,7 @@ PLACES: Mapping[str, Place] = {
     CPU: Place("host", "float32", "NCHW", {op: _always for op in OPERATORS if op not in COPIES}),
     IMAGE: Place("opencl", "float32", "image2d", _IMAGE_KERNELS, _opencl_holds, since="0.4"),
     HALF: Place("opencl", "float16", "image2d", _IMAGE_KERNELS, _opencl_holds, since="0.4"),
-    BUFFER: Place("opencl", "float32", "NCHW", _BUFFER_KERNELS, _opencl_holds, since="0.4"),
+    BUFFER: Place("opencl", "float32", "buffer", _BUFFER_KERNELS, _opencl_holds, since="0.4"),
 }
 
 TARGETS: Mapping[str, tuple[str, ...]] = {

@@ -102,6 +102,8 @@ def _agree(a: int | None, b: int | None, what: str) -> int | None:
 
 
 def broadcast(a: Shape, b: Shape) -> Shape:
+    if a == b or not b:
+        return a
     pairs = zip_longest(reversed(a), reversed(b), fillvalue=1)
     what = f"the sizes of {spell(a)} and {spell(b)}"
     return tuple(n if m == 1 else m if n == 1 else _agree(m, n, what) for m, n in pairs)[::-1]

@@ -142,6 +142,19 @@ def test_truth_values_are_worked_out_from_sizes_and_from_constants(opt):
     assert run(graph, {"x": np.zeros((2, 3, 8, 8), np.float32)})[0].tolist() == [1, 3, 1, 8]
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "s = Constant<value_ints=[30000,30000]>() c = ConstantOfShape(s) y = Softmax(c)",
+        "s = Constant<value_ints=[1,1,1,1]>() c = ConstantOfShape(s)"
+        " y = MaxPool<kernel_shape=[99999,99999], pads=[49999,49999,49999,49999]>(c)",
+    ],
+)
+def test_a_few_bytes_that_ask_for_gigabytes_are_left_to_the_runtime(opt, body):
+    assert opt("--model_file", onnx_model(body), "--optimize_out=out")[0] == 0
+    assert Path("out.nb").stat().st_size < 1000
+
+
 def test_a_tensor_that_the_runtime_cannot_hold_is_refused_now(opt):
     model = onnx_model("axes = Constant<value_ints=[0,1,2,3,4]>() y = Unsqueeze(x, axes)")
     status, _, errors = opt("--model_file", model, "--optimize_out=out")

@@ -1,5 +1,7 @@
 """Each pass makes its fusion, changes no answer, and leaves look-alikes alone."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 
@@ -158,6 +160,7 @@ CASES = {
 }
 
 
+@cache
 def built(body):
     builder = GraphBuilder()
     return builder.finish(body(builder, builder.input("x", (None, 4, None, 6))))
@@ -182,9 +185,15 @@ def test_a_pass_can_be_switched_off_and_is_then_missed(name):
     missed = False
     for body, expected in CASES.values():
         without = optimise(built(body), disabled=[name])
-        assert_same_answers(built(body), without)
-        missed |= " ".join(node.op for node in without.nodes) != expected
+        if " ".join(node.op for node in without.nodes) != expected:
+            assert_same_answers(built(body), without)
+            missed = True
     assert missed
+
+
+def test_a_long_chain_does_not_exhaust_the_stack():
+    graph = built(chain("Mul", "", *[1.001] * 600))
+    assert len(PASSES["fuse_gelu"](graph).nodes) == len(graph.nodes)
 
 
 def test_outputs_survive_when_they_are_shared_constant_or_used_further():

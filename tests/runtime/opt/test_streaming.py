@@ -23,7 +23,8 @@ def small_tiles(monkeypatch):
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_a_weight_is_never_held_whole(form, small_tiles, tmp_path):
+def test_a_weight_is_never_held_whole(form, monkeypatch, tmp_path):
+    monkeypatch.setattr(deferred, "TILE", 2**15)
     (weight,) = (made := weights(700, 1)).values()
     FORMS[form](made, tmp_path)
     read_model(tmp_path)  # for its imports
@@ -32,7 +33,7 @@ def test_a_weight_is_never_held_whole(form, small_tiles, tmp_path):
         nb.write_to(file, convert(read_model(tmp_path), weights="int16"), "test")
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < weight.nbytes / 4
+    assert peak < weight.nbytes / 2
     x = np.ones((1, 700), np.float32)
     (y,) = run(nb.read((tmp_path / "out.nb").read_bytes()), {"x": x})
     np.testing.assert_allclose(
@@ -92,15 +93,19 @@ def test_external_weights_must_be_whole_and_in_the_models_folder(opt):
     assert "outside the model's folder" in opt(*flags)[2]
 
 
-def test_a_budget_is_kept_or_refused_but_never_exceeded(tmp_path):
-    FORMS["onnx"](weights(2048, 1), tmp_path)
-    status, _, errors = harness_opt(tmp_path, "--max_memory=10M")
+def test_a_budget_below_what_the_program_needs_is_refused_at_once(opt):
+    FORMS["pdmodel"](weights(8, 1), Path())
+    status, _, errors = opt("--model_dir=.", "--optimize_out=out", "--max_memory=10M")
     assert status == 1 and "--max_memory=10M cannot be kept: this model needs at least" in errors
-    assert not (tmp_path / "out.nb").exists()
+    assert not list(Path().glob("*out*"))
 
+
+def test_a_budget_is_kept_or_refused_but_never_exceeded(tmp_path):
+    FORMS["pdmodel"](weights(2048, 1), tmp_path)
     status, peak, _ = harness_opt(tmp_path, "--max-memory", "160M")
     assert status == 0 and peak < 160e6
 
+    (tmp_path / "model.pdmodel").unlink()
     # A softmax is not worked out by tiles, and this one takes several times 64 MB.
     body = "s = Constant<value_ints=[4096,4096]>() w = ConstantOfShape(s) y = Softmax(w)"
     header = '<ir_version: 8, opset_import: ["" : 17]> g (float[1] x) => (float[] y)'

@@ -100,7 +100,7 @@ def read(data: bytes) -> Graph:
     found = describe(data)
     if found.state != "whole":
         raise FormatError(f"cannot read the model file ({found.state}): {found.problem}")
-    names = [each.name for each in (*found.inputs, *found.tensors)]
+    names = [port.name for port in found.inputs] + [tensor.name for tensor in found.tensors]
     names += [node.output for node in found.nodes]
     if len(set(names)) < len(names):
         raise FormatError("cannot read the model file: two of its tensors have one name")

@@ -5,6 +5,8 @@ import math
 from ..graph import Graph, Node
 from .rewrite import Sweep, both_ways, new, rewrite
 
+_DEEPEST = 6
+
 
 def fuse_gelu(graph: Graph) -> Graph:
     return rewrite(graph, _rule)
@@ -36,20 +38,20 @@ def _multiple(sweep: Sweep, tensor: str, expected: float, x: str) -> list[str]:
     return factors if math.isclose(coefficient, expected, rel_tol=1e-5) else []
 
 
-def _factors(sweep: Sweep, tensor: str, x: str) -> tuple[float, list[str]]:
+def _factors(sweep: Sweep, tensor: str, x: str, depth: int = 0) -> tuple[float, list[str]]:
     node = sweep.only_for_us(tensor, "Mul", "Div", "Pow") if tensor != x else None
-    return _product(sweep, node, x) if node else (1, [tensor])
+    return _product(sweep, node, x, depth + 1) if node and depth < _DEEPEST else (1, [tensor])
 
 
-def _product(sweep: Sweep, node: Node, x: str) -> tuple[float, list[str]]:
+def _product(sweep: Sweep, node: Node, x: str, depth: int = 0) -> tuple[float, list[str]]:
     """A tree of products as a coefficient and its tensors. `x` is not looked into."""
     scalar = sweep.with_scalar(node) if node.op in ("Mul", "Div", "Pow") else None
     if scalar and node.op == "Pow" and scalar[1] in (2, 3):
         return 1, [scalar[0]] * int(scalar[1])
     if scalar and node.op != "Pow" and scalar[1]:
-        coefficient, factors = _factors(sweep, scalar[0], x)
+        coefficient, factors = _factors(sweep, scalar[0], x, depth)
         return coefficient * scalar[1] ** (1 if node.op == "Mul" else -1), factors
     if node.op == "Mul":
-        (a, left), (b, right) = (_factors(sweep, name, x) for name in node.inputs)
+        (a, left), (b, right) = (_factors(sweep, name, x, depth) for name in node.inputs)
         return a * b, left + right
     return 1, [node.output]

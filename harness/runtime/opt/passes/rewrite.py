@@ -80,12 +80,13 @@ class Sweep:
         return name
 
     def _release(self, node: Node) -> None:
-        for name in node.inputs:
+        used = list(node.inputs)
+        for name in used:  # It grows by the inputs of the nodes that fall away.
             self._uses[name] -= 1
             if not self._uses[name]:
                 self.constants.pop(name, None)
                 if name in self.nodes:
-                    self._release(self.nodes.pop(name))
+                    used += self.nodes.pop(name).inputs
 
 
 def rewrite(graph: Graph, rule: Callable[[Sweep, Node], Node | None]) -> Graph:

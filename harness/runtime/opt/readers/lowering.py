@@ -55,8 +55,8 @@ def elements(b: GraphBuilder, row: str) -> list[Size]:
     if (value := b.value(row)) is not None:
         return list(value.tolist())
     (length,) = b.shape(row)
-    if length is None:
-        raise ConversionError("a list of sizes must have a fixed length")
+    if length is None or length > _MOST_SLICES:
+        raise ConversionError("a list of sizes must be short, and have a fixed length")
     return [row] if length == 1 else [cut(b, row, 0, i, i + 1) for i in range(length)]
 
 
@@ -148,6 +148,8 @@ def gather(b: GraphBuilder, x: str, indices: Array, axis: int) -> str:
     """As slices, one for each run of adjacent indices."""
     axis = positive(axis, rank(b, x))
     if (table := b.fixed(x)) is not None:
+        if indices.size * table.size > max(LARGEST_GROWN, table.size) * table.shape[axis]:
+            raise ConversionError("it repeats a constant too many times")
         return b.constant(np.asarray(table).take(indices, axis))
     runs = _runs(indices.ravel().tolist())
     if len(runs) > _MOST_SLICES:

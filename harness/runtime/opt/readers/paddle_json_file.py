@@ -138,7 +138,7 @@ class _Program:
             case "1.data" | "1.feed":
                 self.inputs.append(self._declare(attributes["name"], results[0]))
             case "0.combine":
-                self._values[results[0]["%"]] = sum(inputs, ())
+                self._values[results[0]["%"]] = tuple(name for (name,) in inputs)
             case "0.split":
                 for result, name in zip(results, inputs[0], strict=True):
                     self._values[result["%"]] = (name,)
