@@ -1,4 +1,5 @@
 import json
+import os
 import shlex
 import shutil
 import subprocess
@@ -65,7 +66,10 @@ def checkout(tmp_path_factory, require):
 
     def git(*arguments):
         identity = ("-c", "user.name=test", "-c", "user.email=test@example.invalid")
-        subprocess.run([require("git"), *identity, *arguments], cwd=folder, check=True)
+        # The same commits each time, so that what they convert stays in the cache.
+        dates = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), "2020-01-01T00:00:00Z")
+        command = [require("git"), *identity, *arguments]
+        subprocess.run(command, cwd=folder, env=os.environ | dates, check=True)
 
     git("init", "--quiet")
     for name in ("first", "second", "culprit", "later", "last"):

@@ -48,7 +48,8 @@ def test_the_default_suite_checks_every_output_and_writes_its_report(cli, tmp_pa
 
 @pytest.mark.parametrize("device", ["pixel8", "arm64-board", "armv7-board"])
 def test_the_lab_s_devices_run_the_recogniser_and_are_marked_emulated(cli, lab, device):
-    done = cli("stress", "--device", device, "--model", "ocr_rec", "--lanes", "2", *BRIEF)
+    model = ("--model", "ocr_rec", "--input-shape", "x=1,3,48,96")  # qemu is slow
+    done = cli("stress", "--device", device, *model, "--lanes", "2", *BRIEF)
     assert done.returncode == 0, done.stderr
     case = only_case(done)
     assert case["emulated"]

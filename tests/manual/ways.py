@@ -6,7 +6,7 @@ A command that nothing here mentions is run as written, by the benchmark, and mu
 import re
 import shutil
 
-from PIL import Image
+import numpy as np
 
 from harness.core.environments import conda_prefix
 from tests import ppocr
@@ -43,7 +43,7 @@ EXIT_1 = (
 # What stands for a word that the reader fills in, and what would take too long as it is.
 REWRITES = {
     r"NAME\\\|FILE|NAME\|FILE": "stress --device local --model ocr_rec --duration 2s",
-    r"cache verify FILE": "cache verify ocr.hcc",
+    r"cache verify FILE": "cache verify ocr.hcc --model ocr_rec --device arm64-board",
     r"--rules FILE": "--rules rules.yaml app.log",
     r"catalog FILE": "catalog ppocr.yaml",
     r".*--install-completion": r"HOME=$PWD bash -c '\g<0> && ls .bash_completions'",
@@ -67,7 +67,7 @@ REWRITES = {
     r"/opt/onnxruntime": "$PWD/onnxruntime",
     r"--duration 10m": "--duration 30s",
     r"-- harness matrix$": "-- harness matrix --shard 1/16",
-    r"--suite (paddlelite|accelerators)": r"\g<0> --shard 1/4",
+    r"--suite accelerators": r"\g<0> --shard 1/4",
 }
 
 _RUN = "harness stress --device local --model ocr_rec --scenario steady --duration 0.1s --out"
@@ -119,8 +119,7 @@ def furnish(folder, command):
 
     def pages(path):
         path.mkdir()
-        ink = ppocr.text_image(ppocr.SHAPES["det"])[0, 0]
-        Image.fromarray((127.5 * (ink + 1)).astype("uint8")).save(path / "page.png")
+        np.save(path / "page.npy", ppocr.text_image((1, 3, 96, 160)))
 
     for name, make in {
         "inference.pdmodel": lambda path: paddle(path.parent),

@@ -3,15 +3,13 @@
 import json
 import os
 import signal
-import subprocess
-import sys
 import time
 from itertools import pairwise
 
 import psutil
 import pytest
 
-from tests import toy
+from tests import forked, toy
 
 ANNOUNCE = "open(os.path.join(os.path.dirname(__file__), f'{os.getpid()}.pid'), 'a').close()"
 
@@ -23,14 +21,13 @@ def start(tmp_path):
     started = []
 
     def start(out, *flags):
-        command = [sys.executable, "-m", "harness", "stress", *target, "--out", out, *flags]
-        started.append(subprocess.Popen(command, cwd=tmp_path, start_new_session=True))
+        started.append(forked.start(["stress", *target, "--out", out, *flags], tmp_path))
         return started[-1]
 
     yield start
     for process in started:
         process.terminate()
-        process.wait()
+        process.join()
 
 
 def working(folder):
@@ -62,7 +59,7 @@ def test_a_signal_stops_the_device_and_still_writes_the_report(start, tmp_path, 
     run = start("out", "--device", "local", "--duration", "1h")
     worker = working(tmp_path)
     os.killpg(run.pid, number)  # as a terminal does
-    assert run.wait() == 3
+    assert forked.status(run) == 3
     assert has_ended(worker)
     assert (tmp_path / "out" / "index.html").exists()
     assert {case["status"] for case in cases(tmp_path / "out")} == {"skip"}
@@ -72,10 +69,10 @@ def test_the_next_run_ends_what_a_killed_one_left_running(start, tmp_path):
     killed = start("killed", "--device", "local", "--duration", "1h")
     worker = working(tmp_path)
     killed.kill()
-    killed.wait()
+    killed.join()
     assert worker.is_running()
     after = start("after", "--device", "local", "--scenario", "steady", "--duration", "0.1s")
-    assert after.wait() == 0
+    assert forked.status(after) == 0
     assert has_ended(worker)
 
 
@@ -90,7 +87,7 @@ def test_two_runs_never_hold_one_device_at_once(start, tmp_path):
         "--duration",
         "1s",
     )
-    assert [run.wait() for run in (start("a", *flags), start("b", *flags))] == [0, 0]
+    assert [forked.status(run) for run in (start("a", *flags), start("b", *flags))] == [0, 0]
     spans = sorted((c["started"], c["ended"]) for out in "ab" for c in cases(tmp_path / out))
     assert len(spans) == 4
     assert all(first[1] <= second[0] for first, second in pairwise(spans))

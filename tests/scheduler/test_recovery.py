@@ -248,10 +248,10 @@ def test_a_board_is_cleaned_of_an_agent_that_its_run_lost(run, lab, running_lab,
 def test_a_short_chaos_run_loses_nothing(running_lab, tmp_path):
     devices = ("pixel8", "small-board")
     wrong, tally = chaos(
-        running_lab, tmp_path, cases=12, seed=1, devices=devices, every=1, longest_freeze=0.5
+        running_lab, tmp_path, cases=20, seed=1, devices=devices, every=1, longest_freeze=0.5
     )
     assert wrong == []
-    assert tally["cases: pass"] == 12
+    assert tally["cases: pass"] == 20
 
 
 def test_the_chaos_run_would_see_two_agents_on_one_device(running_lab, lab):
