@@ -11,6 +11,8 @@
 #define PROCESS_BYTES (2 * MEBIBYTE)
 /* A tensor is read once for each of its pieces. */
 #define MAX_PIECES 64
+/* The survey goes on through smaller allocations, so that its refusal has the final figure. */
+#define LARGE_ALLOCATION (2 * MEBIBYTE)
 
 /* What kernels/select.c chooses on each device, best first. A test holds the two together. */
 static const struct {
@@ -32,7 +34,6 @@ static const struct {
 typedef struct {
     const char *model_path, *cache_path;
     const engine_target *target;
-    uint64_t max_memory;
     kernels layout; /* enough to pack by, and nothing to run */
     model *model;
     packing packing;
@@ -63,25 +64,30 @@ static void load(scope *s, job *j) {
     if (status != ENGINE_OK) scope_fail(s, status, "%s", error.message);
 }
 
-/* From the survey: how much of max_memory is left for a piece. */
-static uint64_t piece_size(scope *s, const job *j) {
-    if (!j->max_memory) return UINT64_MAX;
-    uint64_t scales = 0;
-    for (const constant *c = j->model->constants;
-         c < j->model->constants + j->model->constant_count; c++)
-        if (c->quantised_bytes)
-            scales = MAX(scales, (uint64_t)c->is.shape.dims[c->scale_axis] * sizeof(float));
-    const packing *survey = &j->packing;
-    uint64_t counted = survey->loader_bytes + scales + survey->entry_count * sizeof(cache_record);
+/* How much of the limit is left for a piece, by what the survey has found so far. */
+static uint64_t piece_size(scope *s, const model *m, const packing *survey, uint64_t loaded) {
+    if (!survey->max_memory) return UINT64_MAX;
+    uint64_t scales = 0, largest = survey->largest_in_pieces;
+    for (const constant *c = m->constants; c < m->constants + m->constant_count; c++) {
+        uint64_t count = c->quantised_bytes ? c->is.shape.dims[c->scale_axis] : 0;
+        scales = MAX(scales, count * sizeof(float));
+        largest = MAX(largest, c->size);
+    }
+    uint64_t counted = loaded + scales + survey->entry_count * sizeof(cache_record);
     uint64_t fixed = PROCESS_BYTES + counted + counted / 4; /* the allocator rounds sizes up */
-    uint64_t piece = MAX(survey->piece.size, survey->largest_in_pieces / MAX_PIECES + CACHE_LINE);
+    uint64_t piece = MAX(survey->piece.size, largest / MAX_PIECES + CACHE_LINE);
     uint64_t least = DIVIDE_UP(fixed + piece, MEBIBYTE);
-    if (j->max_memory < least * MEBIBYTE)
+    if (survey->max_memory < least * MEBIBYTE)
         scope_fail(s, ENGINE_INVALID_ARGUMENT,
                    "a memory limit of %" PRIu64 " bytes is too little to build this model's cache: "
                    "allow at least %" PRIu64 " MiB",
-                   j->max_memory, least);
-    return (j->max_memory - fixed) / CACHE_LINE * CACHE_LINE;
+                   survey->max_memory, least);
+    return (survey->max_memory - fixed) / CACHE_LINE * CACHE_LINE;
+}
+
+void packing_expect(loader *l, uint64_t bytes) {
+    if (l->packing && !l->packing->writer && bytes > LARGE_ALLOCATION)
+        piece_size(l->scope, l->model, l->packing, loader_bytes(l) + bytes);
 }
 
 static void pack(scope *s, void *argument) {
@@ -89,7 +95,7 @@ static void pack(scope *s, void *argument) {
     j->layout = layout_of(s, j->target);
     load(s, j);
     uint64_t surveyed = j->model->hash;
-    j->packing.piece_size = piece_size(s, j);
+    j->packing.piece_size = piece_size(s, j->model, &j->packing, j->packing.loader_bytes);
 
     identity id;
     identity_start(&id, j->model);
@@ -112,7 +118,7 @@ engine_status engine_pack_cache(const char *model_path, const char *cache_path,
     job j = {.model_path = model_path,
              .cache_path = cache_path,
              .target = target,
-             .max_memory = max_memory};
+             .packing = {.max_memory = max_memory}};
     engine_status status = scope_run(pack, &j, error);
     cache_writer_close(&j.writer);
     room_free(&j.packing.piece);

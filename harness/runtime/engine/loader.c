@@ -28,6 +28,10 @@ static const char MAGIC[] = "\x89HNB\r\n\x1a\n";
 /* What a file may need besides operators. */
 static const char FEATURES[] = "int8-weights int16-weights";
 
+uint64_t loader_bytes(const loader *l) {
+    return l->model->memory.size + l->scratch.size + l->workspace.size;
+}
+
 void *loader_alloc(loader *l, uint64_t count, size_t size) {
     return region_alloc(l->scope, &l->model->memory, count, size);
 }
@@ -175,8 +179,7 @@ static void load(scope *s, void *argument) {
     places_read(l);
     cache_open(l);
     places_settle(l);
-    if (!l->packing && m->place == PLACE_CPU && !cache_is_accepted(m->cache))
-        reserve_weights(l);
+    if (!l->packing && m->place == PLACE_CPU && !cache_is_accepted(m->cache)) reserve_weights(l);
     for (uint32_t i = 0; i < m->node_count; i++) create_node(l, &m->nodes[i]);
     for (uint32_t i = 0; i < m->output_count; i++) keep_constant(l, m->output_values[i]);
     /* Damage is reported even where nothing would have used the damaged bytes. */
@@ -196,7 +199,7 @@ static engine_status attempt(loader l, source from, const kernels *k, model **re
 
     engine_error cause;
     engine_status status = scope_run(load, &l, &cause);
-    if (l.packing) l.packing->loader_bytes = m->memory.size + l.scratch.size + l.workspace.size;
+    if (l.packing) l.packing->loader_bytes = loader_bytes(&l);
     region_free(&l.scratch);
     room_free(&l.workspace);
     room_free(&l.scales);

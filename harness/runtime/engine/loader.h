@@ -31,6 +31,8 @@ engine_status model_pack(source from, const kernels *layout, struct packing *pac
                          model **result, engine_error *error);
 void model_release(model *m);
 
+/* How much the load has allocated so far. */
+uint64_t loader_bytes(const loader *l);
 /* Memory that lives as long as the model. */
 void *loader_alloc(loader *l, uint64_t count, size_t size);
 /* The file breaks the format's rules, or needs something that this runtime lacks. */

@@ -29,8 +29,11 @@ bool packed_next(loader *l, packed *p);
  * twice: to survey it, which leaves out all that comes in pieces, and to write. */
 typedef struct packing {
     cache_writer *writer; /* NULL in the survey */
-    uint64_t piece_size;
+    uint64_t max_memory, piece_size;
     room piece;
     size_t entry_count;
     uint64_t largest_in_pieces, loader_bytes;
 } packing;
+
+/* The loader is about to fill so many bytes more. Fails if that could not be within the limit. */
+void packing_expect(loader *l, uint64_t bytes);

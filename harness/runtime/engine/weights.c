@@ -98,12 +98,14 @@ const float *weights_vector(loader *l, uint32_t input, size_t count) {
     constant *c = weights_take(l, input, 1);
     if (c->is.shape.dims[0] != (int64_t)count)
         loader_corrupt(l, "input %u does not have %zu elements", input, count);
+    packing_expect(l, (uint64_t)count * sizeof(float));
     float *values = region_alloc(l->scope, &l->scratch, count, sizeof *values);
     weights_read(l, c, values);
     return values;
 }
 
 void *weights_workspace(loader *l, uint64_t count, size_t size) {
+    if (count * size > l->workspace.size) packing_expect(l, count * size - l->workspace.size);
     return room_take(l->scope, &l->workspace, count * size);
 }
 

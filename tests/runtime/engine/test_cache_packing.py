@@ -136,6 +136,15 @@ def test_the_least_memory_that_is_asked_for_is_kept_to(make, tree, require, tmp_
     assert out.read_bytes() == whole
 
 
+def test_finding_that_the_limit_is_too_low_does_not_itself_overrun_it(tree, require, tmp_path):
+    graph = one_tensor("MatMul", (1, 1), (1, 3_000_000))
+    (tmp_path / "model.nb").write_bytes(nb.write(graph, VERSION))
+    command = [require("time"), "-f%M", packer(tree), "model.nb", "out", "riscv64", "a", ""]
+    done = subprocess.run([*command, str(8 * MIB)], cwd=tmp_path, capture_output=True, text=True)
+    assert "too little" in done.stderr
+    assert int(done.stderr.split()[-1]) << 10 <= 8 * MIB
+
+
 def test_a_board_runs_from_a_cache_what_it_has_no_memory_to_prepare(start, make):
     graph, x = LARGE["matrix"](), np.ones((1, 2000), np.float32)
     with start("host") as engine:

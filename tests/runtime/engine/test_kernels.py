@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from harness.adapters.intree.trees import WORKING_TREE
+from harness.core.cache import cache_dir
 from harness.core.toolchain import TARGETS
 from harness.runtime.opt.build import GraphBuilder
 
@@ -24,5 +25,5 @@ def test_the_kernels_compile_for_a_cpu_with_no_vectors(tmp_path):
     """Compiled alone, since a whole program would first take a minute to build RISC-V's libc."""
     command = [sys.executable, "-m", "ziglang", "cc", "-target", TARGETS["riscv64"].musl]
     source = WORKING_TREE / "engine/kernels/portable.c"
-    env = {"ZIG_GLOBAL_CACHE_DIR": str(tmp_path)}
+    env = {"ZIG_GLOBAL_CACHE_DIR": str(cache_dir() / "zig")}
     subprocess.run([*command, "-O2", "-Werror", "-c", source], cwd=tmp_path, env=env, check=True)
