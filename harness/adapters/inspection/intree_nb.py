@@ -9,6 +9,7 @@ from harness.adapters.inspection.inspection import (
     tensors,
 )
 from harness.runtime.opt import nb
+from harness.runtime.opt.graph import CPU
 from harness.runtime.opt.nb.layout import HEADER_SIZE
 
 
@@ -19,7 +20,7 @@ def inspect(data: bytes) -> Inspection:
         size=len(data),
         converter_version=read.header and read.header.converter,
         format_version=read.header and read.header.format,
-        target="any",
+        target=",".join(sorted({node.place for node in read.nodes} - {CPU})) or "any",
         precision=precision_of(each.dtype for each in read.tensors) if read.outputs else None,
         inputs=tensors(read.inputs),
         outputs=tensors(read.outputs),

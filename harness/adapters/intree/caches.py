@@ -54,7 +54,7 @@ def packer(tree: Path) -> Path:
     if not manifest.get("caches"):
         raise UsageError(f"the in-tree runtime {version} has no caches. They came with 0.4.")
     return compile_program(
-        f"packer-{version}",
+        f"intree-{version}",  # the name is part of the key of an object too
         "arm64-v8a" if platform.machine() == "aarch64" else platform.machine(),
         [_PACKER, *(path for glob in manifest["sources"] for path in sorted(tree.glob(glob)))],
         include=[INCLUDE, *(tree / folder for folder in manifest["include"])],

@@ -33,6 +33,7 @@ uint64_t loader_bytes(const loader *l) {
 }
 
 void *loader_alloc(loader *l, uint64_t count, size_t size) {
+    packing_expect(l, count * size);
     return region_alloc(l->scope, &l->model->memory, count, size);
 }
 

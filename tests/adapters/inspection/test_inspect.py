@@ -1,5 +1,6 @@
 import json
 import struct
+from dataclasses import replace
 
 import numpy as np
 import onnx
@@ -15,7 +16,9 @@ from harness.adapters.registry import resolve
 from harness.core.build import Build
 from harness.core.digest import file_digest
 from harness.core.model import Source
+from harness.runtime.opt import nb
 from tests import ppocr
+from tests.runtime.engine.files import small_graph
 
 
 def converted(spec, abi="x86_64", precision="fp32"):
@@ -183,3 +186,11 @@ def test_paddlelite_lacks_nothing_for_its_own_file_and_a_reader_for_anothers():
 def test_a_folder_stands_for_its_model(cli, tmp_path):
     (tmp_path / "shipped.nb").write_bytes(FILES["intree-nb"]())
     assert json.loads(cli("inspect", ".", "--json").stdout)["format"] == "intree-nb"
+
+
+def test_an_in_tree_file_gives_its_places_as_its_target(tmp_path):
+    graph = small_graph()
+    placed = replace(graph, nodes=(replace(graph.nodes[0], place="opencl-half"), *graph.nodes[1:]))
+    for each, target in [(graph, "any"), (placed, "opencl-half")]:
+        (tmp_path / "m.nb").write_bytes(nb.write(each, "0.4"))
+        assert inspect_file(tmp_path / "m.nb").target == target

@@ -8,6 +8,8 @@ constant *conv_read(loader *l, conv_params *c, size_t *groups) {
     const int64_t *dims = weights->is.shape.dims;
     *groups = attribute_int(l, "group", 1, 1, dims[0]);
     if (dims[0] % *groups) loader_corrupt(l, "group does not divide the channels");
+    c->input_channels = dims[1] * *groups;
+    c->output_channels = dims[0];
     c->window = window_read(l);
     c->window.kernel[0] = dims[2];
     c->window.kernel[1] = dims[3];
@@ -34,10 +36,8 @@ const void *create_conv(loader *l, const node *n) {
     conv_params *c = loader_alloc(l, 1, sizeof *c);
     size_t groups;
     constant *weights = conv_read(l, c, &groups);
-    const int64_t *dims = weights->is.shape.dims;
-    size_t outputs = dims[0], inputs = dims[1], taps = dims[2] * dims[3], depth = inputs * taps;
-    c->input_channels = inputs * groups;
-    c->output_channels = outputs;
+    size_t outputs = c->output_channels, inputs = c->input_channels / groups;
+    size_t taps = conv_taps(c), depth = inputs * taps;
     if (groups > 1 && groups == outputs && inputs == 1) {
         depthwise_pack(l, c, weights);
         return c;

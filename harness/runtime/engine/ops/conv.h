@@ -16,7 +16,13 @@ typedef struct {
     const void *zero_pixel;
 } conv_params;
 
-/* Reads all that Conv and ConvTranspose have in common. Sets *groups and returns the weights. */
+/* How many pixels a window has. */
+static inline size_t conv_taps(const conv_params *c) {
+    return (size_t)c->window.kernel[0] * c->window.kernel[1];
+}
+
+/* Reads what all convolutions have in common, with the channels as Conv counts them. Sets *groups
+ * and returns the weights. */
 constant *conv_read(loader *l, conv_params *c, size_t *groups);
 /* The node's bias or else zeros, padded with zeros to whole vectors. */
 const float *conv_read_bias(loader *l, size_t channels);

@@ -23,9 +23,9 @@ static void read_rounding(loader *l, conv_params *c) {
 }
 
 /* A byte counts levels from the channel's lowest. The bias puts back what that leaves out. */
-static void read_scales_and_bias(loader *l, conv_params *c, constant *weights, size_t taps) {
+static void read_scales_and_bias(loader *l, conv_params *c, constant *weights) {
     gemm_weights *w = &c->weights;
-    size_t padded = w->bias_group_step, depth = c->input_channels * taps;
+    size_t padded = w->bias_group_step, taps = conv_taps(c), depth = c->input_channels * taps;
     packed p = packed_open(l, weights, "scales", padded * (sizeof(float) + sizeof(int32_t)), WHOLE);
     float *scales = p.data;
     int32_t *left_out = (int32_t *)(scales + padded);
@@ -44,13 +44,10 @@ static void read_scales_and_bias(loader *l, conv_params *c, constant *weights, s
 const void *create_conv_int8(loader *l, const node *n) {
     (void)n;
     conv_params *c = loader_alloc(l, 1, sizeof *c);
-    size_t groups;
-    constant *weights = conv_read(l, c, &groups);
-    const int64_t *dims = weights->is.shape.dims;
-    size_t outputs = dims[0], inputs = dims[1], taps = dims[2] * dims[3], depth = inputs * taps;
+    constant *weights = conv_read(l, c, &(size_t){0}); /* it has no attribute for groups */
+    size_t outputs = c->output_channels, inputs = c->input_channels;
+    size_t taps = conv_taps(c), depth = inputs * taps;
     if (depth > MAX_DEPTH) loader_corrupt(l, "a filter has over %d weights", MAX_DEPTH);
-    c->input_channels = inputs;
-    c->output_channels = outputs;
     read_rounding(l, c);
 
     size_t words = DIVIDE_UP(inputs, 4);
@@ -62,7 +59,7 @@ const void *create_conv_int8(loader *l, const node *n) {
         column[k] = (k % taps * words + k / taps / 4) * w->row_step * 4 + k / taps % 4;
     w->data =
         weights_scatter_bytes(l, weights, (scattering){row, column, depth, gemm_count(w) * 4});
-    read_scales_and_bias(l, c, weights, taps);
+    read_scales_and_bias(l, c, weights);
     return c;
 }
 

@@ -17,7 +17,7 @@ const void *create_conv_transpose(loader *l, const node *n) {
     constant *weights = conv_read(l, c, &groups);
     attribute_ints(l, "output_padding", t->output_padding, 2, 0, MAX_WINDOW);
     const int64_t *dims = weights->is.shape.dims;
-    size_t inputs = dims[0] / groups, outputs = dims[1], taps = dims[2] * dims[3];
+    size_t inputs = dims[0] / groups, outputs = dims[1], taps = conv_taps(c);
     t->tiles = groups == 1;
     for (int i = 0; i < 2; i++)
         t->tiles &= c->window.kernel[i] == c->window.strides[i] && c->window.dilations[i] == 1 &&

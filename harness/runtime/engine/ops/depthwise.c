@@ -1,7 +1,7 @@
 #include "conv.h"
 
 void depthwise_pack(loader *l, conv_params *c, constant *weights) {
-    size_t channels = c->output_channels, taps = c->window.kernel[0] * c->window.kernel[1];
+    size_t channels = c->output_channels, taps = conv_taps(c);
     size_t *row = weights_workspace(l, channels + taps, sizeof *row), *column = row + channels;
     for (size_t i = 0; i < channels; i++) row[i] = i;
     for (size_t tap = 0; tap < taps; tap++) column[tap] = tap * channels;
