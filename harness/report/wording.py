@@ -63,7 +63,8 @@ def case_title(result: Result) -> str:
     """The scenario, and whatever else tells the case from others on its device, model and build."""
     case = result.case
     title = case.id.removeprefix(f"{case.device}/{case.model.name}/{case.build}/")
-    return title.replace(",", ", ")
+    scenario, *options = title.split(",")
+    return f"{scenario} ({', '.join(options)})" if options else scenario
 
 
 def variant(case: Case) -> str:
@@ -174,7 +175,8 @@ def reason(record: Record) -> str:
     if counts[Status.SKIP] == len(results):
         return f"Nothing could run, so there is no verdict. {listed(map(cause, results))}".strip()
     if counts[Status.PASS] == len(results):
-        opening = f"All {cases} passed." if len(results) > 1 else f"The {noun} passed."
+        subject = {1: f"The {noun}", 2: f"Both {noun}s"}.get(len(results), f"All {cases}")
+        opening = f"{subject} passed."
     else:
         opening = f"{tally(counts)}."
     if unrun := [result for result in results if result.outcome is Outcome.NOT_RUN]:

@@ -122,7 +122,7 @@ def sections(results: Sequence[Result], changes: Mapping[str, Change]) -> list[S
         Place.CPU,
         *reversed(Place),
         *CACHE_ORIGINS.values(),
-        *devices.values(),
+        *sorted(devices.values()),
     ]
     return [
         Section(*words, _panels(found[layout], emulated, order))
