@@ -11,8 +11,8 @@ from pathlib import Path
 from .deferred import TILE
 from .errors import ConversionError
 
-# What streaming takes beside the program: a few tiles, some of them widened to 64 bits.
-_WORKING = 32 * TILE
+# A tile of float32, before and after a step.
+_WORKING = 8 * TILE
 # For pages of libraries that are first touched later. No limit covers those.
 _RESERVE = 8 * 10**6
 
@@ -26,7 +26,7 @@ def within(budget: int | None) -> Iterator[None]:
     refusal = f"--max_memory={_spell(budget)} cannot be kept"
     least = max(_memory("VmHWM"), _memory("VmRSS") + _WORKING + _RESERVE)
     if least > budget:
-        raise ConversionError(f"{refusal}: this model needs at least {_spell(least)}; allow more")
+        raise ConversionError(f"{refusal}: this model needs at least {_spell(least)}; raise it")
     before = resource.getrlimit(resource.RLIMIT_DATA)
     limit = _memory("VmData") + budget - _memory("VmRSS") - _RESERVE
     tighter = min(each for each in (limit, before[0]) if each != resource.RLIM_INFINITY)
@@ -35,11 +35,11 @@ def within(budget: int | None) -> Iterator[None]:
         yield
     except MemoryError as error:
         cause = f" ({error})" if str(error) else ""
-        raise ConversionError(f"{refusal}: a step cannot be streamed{cause}; allow more") from None
+        raise ConversionError(f"{refusal}: a step needs more{cause}; raise it") from None
     finally:
         resource.setrlimit(resource.RLIMIT_DATA, before)
     if (peak := _memory("VmHWM")) > budget:
-        raise ConversionError(f"{refusal}: the conversion took {_spell(peak)}; allow more")
+        raise ConversionError(f"{refusal}: the conversion took {_spell(peak)}; raise it")
 
 
 def _memory(name: str) -> int:

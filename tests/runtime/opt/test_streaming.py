@@ -111,4 +111,4 @@ def test_a_budget_is_kept_or_refused_but_never_exceeded(tmp_path):
     header = '<ir_version: 8, opset_import: ["" : 17]> g (float[1] x) => (float[] y)'
     onnx.save(onnx.parser.parse_model(f"{header} {{ {body} }}"), tmp_path / "model.onnx")
     status, peak, errors = harness_opt(tmp_path, "--max-memory=160M")
-    assert status == 1 and "cannot be streamed" in errors and peak < 160e6
+    assert status == 1 and "a step needs more" in errors and peak < 160e6
