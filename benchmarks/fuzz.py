@@ -20,6 +20,7 @@ TARGETS = {
     "events": "tests.agent.fuzzing_events",
     "nb": "tests.runtime.opt.fuzzing.nb_file",
     "onnx": "tests.runtime.opt.fuzzing.onnx_file",
+    "opencl": "tests.runtime.engine.opencl.fuzzing",
     "paddle-json": "tests.runtime.opt.fuzzing.paddle_json",
     "paddle-weights": "tests.runtime.opt.fuzzing.paddle_weights",
     "pdmodel": "tests.runtime.opt.fuzzing.pdmodel",
