@@ -18,7 +18,7 @@ _RENAMED = {"LayerNorm": "LayerNormalization", "kernel": "kernel_shape"}
 def to_onnx(graph: Graph) -> onnx.ModelProto:
     writer = _Writer()
     for name, value in graph.constants.items():
-        writer.constants.append(numpy_helper.from_array(value, name))
+        writer.constants.append(numpy_helper.from_array(np.asarray(value), name))
     for node in graph.nodes:
         _FORMS.get(node.op, _alike)(writer, node)
         writer.nodes[-1].output[0] = node.output
