@@ -1,7 +1,6 @@
 """What a command is pointed at: a model and a build, on some devices."""
 
 from collections.abc import Iterable
-from pathlib import Path
 
 from pydantic import PositiveInt, ValidationError, field_validator
 
@@ -12,6 +11,7 @@ from harness.core.case import Case
 from harness.core.compiled import HOST, OWN, CacheUse
 from harness.core.data import Frozen, Shape
 from harness.core.errors import UsageError
+from harness.core.files import typed_path
 from harness.core.model import Model
 from harness.core.scenario import Scenario
 
@@ -79,7 +79,7 @@ class Target(Frozen):
             return None
         if self.cache.lower() in (OWN, HOST):
             return CacheUse(origin=self.cache.lower())
-        file = Path(self.cache).expanduser().absolute()
+        file = typed_path(self.cache).absolute()
         if not file.is_file():
             raise UsageError(
                 f"there is no cache {self.cache}. Give {OWN}, {HOST}, or a file that "

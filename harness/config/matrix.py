@@ -2,9 +2,17 @@
 
 from typing import Annotated, TypeVar
 
-from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    model_validator,
+)
 
 from harness.core.build import Place, Precision
+from harness.core.compiled import HOST
 from harness.core.data import Frozen, Seconds, Shape
 from harness.core.device import Words
 from harness.core.scenario import Scenario
@@ -20,6 +28,11 @@ _Value = TypeVar("_Value")
 
 def _as_list(value: object) -> object:
     return value if isinstance(value, list | tuple) else [value]
+
+
+def _origin(name: str) -> str:
+    """The fixed words take any letter case, and a device's name does not."""
+    return name.lower() if name.lower() in (NONE, OWN, HOST, EACH, OTHER) else name
 
 
 def _named_stress(value: object) -> object:
@@ -42,7 +55,7 @@ class Axes(Frozen):
     flags: OneOrMore[Words] = ()
     runtime: OneOrMore[str] = ()
     place: OneOrMore[Place] = ()
-    cache: OneOrMore[str] = ()
+    cache: OneOrMore[Annotated[str, AfterValidator(_origin)]] = ()
     threads: OneOrMore[PositiveInt] = ()
     device: OneOrMore[str] = ()
 

@@ -59,7 +59,7 @@ REWRITES = {
         "harness stress --device local --model ocr_rec --out going & "
         "until harness queue | grep -q steady; do sleep 1; done; harness cancel latest && wait"
     ),
-    r"^harness serve": "timeout --preserve-status --signal INT 10 harness serve",
+    r"^harness serve.*": r"timeout --preserve-status --signal INT 10 \g<0>; [ $? = 130 ]",
     r"^harness lab up": "harness lab up && harness lab down",
     r"\bRUN\b": "latest",
     r"\bCASE\b": "steady",
