@@ -64,7 +64,10 @@ TARGETS = {
         flags=("-mcpu=baseline-lsx",),  # early boards and emulators have no vector unit
     ),
     "riscv64": Abi(
-        "riscv64-linux-musl", "riscv64-linux-gnu.2.27", "/lib/ld-linux-riscv64-lp64d.so.1"
+        "riscv64-linux-musl",
+        "riscv64-linux-gnu.2.27",
+        "/lib/ld-linux-riscv64-lp64d.so.1",
+        flags=("-Wno-pass-failed",),  # runtimes before 0.4 ask for unrolling that it cannot do
     ),
 }
 _FLAGS = ("-std=c11", "-O2", "-Wall", "-Wextra", "-Werror")
