@@ -27,9 +27,10 @@ def quantise_weights(graph: Graph, dtype: str, ops: Collection[str] = _CHANNEL_A
 
 
 def rounded(weight: Constant, axis: int, dtype: str, layer: str) -> tuple[Constant, Scales]:
-    steps = largest_along(weight, axis) / np.iinfo(dtype).max
-    if not np.isfinite(steps).all():
+    largest = largest_along(weight, axis)
+    if not np.isfinite(largest).all():
         raise ConversionError(f"the weight of '{layer}' has NaN or infinite values")
+    steps = largest / np.iinfo(dtype).max
     # A channel of zeros, or so faint that its step would lose precision, becomes zeros.
     steps[steps < np.finfo(np.float32).tiny] = 1
     along = steps.reshape(-1, *[1] * (weight.ndim - 1 - axis))
