@@ -25,7 +25,8 @@ NOT_RUN = {
 }
 
 QUICK = (
-    r"^harness (init|kit|runs|report|queue|prune|devices --json|inspect \S+@|diagnose --rules)",
+    r"^harness (init|kit|runs|report|queue|prune|devices --json|diagnose --rules)",
+    r"^harness inspect (FILE|\w+\.nb)@",
     r"^harness opt (?!.*calibration)",
     r"^harness .*--dry-run",
     r"^harness --help",
