@@ -1,6 +1,5 @@
 """`intree`, `intree@VERSION` and `intree@GIT-REF`, each built by its own files."""
 
-import json
 import logging
 import subprocess
 import sys
@@ -10,6 +9,7 @@ from pathlib import Path
 from harness.adapters.base import Adapter, Conversion
 from harness.adapters.converting import OUTPUT, run_converter
 from harness.adapters.intree import caches, trees
+from harness.adapters.intree.recipe import manifest_of, recipe
 from harness.agent.shells import native_worker
 from harness.agent.worker import Worker
 from harness.core.build import Artifact, Build, Capability, Place, Precision
@@ -51,7 +51,7 @@ class InTree(Adapter):
         else:
             commit, self.tree = trees.commit_tree(argument)
             spec = f"intree@{commit}"
-        self._manifest = json.loads((self.tree / "manifest.json").read_bytes())
+        self._manifest = manifest_of(self.tree)
         self._build = Build(
             spec=spec,
             runtime="intree",
@@ -74,18 +74,8 @@ class InTree(Adapter):
         return self._worker(facts.abi, facts.driver_libc)
 
     def _worker(self, abi: str, libc: Libc) -> Worker:
-        dynamic = self._manifest["dynamic_flags"] if libc != Libc.STATIC else []
-        sources = [
-            path for glob in self._manifest["sources"] for path in sorted(self.tree.glob(glob))
-        ]
-        return native_worker(
-            f"intree-{self.build.version}",
-            abi,
-            [_GLUE, *sources],
-            include=[self.tree / folder for folder in self._manifest["include"]],
-            flags=[*self._manifest["flags"], f'-DENGINE_VERSION="{self.build.version}"', *dynamic],
-            libc=libc,
-        )
+        name, sources, include, flags = recipe(self.tree, dynamic=libc != Libc.STATIC)
+        return native_worker(name, abi, [_GLUE, *sources], include=include, flags=flags, libc=libc)
 
     def pack(self, artifact: Artifact, chip: Chip, max_memory: int | None) -> Path:
         if not self.caches:

@@ -1,10 +1,10 @@
 """Makes on this host, with no emulator, the CPU cache that another device would accept."""
 
-import json
 import platform
 from collections.abc import Collection
 from pathlib import Path
 
+from harness.adapters.intree.recipe import manifest_of, recipe
 from harness.agent.shells import INCLUDE
 from harness.core.errors import StageError, UsageError, unknown_name
 from harness.core.programs import run_program
@@ -49,14 +49,15 @@ def pack(
 
 def packer(tree: Path) -> Path:
     """The program, built with the worker's options so that the compiler reuses those objects."""
-    manifest = json.loads((tree / "manifest.json").read_bytes())
-    version = manifest["version"]
-    if not manifest.get("caches"):
-        raise UsageError(f"the in-tree runtime {version} has no caches. They came with 0.4.")
+    if not (manifest := manifest_of(tree)).get("caches"):
+        raise UsageError(
+            f"the in-tree runtime {manifest['version']} has no caches. They came with 0.4."
+        )
+    name, sources, include, flags = recipe(tree)  # the name is part of the key of an object too
     return compile_program(
-        f"intree-{version}",  # the name is part of the key of an object too
+        name,
         "arm64-v8a" if platform.machine() == "aarch64" else platform.machine(),
-        [_PACKER, *(path for glob in manifest["sources"] for path in sorted(tree.glob(glob)))],
-        include=[INCLUDE, *(tree / folder for folder in manifest["include"])],
-        flags=["-fno-omit-frame-pointer", *manifest["flags"], f'-DENGINE_VERSION="{version}"'],
+        [_PACKER, *sources],
+        include=[INCLUDE, *include],
+        flags=["-fno-omit-frame-pointer", *flags],
     )
