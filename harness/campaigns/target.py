@@ -10,7 +10,7 @@ from harness.core.build import Place, Precision
 from harness.core.case import Case
 from harness.core.compiled import HOST, OWN, CacheUse
 from harness.core.data import Frozen, Shape
-from harness.core.errors import UsageError
+from harness.core.errors import UsageError, unknown_name
 from harness.core.files import typed_path
 from harness.core.model import Model
 from harness.core.scenario import Scenario
@@ -56,6 +56,8 @@ class Target(Frozen):
         if model is None and self.model is None:
             raise UsageError("--model is missing. Give a catalog name such as ocr_rec, or a path.")
         model = model or conductor.catalog.model(str(self.model))
+        if self.export and self.export not in model.exports:
+            raise unknown_name(f"export of {model.name}", self.export, model.exports)
         devices = conductor.select(self.device)
         shared = self.model_dump(exclude={"device", "model", "cache", "input_shape"})
         cache = self._cache()

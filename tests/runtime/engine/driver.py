@@ -1,6 +1,5 @@
 """Builds driver.c for a target, and talks to it."""
 
-import json
 import os
 import subprocess
 from enum import IntEnum
@@ -10,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from harness.adapters.intree.recipe import recipe
 from harness.adapters.intree.trees import WORKING_TREE
 from harness.core.cache import cached
 from harness.core.digest import file_digest, tree_digest
@@ -18,7 +18,6 @@ from harness.runtime.opt import nb
 from harness.runtime.opt.versions import VERSION
 
 _SOURCE = Path(__file__).with_name("driver.c")
-_MANIFEST = json.loads((WORKING_TREE / "manifest.json").read_bytes())
 _DTYPES = {1: np.float32, 6: np.int32, 7: np.int64}
 
 Status = IntEnum(
@@ -36,16 +35,13 @@ class EngineError(Exception):
 
 
 def _recipe(libc):
-    sources = [path for glob in _MANIFEST["sources"] for path in sorted(WORKING_TREE.glob(glob))]
-    flags = [
-        *_MANIFEST["flags"],
-        *(_MANIFEST["dynamic_flags"] if libc != Libc.STATIC else []),
-        f'-DENGINE_VERSION="{VERSION}"',
+    _, sources, include, flags = recipe(WORKING_TREE, dynamic=libc != Libc.STATIC)
+    flags += [
         '-DCPU_FOLDER="cpu"',
         '-DSOC_ROOT="system"',
         *(f"-D{name}=counted_{name}" for name in ("calloc", "posix_memalign")),
     ]
-    return [_SOURCE, *sources], [WORKING_TREE / folder for folder in _MANIFEST["include"]], flags
+    return [_SOURCE, *sources], include, flags
 
 
 @cache
