@@ -64,10 +64,19 @@ def _sources(model: Model, name: str) -> list[Source]:
             format=kind,
             path=path,
             params=params,
-            sha256=digest_of([*map(file_digest, (path, params))]) if params else file_digest(path),
+            sha256=_digest(path, params),
         )
         for kind, path, params in files.models_at(place, _promised_format(name, export))
     ]
+
+
+def _digest(path: Path, params: Path | None) -> str:
+    if params:
+        return digest_of([file_digest(path), file_digest(params)])
+    if path.name == "__model__":  # Paddle 1 may keep each weight in a file beside the program
+        beside = sorted(filter(Path.is_file, path.parent.iterdir()))
+        return digest_of({each.name: file_digest(each) for each in beside})
+    return file_digest(path)
 
 
 def _place(label: str, name: str, export: Export) -> Path:

@@ -28,6 +28,15 @@ def test_a_paddle_folder_gives_its_program_and_its_weights():
     assert (found.format, found.params.name) == (Format.PDMODEL, "inference.pdiparams")
 
 
+def test_a_weight_in_a_file_of_its_own_is_part_of_the_model(tmp_path):
+    program = ppocr.paddle_folder("cls") / "inference.pdmodel"
+    (tmp_path / "__model__").write_bytes(program.read_bytes())
+    (tmp_path / "conv1_weights").write_bytes(b"old")
+    before = source(at(tmp_path)).sha256
+    (tmp_path / "conv1_weights").write_bytes(b"newer")
+    assert source(at(tmp_path)).sha256 != before
+
+
 def test_a_folder_must_hold_exactly_one_model(tmp_path):
     with pytest.raises(UsageError, match="holds no model"):
         source(at(tmp_path))
