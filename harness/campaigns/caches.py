@@ -8,10 +8,11 @@ from pathlib import Path
 
 from harness.campaigns.conduct import Conductor, Settings, conduct
 from harness.campaigns.target import Target
-from harness.core.build import Place
+from harness.core.build import Artifact, Place
 from harness.core.case import Case
 from harness.core.compiled import CACHE_FILE, HOST, OWN, CacheUse, Chip
 from harness.core.device import DeviceFacts
+from harness.core.digest import file_digest
 from harness.core.errors import NotApplicableError, UsageError, unknown_name
 from harness.core.files import writing
 from harness.core.result import Result, Status
@@ -47,10 +48,11 @@ def build_cache(target: Target, settings: Settings, order: Order) -> str | Recor
         conductor.workbench.check(case)
         facts = DeviceFacts(abi=order.abi) if order.abi else conductor.facts(case.device)
         chip = Chip.of(facts, order.soc)
-        if order.on or case.place != Place.CPU:
-            return _build_on_a_device(conductor, case, chip, order)
         try:
             artifact = conductor.workbench.artifact(case, facts, order.max_memory)
+            _require_room(artifact, order.output)
+            if order.on or case.place != Place.CPU:
+                return _build_on_a_device(conductor, case, chip, order)
             made = conductor.workbench.packed(case, artifact, chip, order.max_memory)
         except NotApplicableError as error:
             raise UsageError(f"{error}.") from None
@@ -123,6 +125,16 @@ def _build_on_a_device(conductor: Conductor, case: Case, chip: Chip, order: Orde
         record = conductor.finish(f"{order.output} was not written.")
     write_report(record)
     return record
+
+
+def _require_room(artifact: Artifact, output: Path) -> None:
+    """A cache and its model replace an earlier such pair, but no model that stands alone."""
+    model = output.with_suffix(".nb")
+    if model.is_file() and not output.exists() and file_digest(model) != artifact.sha256:
+        raise UsageError(
+            f"{model} is another model, and the one that belongs to {output} would replace it. "
+            "Choose another --output."
+        )
 
 
 def _deliver(cache: Path, artifact: Path, chip: Chip, output: Path) -> str:

@@ -65,6 +65,13 @@ def test_a_soc_that_is_not_known_gets_a_default_and_a_warning(in_process, tmp_pa
     assert '"generic"' in done.stderr and "--target-soc" in done.stderr
 
 
+def test_a_model_of_the_user_s_is_not_overwritten(in_process, tmp_path):
+    (tmp_path / "model.nb").write_text("precious")
+    done = in_process("cache", "build", *product(tmp_path))
+    assert (done.returncode, (tmp_path / "model.nb").read_text()) == (2, "precious")
+    assert "another --output" in done.stderr
+
+
 def test_a_damaged_cache_is_refused_and_rebuilt(in_process, tmp_path):
     model = product(tmp_path)
     in_process("cache", "build", *model)
