@@ -13,7 +13,8 @@ MISMATCH = "cache-mismatch"
 def held_to_cache(judgement: Judged, cache: CacheUse, observation: Observation) -> Judged:
     """A refusal fails the case even though the runtime recovers: the cache was to spare it that."""
     states = observation.cache_states
-    judgement = judgement.but(cache_state=states[0] if states else None)
+    # Not the first reply: a load that uses a new cache may answer before the one that built it.
+    judgement = judgement.but(cache_state=max(states, key=list(CacheState).index, default=None))
     said = [line for line in remarks(observation, "warning") if diagnose(line).kind == MISMATCH]
     if said:
         sound = CacheState.USED in states and not judgement.findings

@@ -22,7 +22,7 @@ class CacheUse(Frozen):
 
 
 class CacheState(Choice):
-    """What a load did with the cache."""
+    """What a load did with the cache, from the least to the most."""
 
     USED = "used"
     BUILT = "built"  # there was none

@@ -59,7 +59,7 @@ class Judgement(Frozen):
     notes: tuple[str, ...] = ()  # such as what each fault did
     metrics: Metrics = Metrics()
     place_ran: Place | None = None
-    cache_state: CacheState | None = None  # at the first load
+    cache_state: CacheState | None = None  # at the load that had the most to do
 
 
 Judged = TypeVar("Judged", bound=Judgement)
