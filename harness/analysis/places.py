@@ -42,19 +42,17 @@ def control(case: Case) -> Case:
 
 def blame(results: Sequence[Result], status: Status = Status.FAIL) -> list[str]:
     """Sentences on the failures away from the CPU, each set against the same model on the CPU."""
-    on_cpu = {
-        control(result.case).id: result
-        for result in results
-        if result.case.place == Place.CPU and not result.case.cache
-    }
+    uncached = [result for result in results if not result.case.cache]
+    failed = [it for it in uncached if it.status == status and it.case.place != Place.CPU]
+    if not failed:
+        return []
+    on_cpu = {control(it.case).id: it for it in uncached if it.case.place == Place.CPU}
     groups: defaultdict[tuple[str, str], list[Result]] = defaultdict(list)
-    for result in results:
-        case = result.case
-        if result.status == status and case.place != Place.CPU and not case.cache:
-            twin = on_cpu.get(control(case).id)
-            if twin and twin.status not in (Status.SKIP, Status.ERROR):
-                device = case.device + (" (emulated)" if result.emulated else "")
-                groups[device, _culprit(result, twin)].append(result)
+    for result in failed:
+        twin = on_cpu.get(control(result.case).id)
+        if twin and twin.status not in (Status.SKIP, Status.ERROR):
+            device = result.case.device + (" (emulated)" if result.emulated else "")
+            groups[device, _culprit(result, twin)].append(result)
     alike = defaultdict(list)
     for (device, culprit), same in groups.items():
         alike[f"{culprit} ({_failures(same)})"].append(device)

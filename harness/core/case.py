@@ -54,6 +54,11 @@ class Case(Frozen):
         return path + "".join(f",{key}={value}" for key, value in options.items() if value)
 
     @property
+    def cpu_id(self) -> str:
+        """The id of the same case on the CPU, which all its places share."""
+        return self.id if self.place == Place.CPU else self.but(place=Place.CPU).id
+
+    @property
     def is_exact(self) -> bool:
         """Whether its answers can be held to the float32 golden, element by element."""
         return self.precision == Precision.FP32 and self.place != Place.OPENCL_HALF

@@ -14,7 +14,6 @@ from harness.campaigns.matrix import cells, past
 from harness.config.matrix import MatrixSuite
 from harness.config.reader import read
 from harness.config.suites import find
-from harness.core.build import Place
 from harness.core.case import Case
 from harness.core.run import Record
 from harness.report.matrix.write import write_matrix_report
@@ -111,6 +110,6 @@ def _stalest_first(chosen: Sequence[Case], nights: past.Nights) -> list[Case]:
     tried = {name: run.started.timestamp() for name, (run, _) in past.last_tried(nights).items()}
     oldest: dict[str, float] = {}  # a cell's places stay together, with the CPU first
     for case in chosen:
-        twin = case.but(place=Place.CPU).id
+        twin = case.cpu_id
         oldest[twin] = min(oldest.get(twin, math.inf), tried.get(case.id, 0))
-    return sorted(chosen, key=lambda case: oldest[case.but(place=Place.CPU).id])
+    return sorted(chosen, key=lambda case: oldest[case.cpu_id])

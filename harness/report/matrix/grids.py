@@ -91,7 +91,7 @@ def sections(results: Sequence[Result], changes: Mapping[str, Change]) -> list[S
     emulated = {result.case.device for result in results if result.emulated}
     devices = {result.case.device: result.case.device for result in results}
     devices |= {device: f"{device} (emulated)" for device in emulated}
-    placed = {_on_cpu(r.case) for r in results if r.case.place != Place.CPU and not r.case.cache}
+    placed = {r.case.cpu_id for r in results if r.case.place != Place.CPU and not r.case.cache}
 
     def of_version(case: Case) -> _Spot:
         return _Spot(case.device, variant(case), None, case.converter or case.build, case.build)
@@ -112,7 +112,7 @@ def sections(results: Sequence[Result], changes: Mapping[str, Change]) -> list[S
     found: dict[object, _Cells] = {each: defaultdict(lambda: defaultdict(dict)) for each in layouts}
     for number, result in enumerate(results):
         case = result.case
-        layout = of_place if placed and _on_cpu(case) in placed else of_version
+        layout = of_place if placed and case.cpu_id in placed else of_version
         layout = of_cache if case.cache else layout
         spot = layout(case)
         grid = found[layout][case.model.name, spot.device][spot.title, spot.build]
@@ -129,10 +129,6 @@ def sections(results: Sequence[Result], changes: Mapping[str, Change]) -> list[S
         for layout, words in layouts.items()
         if found[layout]
     ]
-
-
-def _on_cpu(case: Case) -> str:
-    return case.but(place=Place.CPU).id
 
 
 def _builds(case: Case) -> str:
