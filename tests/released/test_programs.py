@@ -1,0 +1,61 @@
+import json
+import os
+import platform
+import runpy
+import shutil
+from pathlib import Path
+
+import pytest
+
+from harness.core.toolchain import compile_program
+
+PROGRAMS = Path(__file__).with_name("programs")
+ABI = {"aarch64": "arm64-v8a"}.get(platform.machine(), platform.machine())
+CLONES = "duration: 0.1s\nscenarios: [{name: clones, lanes: 2, predictor: clone, checks: []}]"
+
+
+@pytest.fixture
+def passes(released, cli):
+    def run(build, **options):
+        (released / "clones.yaml").write_text(CLONES)
+        target = ["--device", "local", "--model", "toy", "--build", build]
+        done = cli("stress", *target, "--suite", "clones.yaml", "--json", **options)
+        assert done.returncode == 0, done.stderr
+        (case,) = json.loads(done.stdout)["cases"]
+        return case["status"] == "pass" and case["checked"] > 0
+
+    return run
+
+
+def compiled(kit):
+    sources = [kit / "harness_worker.c", PROGRAMS / "worker.c"]
+    return compile_program("worker", ABI, sources, include=[kit])
+
+
+def test_the_python_api(released, monkeypatch):
+    monkeypatch.chdir(released)
+    assert runpy.run_path(str(PROGRAMS / "api.py"))["done"].verdict == "pass"
+
+
+def test_a_python_backend(passes):
+    assert passes(f"python:{PROGRAMS / 'backend.py'}")
+
+
+@pytest.mark.parametrize("shell", ["released", "today's"])
+def test_a_c_worker_on_the_released_header(released, passes, in_process, shell):
+    if shell != "released":
+        assert in_process("kit", "today").returncode == 0
+        shutil.copy(released / "today/harness_worker.c", released / "kit")
+    (released / "dist").mkdir()
+    shutil.copy(compiled(released / "kit"), released / "dist")
+    (released / "dist/build.yaml").write_text("capabilities: [thread-lanes, clone]")
+    assert passes("native:dist")
+
+
+def test_an_adapter_from_another_package(released, passes):
+    installed = released / "site/toy_runtime-1.0.dist-info"
+    installed.mkdir(parents=True)
+    (installed / "METADATA").write_text("Name: toy-runtime\nVersion: 1.0\n")
+    (installed / "entry_points.txt").write_text("[harness.adapters]\ntoy = toy_runtime:Toy\n")
+    env = {**os.environ, "PYTHONPATH": f"{installed.parent}{os.pathsep}{PROGRAMS}"}
+    assert passes(f"toy:{compiled(released / 'kit')}", env=env)
