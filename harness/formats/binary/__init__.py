@@ -1,0 +1,1 @@
+"""Readers of the encodings that several formats share."""
