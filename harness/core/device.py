@@ -82,7 +82,7 @@ class DeviceEntry(Frozen):
     password_env: Variable | None = None  # holds the password, or the key's passphrase
     # Any transport
     workdir: str | None = None
-    env: dict[Variable, str] = {}
+    env: dict[Variable, str] = Field(default={}, repr=False)
     python: str | None = None
     launcher: Words = ()
     abi: Annotated[str, AfterValidator(_abi)] | None = None  # where the probed one is not wanted
@@ -99,7 +99,7 @@ class DeviceEntry(Frozen):
     quarantine: Seconds = 30  # after several lab faults in a row
     # What may be done to a device that does not recover by itself.
     reboot: Annotated[bool | str, Field(union_mode="left_to_right")] = False  # or how, on it
-    power_cycle: Words = ()  # a command on this host
+    power_cycle: Words = Field(default=(), repr=False)  # a command on this host
 
     @model_validator(mode="after")
     def _keys_fit_the_transport(self) -> Self:
@@ -134,6 +134,14 @@ class Gpu(Frozen):
         return f"{self.name} ({self.kind}), driver {self.driver}, {self.opencl}, {images}"
 
 
+class Screen(Choice):
+    """How a phone's screen was during a case."""
+
+    ON = "on"
+    OFF = "off"  # for all of it or a part
+    UNKNOWN = "unknown"
+
+
 class DeviceFacts(Frozen):
     """What a device says of itself. What it does not let us read is None."""
 
@@ -147,12 +155,20 @@ class DeviceFacts(Frozen):
     api: int | None = None
     boot_id: str | None = None
     cores: int | None = None
+    cpus: tuple[int, ...] = ()  # the cores that are online and ours to use, the fastest first
+    page_size: int | None = None  # in bytes
     memory_bytes: int | None = None
     free_bytes: int | None = None
     cpu_features: tuple[str, ...] = ()  # those that choose a set of kernels
     glibc: bool = False  # whether it can start a program that is linked to glibc
     vendor_opencl: bool = False  # whether it is a phone with its vendor's OpenCL library
     gpus: tuple[Gpu, ...] | None = None  # None where nobody has asked, or it cannot be asked
+    screen: Screen | None = None  # in the last case; None if it is no phone, or has run no case
+
+    @property
+    def may_have_slept(self) -> bool:
+        """Whether times taken in that case may be those of a sleeping phone."""
+        return self.screen in (Screen.OFF, Screen.UNKNOWN)
 
     @property
     def driver_libc(self) -> Libc:
@@ -160,6 +176,16 @@ class DeviceFacts(Frozen):
         if self.android:
             return Libc.ANDROID if self.vendor_opencl else Libc.STATIC
         return Libc.GLIBC if self.glibc else Libc.STATIC
+
+
+class DeviceIdentity(Frozen):
+    """Digests of what a device is. Each one changes with the thing, and outlasts a reboot."""
+
+    unit: str
+    os: str
+    libraries: str
+    drivers: str
+    variables: str  # those that a worker inherits there, such as LD_LIBRARY_PATH
 
 
 class Health(Frozen):

@@ -1,13 +1,12 @@
 """Phones, through an adb server."""
 
-import io
 import os
 import re
-import secrets
 import stat
 import struct
 import time
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import BinaryIO
 
@@ -17,11 +16,11 @@ from harness.core.device import PROPERTIES, Device
 from harness.core.errors import LabError
 from harness.devices.adb_server import Address, ensure_server, server_address, talking
 from harness.devices.link import UNAUTHORIZED, UNREACHABLE, Completed
-from harness.devices.probing import read_properties
+from harness.devices.probing import BOOT_ID, read_properties, sections
 
 _DEADLINE = 6.0  # for a question to the server, or about a phone's properties
 _CHUNK = 64 * 1024  # the most that adb's file protocol takes at once
-_LONGEST_COMMAND = 65_000  # bytes; a request gives its length in four hexadecimal digits
+_STDIN, _STDOUT, _STDERR, _EXIT, _END_OF_STDIN = range(5)  # the packets of adb's shell protocol
 _CURES = {
     "unauthorized": "Unlock the phone and accept the debugging prompt.",
     "authorizing": "Unlock the phone and accept the debugging prompt.",
@@ -32,7 +31,7 @@ _CURES = {
 
 
 @dataclass(frozen=True)
-class Phone:
+class Listing:
     """One line of `adb devices`."""
 
     serial: str
@@ -51,18 +50,58 @@ class Phone:
         )
 
 
-def attached(name: str, server: Address) -> list[Phone]:
+@dataclass(frozen=True)
+class Phone:
+    """One phone, which adb may list several times: by cable, by mDNS name and by address."""
+
+    serials: tuple[str, ...]  # the steadiest first
+    properties: Mapping[str, str]  # none, if it does not answer
+
+    def fits(self, serial: str | None, match: Mapping[str, str]) -> bool:
+        def plain(text: str) -> str:
+            return text.replace("_", " ").casefold()  # `adb devices -l` shows Pixel_8
+
+        has = self.properties
+        return (not serial or serial in (*self.serials, has.get("ro.serialno"))) and all(
+            plain(has.get(PROPERTIES.get(key, key), "")) == plain(value)
+            for key, value in match.items()
+        )
+
+
+def attached(name: str, server: Address) -> list[Listing]:
     ensure_server(server)
     with talking(name, server, _DEADLINE) as client, client.make_connection() as conversation:
         # adbutils' own list drops the states that have a space in them.
         conversation.send_command("host:devices")
         conversation.check_okay()
         lines = [line.partition("\t") for line in conversation.read_string_block().splitlines()]
-    return [Phone(serial, state.split(" (")[0].split(";")[0]) for serial, _, state in lines]
+    return [Listing(serial, state.split(" (")[0].split(";")[0]) for serial, _, state in lines]
 
 
-def properties(name: str, server: Address, phone: Phone) -> dict[str, str]:
-    return read_properties(_shell(name, server, phone.serial, "getprop", _DEADLINE).text)
+def distinct(name: str, server: Address, listings: Iterable[Listing]) -> list[Phone]:
+    """The phones behind those listings that are ready."""
+    phones: dict[object, Phone] = {}
+    for listing in sorted((each for each in listings if each.ready), key=_steadiness):
+        serial = listing.serial
+        try:
+            said = _shell(name, server, serial, f"getprop; echo @@boot; cat {BOOT_ID}", _DEADLINE)
+        except LabError:
+            said = Completed(1)  # somebody else's frozen phone must not stop this one
+        has = read_properties(said.text)
+        # All emulators of one version share a serial number, and so do some cheap phones.
+        key = (has.get("ro.serialno") or serial, sections(said.text).get("boot"))
+        earlier = phones[key].serials if key in phones else ()
+        phones[key] = Phone((*earlier, serial), has)
+    return list(phones.values())
+
+
+def _steadiness(listing: Listing) -> tuple[bool, bool, str]:
+    """A cable comes first, then an mDNS name, and last an address, whose port changes."""
+    return is_address(listing.serial), "._tcp" in listing.serial, listing.serial
+
+
+def is_address(serial: str) -> bool:
+    return bool(re.fullmatch(r".+:\d+", serial))
 
 
 class AdbLink:
@@ -73,13 +112,8 @@ class AdbLink:
         self._server = server_address(device)
         self._serial = _find(device, self._server)
 
-    def run(self, command: str, timeout: float) -> Completed:
-        if len(command.encode()) > _LONGEST_COMMAND:
-            script = f"{self.default_workdir}-{secrets.token_hex(4)}.sh"
-            if (sent := self.send(io.BytesIO(command.encode()), script, timeout)).status:
-                return sent
-            command = f'eval "$(cat {script}; rm {script})"'
-        return _shell(self._name, self._server, self._serial, command, timeout)
+    def run(self, command: str, timeout: float, stdin: bytes = b"") -> Completed:
+        return _shell(self._name, self._server, self._serial, command, timeout, stdin)
 
     def send(self, source: BinaryIO, remote: str, timeout: float) -> Completed:
         # adbutils' push sends 4 kB at a time, and loses the reason for a failure.
@@ -113,30 +147,47 @@ def _transport(client: adbutils.AdbClient, serial: str, service: str) -> adbutil
     return conversation
 
 
-def _shell(name: str, server: Address, serial: str, command: str, timeout: float) -> Completed:
+def _shell(
+    name: str, server: Address, serial: str, command: str, timeout: float, stdin: bytes = b""
+) -> Completed:
     with talking(name, server, timeout) as client:
-        # Only version 2 of the protocol tells a finished command from a lost phone. Where there
-        # is none, adbutils would go on with version 1.
-        phone = client.device(serial)
-        if "shell_v2" not in phone.get_features().split(","):
+        # Only version 2 of the protocol tells a finished command from a lost phone.
+        if "shell_v2" not in client.device(serial).get_features().split(","):
             raise LabError(
                 f"{name}: the adbd of {serial} is older than Android 7's, and gives no exit "
-                "status. If it is a Linux board, reach it over SSH."
+                "status. If it is a Linux board, reach it over SSH.",
+                kind="android-too-old",
             )
-        done = phone.shell2(f"exec </dev/null\n{command}", encoding=None, v2=True)
-    return Completed(done.returncode, done.stdout, done.stderr)
+        # adbutils' own shell can neither send input nor end it.
+        service = f"shell,v2,raw:{'' if stdin else 'exec </dev/null; '}{command}"
+        with _transport(client, serial, service) as shell:
+            for start in range(0, len(stdin), _CHUNK):
+                chunk = stdin[start : start + _CHUNK]
+                shell.send(struct.pack("<BI", _STDIN, len(chunk)) + chunk)
+            if stdin:
+                shell.send(struct.pack("<BI", _END_OF_STDIN, 0))
+            said: defaultdict[int, bytearray] = defaultdict(bytearray)
+            while not said[_EXIT]:
+                kind, size = struct.unpack("<BI", shell.read_exact(5))
+                said[kind] += shell.read_exact(size)
+    return Completed(said[_EXIT][0], bytes(said[_STDOUT]), bytes(said[_STDERR]))
 
 
 def _find(device: Device, server: Address) -> str:
     """The serial of the one phone that the entry means."""
-    phones = attached(device.name, server)
+    listings = attached(device.name, server)
     wanted = device.serial or device.address or os.environ.get("ANDROID_SERIAL")
     if device.address:
         wanted = serial_at(device.address)
-        if Phone(wanted, "device") not in phones:
-            phones = _dial(device.name, server, wanted)
-    candidates = [phone for phone in phones if wanted in (None, "", phone.serial)]
-    found = [phone.serial for phone in candidates if phone.ready and _fits(device, server, phone)]
+        if Listing(wanted, "device") not in listings:
+            listings = _dial(device.name, server, wanted)
+    candidates = [listing for listing in listings if wanted in (None, "", listing.serial)]
+    if len(candidates) == 1 and not device.match:
+        found = [listing.serial for listing in candidates if listing.ready]
+    else:
+        # A phone that has left its cable is still known by its own serial number.
+        phones = distinct(device.name, server, candidates or listings)
+        found = [phone.serials[0] for phone in phones if phone.fits(wanted, device.match)]
     if len(found) == 1:
         return found[0]
     if found:
@@ -144,11 +195,11 @@ def _find(device: Device, server: Address) -> str:
             f'{device.name}: {len(found)} phones fit ({", ".join(found)}). Pick one with "serial" '
             "or ANDROID_SERIAL; `harness devices scan` writes an entry for each."
         )
-    for phone in candidates:
-        if not phone.ready:
-            raise phone.complaint(device.name)
+    for listing in candidates:
+        if not listing.ready:
+            raise listing.complaint(device.name)
     asked = {"serial": wanted, **device.match} if wanted else device.match
-    seen = ", ".join(phone.serial for phone in phones) or "none"
+    seen = ", ".join(listing.serial for listing in listings) or "none"
     raise LabError(
         f"{device.name}: no phone{_having(asked)} is attached (adb sees {seen}). Plug it in with "
         "USB debugging on, or try an emulated one: `harness lab run -- harness ...`.",
@@ -168,31 +219,15 @@ def _having(asked: Mapping[str, str]) -> str:
     return pairs and f" with {pairs}"
 
 
-def _dial(name: str, server: Address, address: str) -> list[Phone]:
+def _dial(name: str, server: Address, address: str) -> list[Listing]:
     with talking(name, server, _DEADLINE) as client:
         client.disconnect(address)  # or adb waits ten seconds before it tries a known one again
         answer = client.connect(address)
-    phones = attached(name, server)
-    if address not in (phone.serial for phone in phones):
+    listings = attached(name, server)
+    if address not in (listing.serial for listing in listings):
         raise LabError(
             f"{name}: adb {answer}. Check that wireless debugging is on, and its port, "
             "which changes each time that it starts.",
             kind=UNREACHABLE,
         )
-    return phones
-
-
-def _fits(device: Device, server: Address, phone: Phone) -> bool:
-    try:
-        return not device.match or matches(device.match, properties(device.name, server, phone))
-    except LabError:
-        return False  # somebody else's frozen phone must not stop this one
-
-
-def matches(match: Mapping[str, str], has: Mapping[str, str]) -> bool:
-    def plain(text: str) -> str:
-        return text.replace("_", " ").casefold()  # `adb devices -l` shows Pixel_8
-
-    return all(
-        plain(has.get(PROPERTIES.get(key, key), "")) == plain(value) for key, value in match.items()
-    )
+    return listings

@@ -1,18 +1,25 @@
 """An open device: all that the rest of the harness does to one."""
 
 import io
+import logging
+import secrets
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from shlex import join, quote
 from typing import Self
 
-from harness.core.device import Device, Health
-from harness.devices import android, health, probing
+from harness.core.device import Device, DeviceIdentity, Health, Screen
+from harness.core.errors import LabError
+from harness.devices import health, ownership, probing, screen, system_logs
+from harness.devices.hashing import Hasher
+from harness.devices.identity import identify
 from harness.devices.link import Completed, Link
 from harness.devices.shell import DEADLINE, Shell
-from harness.devices.staging import Shelf
+from harness.devices.staging import StagingArea
+
+log = logging.getLogger(__name__)
 
 _READ_DEADLINE = 60.0
 
@@ -35,7 +42,8 @@ class Connection:
             raise
         self.workdir = said["workdir"]  # absolute
         self._shell.boot_id = self.facts.boot_id
-        self._shelf = Shelf(self._shell, self.workdir)
+        self._hasher = Hasher(self._shell)
+        self._staging = StagingArea(self._shell, self._hasher, self.workdir)
 
     def __enter__(self) -> Self:
         return self
@@ -49,22 +57,29 @@ class Connection:
     @property
     def pushed_bytes(self) -> int:
         """How much `stage` has had to send."""
-        return self._shelf.pushed_bytes
+        return self._staging.pushed_bytes
 
     def health(self) -> Health:
         """How the device is. Ask between cases: it also frees the last case's files for removal."""
         done = self._shell.must(
             health.script(self.workdir, android=self.facts.android), f"use {self.workdir}"
         )
-        said = probing.sections(done.text)
-        self._shelf.refresh([path.removeprefix("staged/") for path in said["staged"].split()])
-        now = health.read_health(said)
+        self._staging.release()
+        now = health.read_health(probing.sections(done.text))
         self._shell.confirm_boot(now.boot_id)
         return now
 
+    def identity(self) -> DeviceIdentity:
+        """What the device is just now. It needs no lease."""
+        return identify(self._shell, self._hasher, self.facts)
+
+    def digests(self, paths: Iterable[str]) -> dict[str, str | None]:
+        """The SHA-256 of the file at each absolute path, or None where none can be read."""
+        return self._hasher.digests(paths)
+
     def make_room(self) -> None:
         """Remove staged files until the device has its `min_free`, or raise."""
-        self._shelf.make_room(0)
+        self._staging.make_room(0)
 
     def run(self, command: str, *, timeout: float = DEADLINE) -> Completed:
         """Run a shell command that is safe to repeat. Its exit status is the caller's to judge."""
@@ -72,7 +87,28 @@ class Connection:
 
     def stage(self, files: Mapping[str, Path]) -> str:
         """The folder on the device that holds `files` under these names, all executable."""
-        return self._shelf.stage(files)
+        return self._staging.stage(files)
+
+    def make_folder(self, parent: str) -> str:
+        """A new folder under `workdir/parent`, all of whose content will be the harness's own."""
+        folder = f"{self.workdir}/{parent}/{secrets.token_hex(6)}"
+        self._shell.must(f"{ownership.FUNCTIONS}make_ours {quote(folder)}", f"make {folder}")
+        return folder
+
+    def own_folders(self, parent: str) -> list[str]:
+        """The folders that `make_folder` made there, in this run or another, and no others."""
+        root = f"{self.workdir}/{parent}"
+        done = self._shell.must(
+            f"""{ownership.FUNCTIONS}echo @@names
+            for each in {quote(root)}/*; do ! ours "$each" || echo "${{each##*/}}"; done""",
+            f"list {root}",
+        )
+        return [f"{root}/{name}" for name in probing.sections(done.text)["names"].split()]
+
+    def remove_folder(self, folder: str) -> None:
+        """Remove a folder that `make_folder` made. Any other is left as it is."""
+        it = quote(folder)  # the marker goes last, so that what cannot go now stays ours
+        self._shell.run(f"{ownership.FUNCTIONS}ours {it} && rm -rf {it}/* && rm -rf {it}")
 
     def write(self, remote: str, data: bytes) -> None:
         """Write a file, and make its folder if need be."""
@@ -88,44 +124,71 @@ class Connection:
     ) -> int:
         """Start a program that outlives the connection, and return its process id.
 
-        It leads a session of its own, behind the device's launcher and with the device's `env`.
-        Its id is kept in `<log>.pid`, so that a repeated call starts nothing: use a new `log` for
-        each program.
+        It runs behind the device's launcher, with the device's `env`, and leads a session of its
+        own where there is `setsid`. Its id is kept in `<log>.pid`, so that a repeated call starts
+        nothing: use a new `log` for each program.
         """
-        variables = {**self.device.env, **(env or {})}
-        exports = "".join(f"export {name}={quote(value)}; " for name, value in variables.items())
         program = join([*self.device.launcher, *argv])
         output, pid = quote(log), quote(f"{log}.pid")
+        # Some versions of setsid always fork, so only the process itself knows its id. The
+        # substitution ends when that process has recorded it, and let go of its standard output.
         done = self._shell.must(
             f"""trap '' HUP; cd {quote(cwd)} || exit
-            if [ ! -s {pid} ]; then
-              setsid=$(command -v setsid) || {{ echo there is no setsid >&2; exit 1; }}
-              echo >{pid} && true >{output} || exit
-              ({exports}exec "$setsid" {program}) </dev/null >{output} 2>&1 &
-              echo $! >{pid}
+            if [ ! -e {pid} ]; then
+              true >{pid} && true >{output} || exit
+              setsid=$(command -v setsid); shell=$(command -v sh)
+              : "$( ({self._exports(env)}exec $setsid "$shell" -c \
+                'echo $$ >>"$0" && exec "$@" >&2' {pid} {program}) </dev/null 2>{output} & )"
             fi
-            until read -r pid <{pid} && [ -n "$pid" ]; do sleep 1; done  # the first call is slow
-            echo "$pid"
+            for pause in 1 2 4; do read -r pid <{pid} && echo "$pid" && exit; sleep $pause; done
+            cat {output} >&2; exit 1
             """,
             f"start {argv[0]}",
+            private=bool(self.device.env or env),
         )
         return int(done.text.split()[-1])
+
+    def call(self, program: Path, *arguments: str) -> Completed:
+        """Push a small program, run it as `spawn` would, wait for its end, and remove it.
+
+        It needs no lease, since it neither stages nor removes anything that a run may be using.
+        """
+        folder = self.make_folder("probes")
+        try:
+            self.write(f"{folder}/{program.name}", program.read_bytes())
+            command = join([*self.device.launcher, f"{folder}/{program.name}", *arguments])
+            return self._shell.run(
+                f"cd {quote(folder)} && chmod +x {quote(program.name)} || exit\n"
+                f"{self._exports(None)}{command}; exit",
+                private=bool(self.device.env),
+            )
+        finally:
+            with suppress(LabError):
+                self.remove_folder(folder)
+
+    def _exports(self, env: Mapping[str, str] | None) -> str:
+        variables = {**self.device.env, **(env or {})}
+        return "".join(f"export {name}={quote(value)}; " for name, value in variables.items())
 
     def system_logs(self, since: float) -> dict[str, str]:
         """What Android has recorded of our processes since a time on its clock, by file name."""
         if not self.facts.android:
             return {}
-        done = self._shell.run(android.system_logs(self.workdir, since))
-        return android.read_system_logs(probing.sections(done.text), since)
+        done = self._shell.run(system_logs.script(self.workdir, since))
+        return system_logs.read_system_logs(probing.sections(done.text), since)
 
     @contextmanager
     def awake(self) -> Iterator[None]:
-        """Keep a phone's screen on, since a dark one slows or stops the processor."""
+        """Keep a phone's screen on. Afterwards `facts.screen` says whether it was."""
         if not self.facts.android:
             yield
             return
-        self._shell.run(android.stay_awake(self.workdir))
+        before = self._shell.run(screen.hold(self.workdir)).text
         try:
             yield
         finally:
-            self._shell.attempt(android.restore(self.workdir))
+            state = screen.read_screen(before, self._shell.attempt(screen.release(self.workdir)))
+            if state == Screen.OFF and self.facts.screen != state:
+                warning = "%s: its screen was off, so its times may be a sleeping phone's. %s"
+                log.warning(warning, self.device.name, screen.CURE)
+            self.facts = self.facts.but(screen=state)

@@ -1,8 +1,6 @@
 """What a device's OpenCL drivers offer. Only a program that loads them can tell."""
 
-import uuid
 from pathlib import Path
-from shlex import join, quote
 
 from harness.core.device import Gpu
 from harness.core.errors import NotApplicableError
@@ -16,7 +14,7 @@ _LIBRARIES = ("libOpenCL.so.1", "libOpenCL.so", *VENDOR_OPENCL)
 
 def probe_gpus(connection: Connection) -> tuple[Gpu, ...] | None:
     """None if the device cannot be asked, or if a driver dies of the question."""
-    facts, device = connection.facts, connection.device
+    facts = connection.facts
     if facts.driver_libc == Libc.STATIC:
         return () if facts.android else None
     try:
@@ -25,14 +23,7 @@ def probe_gpus(connection: Connection) -> tuple[Gpu, ...] | None:
         )
     except NotApplicableError:
         return None
-    # Not staged: that may remove the files of a run that holds the device.
-    remote = f"{connection.workdir}/gpus-{uuid.uuid4().hex[:12]}"
-    connection.write(remote, program.read_bytes())
-    variables = [f"{name}={value}" for name, value in device.env.items()]
-    command = join(["env", *variables, *device.launcher, remote, *_LIBRARIES])
-    done = connection.run(
-        f"chmod +x {quote(remote)} && {command}; status=$?; rm -f {quote(remote)}; exit $status"
-    )
+    done = connection.call(program, *_LIBRARIES)
     rows = [line.split("\t") for line in done.text.splitlines() if line.startswith("device\t")]
     if done.status or any(len(row) != len(Gpu.model_fields) + 1 for row in rows):
         return None

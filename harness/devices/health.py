@@ -28,7 +28,6 @@ def script(workdir: str, *, android: bool) -> str:
     folder = quote(workdir)
     return f"""{SHOW}
     cd {folder} 2>/dev/null || {{ mkdir -p {folder} && cd {folder}; }} || exit
-    echo @@staged; echo staged/*
     echo @@df; df -Pk .
     show boot {BOOT_ID}
     {_ANDROID if android else _LINUX}

@@ -32,8 +32,8 @@ class Link(Protocol):
 
     default_workdir: str
 
-    def run(self, command: str, timeout: float) -> Completed:
-        """Run a POSIX shell command with no input, and give up after `timeout` seconds in all."""
+    def run(self, command: str, timeout: float, stdin: bytes = b"") -> Completed:
+        """Run a short POSIX shell command, and give up after `timeout` seconds in all."""
 
     def send(self, source: BinaryIO, remote: str, timeout: float) -> Completed:
         """Write `source` to the file `remote`, making its folder if need be."""
@@ -58,4 +58,7 @@ def refusal(name: str, action: str, done: Completed) -> LabError:
     if "Permission denied" in done.complaint or "Read-only" in done.complaint:
         cure = 'Set "workdir" to a folder where this user may write and run programs.'
         return LabError(f"{message} {cure}", kind="permission-denied", log=done.complaint)
+    if "File exists" in done.complaint or "Not a directory" in done.complaint:
+        cure = 'That file is not the harness\'s own. Move it, or set "workdir" to another folder.'
+        return LabError(f"{message} {cure}", log=done.complaint)
     return LabError(f"{message} Try `harness doctor --device {name}`.", log=done.complaint)

@@ -16,7 +16,7 @@ from harness.core.toolchain import TARGETS
 # `show NAME FILE` prints a section; a file that cannot be read gives an empty one.
 SHOW = """show() {
   echo; echo "@@$1"
-  { while IFS= read -r line || [ -n "$line" ]; do printf '%s\\n' "$line"; done <"$2"; } 2>/dev/null
+  { while IFS= read -r line || [ -n "$line" ]; do echo "$line"; done <"$2"; } 2>/dev/null
 }
 """
 BOOT_ID = "/proc/sys/kernel/random/boot_id"
@@ -29,10 +29,11 @@ VENDOR_OPENCL = tuple(
 )
 _LIBRARIES = " ".join((*VENDOR_OPENCL, *(abi.loader for abi in TARGETS.values())))
 _FEATURES = {"avx2", "fma", "avx512f", "avx512bw", "avx512_vnni", "avx_vnni"}
-_FEATURES |= {"neon", "asimd", "asimddp"}
+_FEATURES |= {"neon", "vfpv3", "asimd", "asimddp"}
+_OLDEST_API = 24  # Android 7, which the programs are compiled for
 
 _FACTS = f"""
-echo @@workdir; pwd
+echo @@workdir; pwd -P
 echo @@uname; uname -mnr
 echo @@df; df -Pk .
 echo @@properties; command -v getprop >/dev/null && getprop
@@ -40,6 +41,16 @@ show boot {BOOT_ID}
 show machine /etc/machine-id
 show serial /proc/device-tree/serial-number
 show cpus /sys/devices/system/cpu/present
+show online /sys/devices/system/cpu/online
+show status /proc/self/status
+echo @@speeds
+for core in /sys/devices/system/cpu/cpu[0-9]*; do
+  capacity=0 clock=0
+  {{ read -r capacity <$core/cpu_capacity; read -r clock <$core/cpufreq/cpuinfo_max_freq; }} \\
+    2>/dev/null
+  echo "${{core##*cpu}} ${{capacity:-0}} ${{clock:-0}}"
+done
+echo @@page; getconf PAGESIZE 2>/dev/null || grep -m 1 KernelPageSize /proc/self/smaps
 show memory /proc/meminfo
 show release /etc/os-release
 show board /proc/device-tree/model
@@ -78,6 +89,13 @@ def sections(text: str) -> dict[str, str]:
 
 def read_facts(device: Device, said: dict[str, str]) -> DeviceFacts:
     properties = read_properties(said["properties"])
+    api = properties.get("ro.build.version.sdk", "")
+    if api.isdigit() and int(api) < _OLDEST_API:
+        raise LabError(
+            f"{device.name}: it has Android API level {api}, and the harness needs {_OLDEST_API} "
+            "(Android 7) or later. Update it, or use another phone.",
+            kind="android-too-old",
+        )
     hostname, kernel, machine = said["uname"].split()
     emulator = _emulated_machine(device)
     abi = device.abi or emulator or properties.get("ro.product.cpu.abi") or machine
@@ -89,7 +107,6 @@ def read_facts(device: Device, said: dict[str, str]) -> DeviceFacts:
             kind="abi-mismatch",
         )
     system = first(r'^PRETTY_NAME="?([^"\n]+)', said["release"]) or "Linux"
-    api = properties.get("ro.build.version.sdk", "")
     # Boards flashed from one image have one name.
     identity = said["machine"] + said["serial"]
     last_core = first(r"(\d+)$", said["cpus"])
@@ -112,6 +129,8 @@ def read_facts(device: Device, said: dict[str, str]) -> DeviceFacts:
         api=int(api) if api.isdigit() else None,
         boot_id=said["boot"] or None,
         cores=int(last_core) + 1 if last_core else None,
+        cpus=_cpus(said),
+        page_size=None if emulator else _page_size(said["page"]),  # qemu may have its own
         memory_bytes=_kibibytes(first(r"^MemTotal:\s*(\d+)", said["memory"])),
         free_bytes=free_bytes(said["df"]),
         # Under an emulator, the features may well be those of the host.
@@ -136,6 +155,27 @@ def first(pattern: str, text: str) -> str | None:
 
 def _kibibytes(count: str | None) -> int | None:
     return int(count) * 1024 if count else None
+
+
+def _page_size(said: str) -> int | None:
+    return int(said) if said.isdigit() else _kibibytes(first(r"(\d+) kB", said))
+
+
+def _cpus(said: dict[str, str]) -> list[int]:
+    """Big cores are not always the last ones, and a phone takes cores offline."""
+    usable = _numbers(said["online"])
+    if allowed := first(r"^Cpus_allowed_list:\s*(\S+)", said["status"]):
+        usable &= _numbers(allowed)
+    rows = re.findall(r"^(\d+) (\d+) (\d+)$", said["speeds"], re.MULTILINE)
+    speeds = {int(core): (int(capacity), int(clock)) for core, capacity, clock in rows}
+    # Among equals the last comes first, since the first core takes most interrupts.
+    return sorted(usable, key=lambda core: (speeds.get(core, (0, 0)), core), reverse=True)
+
+
+def _numbers(ranges: str) -> set[int]:
+    """The numbers of a list such as `0-3,6`."""
+    pairs = re.findall(r"(\d+)(?:-(\d+))?", ranges)
+    return {number for low, high in pairs for number in range(int(low), int(high or low) + 1)}
 
 
 def _emulated_machine(device: Device) -> str | None:

@@ -11,7 +11,7 @@ from harness.core.device import Device, Transport
 from harness.core.errors import LabError
 from harness.devices.connect import connect, open_link
 from harness.devices.connection import Connection
-from harness.devices.link import TIMEOUT, UNREACHABLE
+from harness.devices.link import TIMEOUT, UNREACHABLE, Completed
 from harness.devices.probing import BOOT_ID
 from harness.devices.shell import DEADLINE, REBOOTED
 
@@ -86,6 +86,12 @@ def _power_cycle(device: Device) -> None:
             start_new_session=True,  # a Ctrl-C between "off" and "on" would leave it off
             check=True,
         )
-    except (OSError, subprocess.SubprocessError) as error:
-        said = (getattr(error, "stderr", None) or b"").decode(errors="replace").strip()
-        raise LabError(f'{device.name}: its "power_cycle" failed: {said or error}') from None
+        return
+    # The errors' own words would quote the command, which often holds a password.
+    except subprocess.CalledProcessError as error:
+        said = Completed(error.returncode, stderr=error.stderr).complaint
+    except subprocess.TimeoutExpired:
+        said = f"it did not end within {_POWER_DEADLINE} s"
+    except OSError as error:
+        said = f"cannot run {device.power_cycle[0]}: {error.strerror}"
+    raise LabError(f'{device.name}: its "power_cycle" failed: {said}')

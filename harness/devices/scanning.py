@@ -4,7 +4,7 @@ import io
 import itertools
 import logging
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ruamel.yaml import YAML
@@ -23,19 +23,23 @@ def scan(path: Path) -> list[str]:
     """Add the phones that no entry means yet, keeping the file's comments. Gives their names."""
     known = read_devices(path) if path.exists() else {}
     server = server_address(Device(name="scan", transport=Transport.ADB))
-    phones = {}
-    for phone in adb.attached("scan", server):
-        if phone.ready:
-            phones[phone.serial] = adb.properties(phone.serial, server, phone)
-        else:
-            log.warning("%s", phone.complaint("left out"))
-    named = {_meant(device, phones) for device in known.values()}
+    listings = adb.attached("scan", server)
+    for listing in listings:
+        if not listing.ready:
+            log.warning("%s", listing.complaint("left out"))
+    phones = adb.distinct("scan", server, listings)
+    named = [_meant(device, phones) for device in known.values()]
     entries: dict[str, object] = {}
-    for serial in sorted(phones.keys() - named):
-        model = re.sub(r"[^a-z0-9]", "", phones[serial].get("ro.product.model", "").lower())
+    for phone in phones:
+        serial, has = phone.serials[0], phone.properties
+        if not has:
+            log.warning("left out: %s does not answer. Wake or restart it.", serial)
+        if phone in named or not has:
+            continue
+        model = re.sub(r"[^a-z0-9]", "", has.get("ro.product.model", "").lower())
         names = (f"{model or 'phone'}{f'-{n}' if n > 1 else ''}" for n in itertools.count(1))
         name = next(each for each in names if each not in {*known, *entries})
-        key = "address" if re.fullmatch(r".+:\d+", serial) else "serial"
+        key = "address" if adb.is_address(serial) else "serial"
         tags = CommentedSeq(["android"])
         tags.fa.set_flow_style()
         entries[name] = {"transport": "adb", key: serial, "tags": tags}
@@ -44,12 +48,12 @@ def scan(path: Path) -> list[str]:
     return list(entries)
 
 
-def _meant(device: Device, phones: Mapping[str, Mapping[str, str]]) -> str | None:
+def _meant(device: Device, phones: Sequence[adb.Phone]) -> adb.Phone | None:
     if device.transport != Transport.ADB:
         return None
-    fitting = [serial for serial, has in phones.items() if adb.matches(device.match, has)]
-    address = device.address and adb.serial_at(device.address)
-    return device.serial or address or (fitting[0] if len(fitting) == 1 else None)
+    serial = device.serial or (device.address and adb.serial_at(device.address))
+    fitting = [phone for phone in phones if phone.fits(serial, {} if serial else device.match)]
+    return fitting[0] if len(fitting) == 1 else None
 
 
 def _add(path: Path, entries: Mapping[str, object]) -> None:

@@ -17,13 +17,10 @@ log = logging.getLogger(__name__)
 
 REBOOTED = "device-rebooted"
 DEADLINE = 30.0  # for a command that does next to nothing
+_LONGEST_COMMAND = 4000  # bytes; servers limit a command's length, but not its input
 _SLOWEST_BYTES_PER_SECOND = 200_000
 # How often one call is repeated. A second silence means that the command itself is stuck.
 _REPEATS = {UNREACHABLE: 3, TIMEOUT: 1}
-
-
-def transfer_time(size: int) -> float:
-    return DEADLINE + size / _SLOWEST_BYTES_PER_SECOND
 
 
 class Shell:
@@ -39,23 +36,31 @@ class Shell:
         self._lost: LabError | None = None
         self.link = open_link(device)
 
-    def run(self, command: str, *, timeout: float = DEADLINE) -> Completed:
-        return self._persist(lambda: self.link.run(command, timeout))
+    def run(self, command: str, *, timeout: float = DEADLINE, private: bool = False) -> Completed:
+        """A `private` command stays out of the device's list of processes and its server's log."""
+        if command.isascii() and len(command) <= _LONGEST_COMMAND and not private:
+            return self._persist(lambda: self.link.run(command, timeout))
+        # In braces, so that the part of it that a dropped link leaves does not run.
+        script = f"{{ {command}\n}}".encode(errors="surrogateescape")
+        return self._persist(lambda: self.link.run('eval "$(cat)"', timeout, script))
 
-    def must(self, command: str, action: str, *, timeout: float = DEADLINE) -> Completed:
+    def must(
+        self, command: str, action: str, *, timeout: float = DEADLINE, private: bool = False
+    ) -> Completed:
         """Run a command that has to succeed; `action` completes "cannot ..."."""
-        done = self.run(command, timeout=timeout)
+        done = self.run(command, timeout=timeout, private=private)
         if done.status:
             raise refusal(self.device.name, action, done)
         return done
 
-    def attempt(self, command: str) -> None:
+    def attempt(self, command: str) -> str:
         """Tidy up if the device is still there, without hiding the error that is on its way."""
         with contextlib.suppress(LabError):
-            self.run(command)
+            return self.run(command).text
+        return ""
 
     def send(self, source: BinaryIO, remote: str) -> None:
-        timeout = transfer_time(source.seek(0, os.SEEK_END))
+        timeout = DEADLINE + source.seek(0, os.SEEK_END) / _SLOWEST_BYTES_PER_SECOND
 
         def from_the_start() -> Completed:
             source.seek(0)

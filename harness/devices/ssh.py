@@ -27,7 +27,6 @@ logging.getLogger("paramiko").addHandler(logging.NullHandler())
 _DIAL_DEADLINE = 6.0
 _LOGIN_DEADLINE = 30.0
 _WINDOW = 2**31 - 1  # so that unread standard error can never hold up standard output
-_LONGEST_COMMAND = 9000  # bytes; dropbear refuses more
 _BROKEN = (paramiko.SSHException, EOFError, OSError)
 
 
@@ -47,11 +46,8 @@ class SshLink:
             self.close()
             raise
 
-    def run(self, command: str, timeout: float) -> Completed:
-        if len(command.encode()) < _LONGEST_COMMAND:
-            return self._execute(command, None, timeout)
-        # In braces, so that the part of it that a dropped link leaves does not run.
-        return self._execute('eval "$(cat)"', io.BytesIO(f"{{ {command}\n}}".encode()), timeout)
+    def run(self, command: str, timeout: float, stdin: bytes = b"") -> Completed:
+        return self._execute(command, io.BytesIO(stdin), timeout)
 
     def send(self, source: BinaryIO, remote: str, timeout: float) -> Completed:
         folder = quote(str(PurePosixPath(remote).parent))
@@ -105,11 +101,11 @@ class SshLink:
         finally:
             timer.cancel()
 
-    def _execute(self, command: str, source: BinaryIO | None, timeout: float) -> Completed:
+    def _execute(self, command: str, source: BinaryIO, timeout: float) -> Completed:
         try:
             with self._deadline(timeout), self._transport.open_session(_WINDOW) as channel:
                 channel.exec_command(command)
-                while source and (chunk := source.read(1 << 16)):
+                while chunk := source.read(1 << 16):
                     channel.sendall(chunk)
                 channel.shutdown_write()
                 stdout = b"".join(iter(lambda: channel.recv(1 << 20), b""))

@@ -208,8 +208,8 @@ class Failing:
         {"during": half, "after": whole}[self.when]()
         raise LabError("cut", kind=UNREACHABLE)
 
-    def run(self, command, timeout):
-        return self.call(lambda: self.link.run(command, timeout), lambda: None)
+    def run(self, command, timeout, stdin=b""):
+        return self.call(lambda: self.link.run(command, timeout, stdin), lambda: None)
 
     def send(self, source, remote, timeout):
         return self.call(
@@ -244,8 +244,8 @@ def test_losing_the_nth_call_changes_nothing_for_any_n(own, model, name, when):
         spared = next(countdown) <= 0
         with connect(device) as after:
             assert eventually(lambda path=f"{folder}/starts": after.read(path)) == b"started\n"
-            left = after.run(f"cd {quote(folder)}; echo staged/* restore*").text.split()
-            assert left == [staged.removeprefix(f"{folder}/"), "restore*"]
+            left = after.run(f"cd {quote(folder)}; echo staged/* screen/*").text.split()
+            assert left == [staged.removeprefix(f"{folder}/"), "screen/*"]
         if spared:
             break
     assert 8 < n < 99
