@@ -55,7 +55,7 @@ TARGETS = {
         "arm-linux-gnueabihf.2.27",
         "/lib/ld-linux-armhf.so.3",
         "armv7a-linux-androideabi24",
-        ("-mcpu=cortex_a7",),
+        ("-mcpu=cortex_a9-neon-d32-fp16",),  # the least: no NEON, integer division or VFPv4
     ),
     "loongarch64": Abi(
         "loongarch64-linux-musl",
@@ -82,7 +82,10 @@ def compile_program(
     flags: Sequence[str] = (),
     libc: Libc = Libc.STATIC,
 ) -> Path:
-    """The executable `name` for `abi`, compiled once for each content of its files."""
+    """The executable `name` for `abi`, compiled once for each content of its files.
+
+    With the flag `-shared` it is a library, and with `-c` an object, which may be a source in turn.
+    """
     if abi not in TARGETS:
         raise LabError(
             f"cannot compile {name} for the ABI {abi}. Supported: {', '.join(TARGETS)}.",

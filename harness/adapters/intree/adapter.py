@@ -74,7 +74,7 @@ class InTree(Adapter):
         return self._worker(facts.abi, facts.driver_libc)
 
     def _worker(self, abi: str, libc: Libc) -> Worker:
-        name, sources, include, flags = recipe(self.tree, dynamic=libc != Libc.STATIC)
+        name, sources, include, flags = recipe(self.tree, abi, libc)
         return native_worker(name, abi, [_GLUE, *sources], include=include, flags=flags, libc=libc)
 
     def pack(self, artifact: Artifact, chip: Chip, max_memory: int | None) -> Path:

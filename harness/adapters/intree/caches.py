@@ -30,7 +30,7 @@ def pack(
     """Write to `out` the cache of `artifact` for the runtime in `tree`, or leave `out` as it was.
 
     `cpu_features` are words of the device's /proc/cpuinfo. Without them, the cache is for the
-    kernels that every device of the ABI has. `max_memory` bounds the bytes that packing takes.
+    kernels that every phone of the ABI has. `max_memory` bounds the bytes that packing takes.
     """
     if abi not in TARGETS:
         raise unknown_name("ABI", abi, TARGETS)
@@ -53,10 +53,11 @@ def packer(tree: Path) -> Path:
         raise UsageError(
             f"the in-tree runtime {manifest['version']} has no caches. They came with 0.4."
         )
-    name, sources, include, flags = recipe(tree)  # the name is part of the key of an object too
+    abi = "arm64-v8a" if platform.machine() == "aarch64" else platform.machine()
+    name, sources, include, flags = recipe(tree, abi)  # the name is part of an object's key too
     return compile_program(
         name,
-        "arm64-v8a" if platform.machine() == "aarch64" else platform.machine(),
+        abi,
         [_PACKER, *sources],
         include=[INCLUDE, *include],
         flags=["-fno-omit-frame-pointer", *flags],

@@ -1,7 +1,7 @@
 /* A cache for another device: the ordinary loader runs with that device's layout, and what the
  * operators pack goes to the file piece by piece. */
 #include "engine_pack.h"
-#include "packed.h"
+#include "load.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -26,7 +26,9 @@ static const struct {
     {"x86_64", {NULL}, "portable", 4, 0},
     {"arm64-v8a", {"asimddp"}, "neon_dot", 4, 128},
     {"arm64-v8a", {NULL}, "neon", 4, 128},
-    {"armeabi-v7a", {NULL}, "neon", 4, 128},
+    {"armeabi-v7a", {"neon"}, "neon", 4, 128},
+    {"armeabi-v7a", {"vfpv3"}, "portable", 4, 0},
+    {"armeabi-v7a", {NULL}, "neon", 4, 128}, /* every phone has it, and nearly every board */
     {"loongarch64", {NULL}, "portable", 4, 0},
     {"riscv64", {NULL}, "portable", 4, 0},
 };
@@ -85,8 +87,8 @@ static uint64_t piece_size(scope *s, const model *m, const packing *survey, uint
     return (survey->max_memory - fixed) / CACHE_LINE * CACHE_LINE;
 }
 
-void packing_expect(loader *l, uint64_t bytes) {
-    if (l->packing && !l->packing->writer && bytes > LARGE_ALLOCATION)
+static void expect(loader *l, uint64_t bytes) {
+    if (!l->packing->writer && bytes > LARGE_ALLOCATION)
         piece_size(l->scope, l->model, l->packing, loader_bytes(l) + bytes);
 }
 
@@ -118,7 +120,7 @@ engine_status engine_pack_cache(const char *model_path, const char *cache_path,
     job j = {.model_path = model_path,
              .cache_path = cache_path,
              .target = target,
-             .packing = {.max_memory = max_memory}};
+             .packing = {.expect = expect, .max_memory = max_memory}};
     engine_status status = scope_run(pack, &j, error);
     cache_writer_close(&j.writer);
     room_free(&j.packing.piece);

@@ -1,12 +1,9 @@
+#include "places.h"
 #include "opencl/opencl.h"
 #include "ops/ops.h"
 
 #include <stdio.h>
 #include <string.h>
-
-const char *place_name(place where) {
-    return (const char *[]){"cpu", "opencl-image", "opencl-half", "opencl-buffer"}[where];
-}
 
 /* These only ask for their input at their own place, which the planner gives every node. */
 static bool is_move(const node *n) {

@@ -1,6 +1,6 @@
 /* The public API: argument checks, and the state that a predictor keeps between calls. */
-#include "cores.h"
-#include "loader.h"
+#include "base/cores.h"
+#include "load.h"
 #include "opencl/opencl.h"
 #include "plan.h"
 

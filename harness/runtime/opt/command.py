@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from argparse import Namespace
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
-from typing import BinaryIO
 
 from . import nb, reference
 from .budget import within
 from .conversion import convert, convert_calibrated
-from .errors import ConversionError, MissingFileError
+from .errors import ConversionError, PathError
 from .flags import IGNORED_SWITCHES, QUANTISED, parse
 from .graph import CPU, Graph
+from .output import replacing
 from .passes import PASSES
 from .places import PLACES
 from .quantisation.samples import read_samples
@@ -39,7 +37,7 @@ def main(arguments: Sequence[str]) -> int:
             _convert(_model(flags), flags)
     except ConversionError as error:
         print("error:", *str(error).split(), file=sys.stderr)
-        return 2 if isinstance(error, MissingFileError) else 1
+        return 2 if isinstance(error, PathError) else 1
     except MemoryError as error:
         print("error: out of memory.", error, file=sys.stderr)
         return 1
@@ -58,7 +56,9 @@ def _convert(model: SourceModel, flags: Namespace) -> None:
     if flags.calibration_data and flags.max_memory:
         reference.warm_up()
     path = Path(flags.optimize_out.removesuffix(".nb") + ".nb")
-    with _replacing(path) as file, within(flags.max_memory):
+    inputs = [model.path, flags.param_file, flags.calibration_data]
+    named = flags.optimize_out.endswith(".nb")
+    with replacing(path, filter(None, inputs), named=named) as file, within(flags.max_memory):
         graph = _calibrated(model, flags) if flags.calibration_data else _plain(model, flags)
         graph, warnings = for_targets(graph, flags.valid_targets, flags.target_version)
         nb.write_to(file, graph, VERSION)
@@ -91,22 +91,6 @@ def _calibrated(model: SourceModel, flags: Namespace) -> Graph:
         print(f"kept in float32: '{name}' would lose {loss:.1%}")
     print(f"{sum(node.op == 'ConvInt8' for node in graph.nodes)} convolutions in INT8")
     return graph
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[BinaryIO]:
-    """By renaming, so that a runtime that is loading the old file never sees half of the new."""
-    aside = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with aside.open("w+b") as file:
-                yield file
-            aside.replace(path)
-        finally:
-            aside.unlink(missing_ok=True)
-    except OSError as error:
-        raise ConversionError(f"cannot write {path}: {error.strerror}") from error
 
 
 def _warn(message: str) -> None:

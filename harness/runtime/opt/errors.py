@@ -9,8 +9,12 @@ class ConversionError(ValueError):
     """A model cannot be read, run or converted. The message is one line, for the user."""
 
 
-class MissingFileError(ConversionError):
-    """A file is not there or cannot be opened: wrong usage, which says nothing about the model."""
+class PathError(ConversionError):
+    """A file is missing, or is in the way: wrong usage, which says nothing about the model."""
+
+
+class MissingFileError(PathError):
+    """A file is not there or cannot be opened."""
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from harness.adapters.intree.recipe import recipe
+from harness.adapters.intree.recipe import engine_version, recipe
 from harness.adapters.intree.trees import WORKING_TREE
 from harness.core.cache import cached
 from harness.core.digest import file_digest, tree_digest
@@ -17,6 +17,7 @@ from harness.core.toolchain import Libc, compile_program
 from harness.runtime.opt import nb
 from harness.runtime.opt.versions import VERSION
 
+ENGINE_VERSION = engine_version(WORKING_TREE)
 _SOURCE = Path(__file__).with_name("driver.c")
 _DTYPES = {1: np.float32, 6: np.int32, 7: np.int64}
 
@@ -34,8 +35,8 @@ class EngineError(Exception):
         self.status, self.message = status, message
 
 
-def _recipe(libc):
-    _, sources, include, flags = recipe(WORKING_TREE, dynamic=libc != Libc.STATIC)
+def _recipe(abi, libc, tree=WORKING_TREE):
+    _, sources, include, flags = recipe(tree, abi, libc)
     flags += [
         '-DCPU_FOLDER="cpu"',
         '-DSOC_ROOT="system"',
@@ -45,8 +46,8 @@ def _recipe(libc):
 
 
 @cache
-def as_shipped(abi, *more_flags, libc=Libc.STATIC):
-    sources, include, flags = _recipe(libc)
+def as_shipped(abi, *more_flags, libc=Libc.STATIC, tree=WORKING_TREE):
+    sources, include, flags = _recipe(abi, libc, tree)
     return compile_program(
         "engine-driver", abi, sources, include=include, flags=[*flags, *more_flags], libc=libc
     )
@@ -54,7 +55,7 @@ def as_shipped(abi, *more_flags, libc=Libc.STATIC):
 
 @cache
 def sanitized(sanitizers):
-    sources, include, flags = _recipe(Libc.GLIBC)
+    sources, include, flags = _recipe("host", Libc.GLIBC)
     # Unoptimised, it compiles several times faster, and no check is optimised away.
     flags += ["-O0", "-g", f"-fsanitize={sanitizers}", "-fno-sanitize-recover=all"]
 

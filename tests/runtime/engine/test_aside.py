@@ -11,7 +11,7 @@ from harness.adapters.intree.trees import WORKING_TREE
 
 @pytest.fixture(scope="module")
 def program(require, tmp_path_factory):
-    built, engine = tmp_path_factory.mktemp("aside") / "driver", WORKING_TREE / "engine"
+    built, engine = tmp_path_factory.mktemp("aside") / "driver", WORKING_TREE / "engine/base"
     sources = [Path(__file__).with_name("aside_driver.c"), engine / "aside.c"]
     flags = ["-D_GNU_SOURCE", f"-I{engine}", "-Wl,--wrap=open,--wrap=linkat"]
     subprocess.run([require("gcc"), *sources, *flags, "-o", built], check=True)

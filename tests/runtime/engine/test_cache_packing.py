@@ -29,6 +29,7 @@ DEVICES = {
     "arm64": ARM64,
     "arm64-dot": {"abi": "arm64-v8a", "cpu_features": ["asimd", "asimddp"]},
     "armv7": {"abi": "armeabi-v7a"},
+    "armv7-without-neon": {"abi": "armeabi-v7a", "cpu_features": ["vfpv3"]},
     "x86-without-avx": {"abi": "x86_64", "cpu_features": ["sse4_2"]},
 }
 

@@ -20,7 +20,7 @@ from tests.runtime.engine.cache_files import (
     packed_graph,
     taken_apart,
 )
-from tests.runtime.engine.driver import EngineError, Status
+from tests.runtime.engine.driver import ENGINE_VERSION, EngineError, Status
 from tests.runtime.engine.fuzzing_caches import fuzz
 
 
@@ -59,7 +59,7 @@ def test_a_cache_is_built_once_and_then_used(engine, path):
 def test_a_cache_records_what_it_was_made_for(engine, path):
     load(engine)
     made = cache_identity(path)
-    assert (made.runtime, made.soc, made.isa) == (VERSION, "acme,one", engine.ask("isa"))
+    assert (made.runtime, made.soc, made.isa) == (ENGINE_VERSION, "acme,one", engine.ask("isa"))
     assert (made.shapes, made.device, made.driver) == ("x [1,3,-1,-1]", "none", "none")
     roles = {name.rpartition("/")[2] for name in taken_apart(path.read_bytes())[1]}
     assert roles > {"weights", "winograd", "scales"}
@@ -97,7 +97,7 @@ def with_entry(value):
 
 
 REFUSALS = {
-    f"mismatch: runtime is '0.1' in the cache, but '{VERSION}' here; soc is 'b'": edited(
+    f"mismatch: runtime is '0.1' in the cache, but '{ENGINE_VERSION}' here; soc is 'b'": edited(
         soc="b", runtime="0.1"
     ),
     "mismatch: abi is 'riscv64' in the cache": edited(abi="riscv64"),
@@ -123,7 +123,7 @@ def test_a_bad_cache_is_refused_by_name_and_rebuilt_unless_it_is_required(engine
     path.unlink()
     path.write_bytes(bad := REFUSALS[words](sound))
     engine.ask("cache-required", 1)
-    with pytest.raises(EngineError, match=f"CACHE_MISMATCH: model.hcc: cache {words}"):
+    with pytest.raises(EngineError, match=re.escape(f"CACHE_MISMATCH: model.hcc: cache {words}")):
         load(engine)
     assert path.read_bytes() == bad
     engine.ask("cache-required", 0)
@@ -234,10 +234,11 @@ def test_processes_may_replace_one_cache_under_each_other(start, tmp_path):
 def test_what_a_killed_writer_left_is_removed_and_a_live_ones_is_not(engine, path):
     dead, live = (path.with_name(f"model.hcc.writing-{pid}-0") for pid in (1, 2))
     dead.write_bytes(b"half")
+    (notes := path.with_name("model.hcc.writing-notes.txt")).write_text("the user's")
     with live.open("wb") as held:
         flock(held, LOCK_EX)
         load(engine)
-    assert (dead.exists(), live.exists()) == (False, True)
+    assert (dead.exists(), live.exists(), notes.exists()) == (False, True, True)
 
 
 @pytest.mark.parametrize(

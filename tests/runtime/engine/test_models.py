@@ -78,8 +78,9 @@ def test_matches_on_arm(start, target, model):
         check(engine, model, SMALL[model])
 
 
-def test_a_cpu_without_avx2_gets_the_portable_kernels(start):
-    with start("x86-without-avx") as engine:
+@pytest.mark.parametrize("target", ["x86-without-avx", "armv7-without-neon"])
+def test_a_cpu_without_avx2_or_neon_gets_the_portable_kernels(start, target):
+    with start(target) as engine:
         engine.load(converted(onnx_file("cls")))
         assert engine.ask("isa") == "portable"
         check(engine, "cls", SMALL["cls"])

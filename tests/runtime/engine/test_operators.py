@@ -6,11 +6,15 @@ import pytest
 from harness.runtime.opt.build import GraphBuilder
 from harness.runtime.opt.operators import ACTIVATIONS, COPIES, OPERATORS
 from tests.runtime.engine.cases import FAMILIES, assert_matches, cases
+from tests.runtime.engine.conftest import LESSER_SETS
 
 
 @pytest.fixture(
     scope="module",
-    params=["host", "host-portable", "asan", "asan-portable", "arm64", "arm64-dot", "armv7"],
+    params=[
+        *("host", "host-portable", *(f"host-{isa}" for isa in LESSER_SETS)),
+        *("asan", "asan-portable", "arm64", "arm64-dot", "armv7"),
+    ],
 )
 def target(request, start):
     with start(request.param) as driver:

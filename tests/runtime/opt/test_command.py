@@ -1,3 +1,4 @@
+import os
 import shutil
 import subprocess
 import sys
@@ -165,3 +166,28 @@ def test_names_the_operators_that_the_target_version_lacks(opt):
     flags = "--model_file", onnx_model("a = Exp(x) y = Erf(a)"), "--optimize_out=out"
     status, _, errors = opt(*flags, "--target_version=0.2")
     assert status == 1 and "operator Erf (since 0.3), the operator Exp (since 0.3)" in errors
+
+
+def test_a_stem_replaces_only_an_earlier_conversion_and_a_full_name_any_file(opt):
+    convert = ("--model_file", onnx_model())
+    Path("out.nb").write_text("from paddle_lite_opt")
+    status, _, errors = opt(*convert, "--optimize_out=out")
+    assert (status, Path("out.nb").read_text()) == (2, "from paddle_lite_opt")
+    assert "--optimize_out=out.nb" in errors
+    assert [opt(*convert, f"--optimize_out={name}")[0] for name in ("out.nb", "out")] == [0, 0]
+    assert sorted(each.name for each in Path().iterdir()) == ["model.onnx", "out.nb"]
+
+
+@pytest.mark.parametrize("out", ["model", "model.nb", "alias/model.nb"])
+def test_the_input_is_never_replaced(opt, out):
+    before = Path(onnx_model()).rename("model.nb").read_bytes()
+    Path("alias").symlink_to(".")
+    status, _, errors = opt("--model_file=model.nb", f"--optimize_out={out}")
+    assert (status, Path("model.nb").read_bytes()) == (2, before)
+    assert "is an input" in errors
+
+
+def test_no_file_is_taken_for_a_temporary_one(opt):
+    (decoy := Path(f".out.nb.{os.getpid()}")).write_text("the user's")
+    assert opt("--model_file", onnx_model(), "--optimize_out=out")[0] == 0
+    assert decoy.read_text() == "the user's"

@@ -84,7 +84,9 @@ static view convolve(planner *p, launch job, view x, const view *residual, shape
         planner_reject(p, "its residual has the shape %s", shape_format(residual->shape).text);
     int4 size = tensor_sizes(p, s);
     job.arguments.items = DIVIDE_UP(size.n * size.h * size.w, 4) * DIVIDE_UP(size.c, 4);
-    return tensor_compute(p, job, x, residual, s);
+    int2 taps = job.arguments.taps, turns = {taps.h * taps.w, 1};
+    if (job.arguments.kind != CONVOLVE_DEPTHWISE) turns.w = DIVIDE_UP(x.shape.dims[1], 4);
+    return tensor_accumulate(p, job, turns, x, residual, s);
 }
 
 view device_lower_conv(planner *p, const void *params, const view *inputs) {

@@ -106,7 +106,8 @@ TEXT(
                          inside.s3 ? load(x, texels.s3) : (float4)0);
     }
 
-    /* An item is one slice of four pixels, which share their weights. `b` is the residual. */
+    /* An item is one slice of four pixels, which share their weights. It loops over taps, and
+     * within them over the slices of `a`. `b` is the residual, or the sum so far. */
     KERNEL(convolve) {
         if (work_item() >= j.items) return;
         int slice = work_item() % slices(j.y), first = work_item() / slices(j.y) * 4;
@@ -115,9 +116,10 @@ TEXT(
         int4 image = line / j.y.H, top = line % j.y.H, left = pixel % j.y.W;
         int depth = j.kind == CONVOLVE_DEPTHWISE ? 1 : 4 * slices(j.a);
         weights += slice * (1 + j.taps.s0 * j.taps.s1 * depth);
-        float16 sums = four_times(*weights++);
+        float16 sums = four_times(all(j.from == 0) ? *weights : (float4)0);
 
-        for (int tap = 0; tap < j.taps.s0 * j.taps.s1; tap++) {
+        for (int tap = j.from.s0; tap < j.to.s0; tap++) {
+            __global const float4 *w = weights + 1 + tap * depth + 4 * j.from.s1;
             int2 reach = (int2)(tap / j.taps.s1, tap % j.taps.s1) * j.dilations - j.pads_before;
             int4 row, column, inside = -1;
             if (j.kind == CONVOLVE_TRANSPOSED) {
@@ -134,15 +136,15 @@ TEXT(
             int4 texels = ((image * j.a.H + row) * j.a.W + column) * slices(j.a);
 
             if (j.kind == CONVOLVE_DEPTHWISE) {
-                sums += load_four(a, texels + slice, inside) * four_times(*weights++);
+                sums += load_four(a, texels + slice, inside) * four_times(*w);
                 continue;
             }
-            for (int i = 0; i < slices(j.a); i++, weights += 4) {
+            for (int i = j.from.s1; i < j.to.s1; i++, w += 4) {
                 float16 v = load_four(a, texels + i, inside);
-                sums += v.s000044448888cccc * four_times(weights[0]) +
-                        v.s111155559999dddd * four_times(weights[1]) +
-                        v.s22226666aaaaeeee * four_times(weights[2]) +
-                        v.s33337777bbbbffff * four_times(weights[3]);
+                sums += v.s000044448888cccc * four_times(w[0]) +
+                        v.s111155559999dddd * four_times(w[1]) +
+                        v.s22226666aaaaeeee * four_times(w[2]) +
+                        v.s33337777bbbbffff * four_times(w[3]);
             }
         }
 
@@ -154,20 +156,26 @@ TEXT(
     }
 )
 TEXT(
+    /* `b` is the result for the parts of the window that came before. */
     KERNEL(pool) {
         if (work_item() >= j.items) return;
         int4 at = position(j.y, work_item());
         int2 corner = at.hi * j.strides - j.pads_before;
         int2 start = max(corner, 0), end = min(corner + j.taps, j.a.hi);
         float4 result = j.kind == POOL_MAX ? -INFINITY : 0.0f;
-        for (int row = start.s0; row < end.s0; row++)
-            for (int column = start.s1; column < end.s1; column++) {
+        int2 from = max(corner + j.from, start), to = min(corner + j.to, end);
+        for (int row = from.s0; row < to.s0; row++)
+            for (int column = from.s1; column < to.s1; column++) {
                 float4 v = load_at(a, j.a, (int4)(at.lo, row, column));
                 result = j.kind == POOL_MAX ? larger(result, v) : result + v;
             }
         int2 counted = j.kind == POOL_MEAN ? max(end - start, 0)
                                            : min(corner + j.taps, j.a.hi + j.pads_after) - corner;
         if (j.kind != POOL_MAX) result /= (float)counted.s0 * counted.s1;
+        if (j.has_b) {
+            float4 before = load(b, work_item());
+            result = j.kind == POOL_MAX ? larger(result, before) : result + before;
+        }
         finish(y, j.y, work_item(), result);
     }
 )
@@ -250,19 +258,25 @@ TEXT(
         finish(y, j.y, work_item(), result);
     }
 )
-/* It reads its result back, which a kernel cannot do with an image. */
 "#ifndef IMAGE_WIDTH\n"
 TEXT(
-    /* An item is one pixel. */
+    /* `b` has a texel for each pixel: its largest channel, and the sum of exp(channel - largest).
+     * SOFTMAX_SUM adds channels to those, an item for each pixel. SOFTMAX_DIVIDE has them all. */
     KERNEL(softmax) {
-        if (work_item() >= j.items) return;
-        int first = work_item() * slices(j.y) * 4;
-        __global const float *from = (__global const float *)a + first;
-        __global float *to = (__global float *)y + first;
-        float top = -INFINITY, sum = 0;
-        for (int c = 0; c < j.y.C; c++) top = fmax(top, from[c]);
-        for (int c = 0; c < j.y.C; c++) sum += to[c] = exp(from[c] - top);
-        for (int c = 0; c < slices(j.y) * 4; c++) to[c] = c < j.y.C ? to[c] / sum : 0;
+        int item = work_item();
+        if (item >= j.items) return;
+        if (j.kind == SOFTMAX_DIVIDE) {
+            float4 whole = b[item / slices(j.y)];
+            finish(y, j.y, item, exp(a[item] - whole.s0) / whole.s1);
+            return;
+        }
+        __global const float *x = (__global const float *)(a + item * slices(j.a));
+        /* Finite, or a stretch of masked channels would give a NaN. */
+        float2 before = j.has_b ? b[item].lo : (float2)(-FLT_MAX, 0);
+        float top = before.s0, sum = 0;
+        for (int c = j.from.s1; c < j.to.s1; c++) top = fmax(top, x[c]);
+        for (int c = j.from.s1; c < j.to.s1; c++) sum += exp(x[c] - top);
+        y[item] = (float4)(top, sum + before.s1 * exp(before.s0 - top), 0, 0);
     }
 )
 "#endif\n";

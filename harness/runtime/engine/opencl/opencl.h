@@ -1,8 +1,8 @@
-/* The OpenCL back end (docs/opencl.md), as the rest of the engine sees it. */
+/* The OpenCL back end (docs/internals/opencl.md), as the rest of the engine sees it. */
 #pragma once
 
-#include "../loader.h"
-#include "../plan.h"
+#include "../model/loader.h"
+#include "../model/planner.h"
 
 /* Loading. A notice says why the first two did not succeed. */
 

@@ -66,7 +66,7 @@ static view pool_step(planner *p, int kind, window w, view x) {
     s = window_fit(p, &w, s, s.dims[AXIS_C]);
     launch job = {.kernel = KERNEL_POOL, .arguments.kind = kind};
     device_window(&job.arguments, w);
-    return tensor_compute(p, job, x, NULL, device_shape(s));
+    return tensor_accumulate(p, job, job.arguments.taps, x, NULL, device_shape(s));
 }
 
 static view pooling(planner *p, const void *params, const view *inputs) {
@@ -117,10 +117,14 @@ static const void *create_softmax(loader *l, const node *n) {
 
 static view softmax(planner *p, const void *params, const view *inputs) {
     (void)params;
-    require_axis(p, inputs[0], 1);
-    int4 size = tensor_sizes(p, inputs[0].shape);
-    launch job = {.kernel = KERNEL_SOFTMAX, .arguments.items = size.n * size.h * size.w};
-    return tensor_compute(p, job, inputs[0], NULL, inputs[0].shape);
+    view x = inputs[0];
+    require_axis(p, x, 1);
+    shape pairs = x.shape;
+    pairs.dims[1] = 2;
+    launch job = {.kernel = KERNEL_SOFTMAX, .arguments.kind = SOFTMAX_SUM};
+    view sums = tensor_accumulate(p, job, (int2){1, tensor_sizes(p, x.shape).c}, x, NULL, pairs);
+    job.arguments.kind = SOFTMAX_DIVIDE;
+    return tensor_compute(p, job, x, &sums, x.shape);
 }
 
 static launch gather(int kind) {

@@ -1,5 +1,6 @@
 /* The two programs: from their text or from a cache, to a cache, and into the queue. */
 #include "programs.h"
+#include "../model/cache.h"
 #include "kernels.h"
 
 #include <inttypes.h>

@@ -67,6 +67,12 @@ static view to_packed(planner *p, view x) {
     return is_packed(p, x) ? x : copied(p, x, p->node->place);
 }
 
+/* What crosses to or from the host, and a sum that is not finished, is always float32. A kernel
+ * reads and writes either kind of image, so it does the converting. */
+static place with_floats(place where) {
+    return where == PLACE_HALF ? PLACE_IMAGE : where;
+}
+
 view tensor_compute(planner *p, launch job, view a, const view *b, shape result) {
     bool packs = job.kernel != KERNEL_GATHER;
     if (packs) a = to_packed(p, a);
@@ -75,10 +81,23 @@ view tensor_compute(planner *p, launch job, view a, const view *b, shape result)
     return launch_step(p, job, a, second, packed_tensor(p, p->node->place, result));
 }
 
-/* What crosses to or from the host is always float32: a kernel reads and writes either kind of
- * image, so it does the converting. */
-static place with_floats(place where) {
-    return where == PLACE_HALF ? PLACE_IMAGE : where;
+view tensor_accumulate(planner *p, launch job, int2 turns, view a, const view *b, shape result) {
+    a = to_packed(p, a);
+    view y = b ? to_packed(p, *b) : a;
+    int inner = MIN(turns.w, MAX_TERMS), outer = MAX_TERMS / inner;
+    for (int i = 0; i < turns.h; i += outer)
+        for (int k = 0; k < turns.w; k += inner) {
+            launch part = job;
+            arguments *j = &part.arguments;
+            j->from = (int2){i, k};
+            j->to = (int2){MIN(i + outer, turns.h), MIN(k + inner, turns.w)};
+            j->has_b = b || i || k;
+            bool last = j->to.h == turns.h && j->to.w == turns.w;
+            if (!last) j->activation = ACTIVATION_NONE, j->scale = 1, j->shift = 0;
+            place where = last ? p->node->place : with_floats(p->node->place);
+            y = launch_step(p, part, a, y, packed_tensor(p, where, result));
+        }
+    return y;
 }
 
 static view upload(planner *p, view x, place to) {

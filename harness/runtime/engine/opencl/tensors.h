@@ -16,3 +16,6 @@ int4 tensor_sizes(planner *p, shape s);
  * NULL. The sources are packed first, unless the kernel is gather. This fills in the job's memory,
  * sizes and strides, and an item for each texel unless it has items already. */
 view tensor_compute(planner *p, launch job, view a, const view *b, shape result);
+/* The same for a kernel that has an outer and an inner loop of so many `turns`. Past MAX_TERMS it
+ * is launched several times, each with the result so far as its `b`. Only the last activates. */
+view tensor_accumulate(planner *p, launch job, int2 turns, view a, const view *b, shape result);

@@ -1,5 +1,5 @@
 /* What an integer convolution adds to a float one: its weights' layout, and rounding its input. */
-#include "../packed.h"
+#include "../model/packed.h"
 #include "conv.h"
 
 #include <math.h>

@@ -4,8 +4,8 @@
  * set of input shapes: it checks them and adds steps to the plan. Steps check nothing. */
 #pragma once
 
-#include "../loader.h"
-#include "../plan.h"
+#include "../model/planner.h"
+#include "../model/weights.h"
 
 #define ALL UINT32_MAX
 

@@ -2,7 +2,7 @@
  * time. Axes that all the views lay out alike are merged, so rectangles are as large as can be. */
 #pragma once
 
-#include "../view.h"
+#include "../base/view.h"
 
 #define WALK_VIEWS 3
 

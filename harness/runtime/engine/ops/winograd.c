@@ -1,6 +1,6 @@
 /* A 3x3 convolution with a quarter of the multiplications: transform tiles of the image, multiply
  * each of their 36 terms by its own matrix, and transform back. */
-#include "../packed.h"
+#include "../model/packed.h"
 #include "conv.h"
 
 #include <string.h>

@@ -1,4 +1,4 @@
-"""The `.nb` model file, as docs/nb-format.md lays it out."""
+"""The `.nb` model file, as docs/internals/nb-format.md lays it out."""
 
 from .layout import MAGIC, FormatError, Header
 from .reader import Description, StoredTensor, describe, read

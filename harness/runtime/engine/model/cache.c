@@ -1,6 +1,5 @@
-#include "cache_file.h"
-#include "loader.h"
-#include "soc.h"
+#include "cache.h"
+#include "../base/soc.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* The memory planner. Largest first, each buffer takes the lowest offset at which it meets no
  * buffer that is alive at the same time. */
-#include "plan.h"
+#include "planner.h"
 
 #include <stdlib.h>
 

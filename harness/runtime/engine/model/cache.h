@@ -1,4 +1,5 @@
-/* A compiled cache (docs/cache-format.md): named entries, good for one model on one kind of device.
+/* A compiled cache (docs/internals/cache-format.md): named entries, good for one model on one kind
+ * of device.
  *
  * A cache file is either refused whole or checked whole, so an entry that is found has passed its
  * checksum and was made for this very model, runtime, SoC, device and driver.
@@ -6,16 +7,14 @@
  * A model that is loaded without a cache has NULL for one, which every function here accepts. */
 #pragma once
 
-#include "scope.h"
-
-#define CACHE_NAME_SIZE 52 /* of an entry, with its NUL */
+#include "cache_file.h"
+#include "loader.h"
 
 typedef struct cache cache;
-struct loader;
 
 /* Gives the model its cache, if the options name one. A file that will not do fails the load with
  * ENGINE_CACHE_MISMATCH; the loader then starts afresh, with that as its `cache_refusal`. */
-void cache_open(struct loader *l);
+void cache_open(loader *l);
 void cache_close(cache *c);
 
 /* Whether there is a file whose entries may be used. */

@@ -8,8 +8,7 @@
  * cache is made for another device, it runs once for each piece that fits in memory. */
 #pragma once
 
-#include "cache_file.h"
-#include "loader.h"
+#include "cache.h"
 
 typedef enum { WHOLE, IN_PIECES } packed_filling;
 
@@ -28,12 +27,10 @@ bool packed_next(loader *l, packed *p);
 /* Where results go instead, while a cache is made for another device. The model is then loaded
  * twice: to survey it, which leaves out all that comes in pieces, and to write. */
 typedef struct packing {
-    cache_writer *writer; /* NULL in the survey */
+    cache_writer *writer;                      /* NULL in the survey */
+    void (*expect)(loader *l, uint64_t bytes); /* for loader_expect */
     uint64_t max_memory, piece_size;
     room piece;
     size_t entry_count;
     uint64_t largest_in_pieces, loader_bytes;
 } packing;
-
-/* The loader is about to fill so many bytes more. Fails if that could not be within the limit. */
-void packing_expect(loader *l, uint64_t bytes);

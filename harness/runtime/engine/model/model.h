@@ -1,12 +1,21 @@
 /* A loaded model. It never changes, so any number of predictors share it. */
 #pragma once
 
-#include "cache.h"
-#include "kernels/kernels.h"
-#include "places.h"
-#include "view.h"
+#include "../base/view.h"
+#include "../kernels/kernels.h"
 
 #include <stdatomic.h>
+
+/* Where a node runs and a tensor lies. */
+typedef enum { PLACE_CPU, PLACE_IMAGE, PLACE_HALF, PLACE_BUFFER, PLACE_COUNT } place;
+
+static inline bool place_has_images(place where) {
+    return where == PLACE_IMAGE || where == PLACE_HALF;
+}
+
+static inline const char *place_name(place where) {
+    return (const char *[]){"cpu", "opencl-image", "opencl-half", "opencl-buffer"}[where];
+}
 
 typedef enum {
     ATTRIBUTE_INT = 1,
@@ -66,8 +75,8 @@ typedef struct {
     place place;                    /* the best that an operator has been given */
     struct allocation *allocations; /* weights on the device */
     struct unsaved *unsaved;        /* programs that the cache lacks */
-    cache *cache;    /* NULL without one */
-    notices notices; /* from the load */
+    struct cache *cache;            /* NULL without one */
+    notices notices;                /* from the load */
 } model;
 
 static inline bool node_has_packed(const node *n, uint32_t input) {

@@ -1,6 +1,7 @@
 /* Streams constants from the source to where they will be used, so that a model is in memory only
  * once. The checksum covers the very bytes that are used, whatever happens to the file meanwhile.
  */
+#include "weights.h"
 #include "packed.h"
 
 #include <string.h>
@@ -98,14 +99,14 @@ const float *weights_vector(loader *l, uint32_t input, size_t count) {
     constant *c = weights_take(l, input, 1);
     if (c->is.shape.dims[0] != (int64_t)count)
         loader_corrupt(l, "input %u does not have %zu elements", input, count);
-    packing_expect(l, (uint64_t)count * sizeof(float));
+    loader_expect(l, (uint64_t)count * sizeof(float));
     float *values = region_alloc(l->scope, &l->scratch, count, sizeof *values);
     weights_read(l, c, values);
     return values;
 }
 
 void *weights_workspace(loader *l, uint64_t count, size_t size) {
-    if (count * size > l->workspace.size) packing_expect(l, count * size - l->workspace.size);
+    if (count * size > l->workspace.size) loader_expect(l, count * size - l->workspace.size);
     return room_take(l->scope, &l->workspace, count * size);
 }
 

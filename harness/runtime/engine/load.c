@@ -1,11 +1,11 @@
-#include "loader.h"
+#include "load.h"
+#include "model/weights.h"
 #include "opencl/opencl.h"
 #include "ops/ops.h"
-#include "packed.h"
+#include "places.h"
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,43 +22,12 @@ typedef struct {
 
 _Static_assert(sizeof(header) == 64, "the header has no padding");
 
+#define NEWEST_FORMAT 2
 #define EMPTY_HASH UINT64_C(0xcbf29ce484222325)
 
 static const char MAGIC[] = "\x89HNB\r\n\x1a\n";
 /* What a file may need besides operators. */
 static const char FEATURES[] = "int8-weights int16-weights";
-
-uint64_t loader_bytes(const loader *l) {
-    return l->model->memory.size + l->scratch.size + l->workspace.size;
-}
-
-void *loader_alloc(loader *l, uint64_t count, size_t size) {
-    packing_expect(l, count * size);
-    return region_alloc(l->scope, &l->model->memory, count, size);
-}
-
-void loader_corrupt(loader *l, const char *format, ...) {
-    char detail[256];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(detail, sizeof detail, format, arguments);
-    va_end(arguments);
-    if (l->node)
-        scope_fail(l->scope, ENGINE_MODEL_CORRUPT, "model file is corrupt: %s '%s': %s",
-                   l->node->op_name, l->node->name, detail);
-    scope_fail(l->scope, ENGINE_MODEL_CORRUPT, "model file is corrupt: %s", detail);
-}
-
-void loader_lacks(loader *l, const char *format, ...) {
-    char detail[256];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(detail, sizeof detail, format, arguments);
-    va_end(arguments);
-    scope_fail(l->scope, ENGINE_UNSUPPORTED,
-               "unsupported operator: the file (converter %s) needs what runtime %s lacks: %s",
-               l->converter, engine_version(), detail);
-}
 
 /* Paddle-Lite's files have no magic: they start with a small 16-bit number and a version. */
 static bool is_paddle_lite(const header *h) {
@@ -242,7 +211,8 @@ engine_status model_load(source from, const engine_options *options, const kerne
 
 engine_status model_pack(source from, const kernels *layout, packing *to, model **result,
                          engine_error *error) {
-    loader l = {.options = &(engine_options)ENGINE_OPTIONS_INIT, .packing = to};
+    const engine_options defaults = ENGINE_OPTIONS_INIT;
+    loader l = {.options = &defaults, .packing = to, .expect = to->expect};
     engine_error cause;
     engine_status status = attempt(l, from, layout, result, &cause);
     return status == ENGINE_OK ? status : blame(from.path, status, cause.message, NULL, error);

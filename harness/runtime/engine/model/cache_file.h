@@ -1,8 +1,10 @@
-/* The bytes of a .hcc file (docs/cache-format.md). */
+/* The bytes of a .hcc file (docs/internals/cache-format.md). */
 #pragma once
 
-#include "aside.h"
+#include "../base/aside.h"
 #include "cache_identity.h"
+
+#define CACHE_NAME_SIZE 52 /* of an entry, with its NUL */
 
 /* One line of the directory. */
 typedef struct {

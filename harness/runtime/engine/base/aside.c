@@ -21,8 +21,10 @@ static void sweep(const char *folder, const char *base) {
     if (!listing) return;
     size_t length = strlen(base);
     for (const struct dirent *e; (e = readdir(listing));) {
-        if (strncmp(e->d_name, base, length) || strncmp(e->d_name + length, MARK, strlen(MARK)))
-            continue;
+        if (strncmp(e->d_name, base, length)) continue;
+        int end = 0;
+        sscanf(e->d_name + length, MARK "%*[0-9]-%*[0-9]%n", &end);
+        if (!end || e->d_name[length + end]) continue;
         int left = openat(dirfd(listing), e->d_name, O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
         if (left < 0) continue;
         if (!flock(left, LOCK_EX | LOCK_NB)) unlinkat(dirfd(listing), e->d_name, 0);
