@@ -28,6 +28,9 @@ class Tensor(Frozen):
     name: str
     dtype: str
     shape: tuple[int | None, ...] | None  # None for a size that varies, or for an unknown rank
+    # A quantised tensor's integer n stands for (n - zero) * step.
+    step: float | None = None
+    zero: int = 0
 
     def __str__(self) -> str:
         if self.shape is None:

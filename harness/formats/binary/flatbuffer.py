@@ -11,12 +11,16 @@ from typing import Any
 _OFFSET = 4
 
 
+class PastEndError(ValueError):
+    """The buffer is cut short, or an offset in it is damaged."""
+
+
 @contextmanager
 def _checked() -> Iterator[None]:
     try:
         yield
     except (struct.error, TypeError):  # the package calls a negative position a bad type
-        raise ValueError("an offset points outside the buffer") from None
+        raise PastEndError("an offset points outside the buffer") from None
 
 
 def _flags(dtype: str) -> Any:
@@ -85,13 +89,13 @@ class Table:
         start = self._table.Vector(offset)
         end = start + width * self._table.VectorLen(offset)
         if end > len(self._table.Bytes):
-            raise ValueError(f"the list at byte {start} runs past the end")
+            raise PastEndError(f"the list at byte {start} runs past the end")
         return range(start, end, width)
 
     def _text(self, at: int) -> str:
         content: bytes = self._table.String(at)
         if len(content) < self._table.Get(_flags("uint32"), self._table.Indirect(at)):
-            raise ValueError(f"the text at byte {at} runs past the end")
+            raise PastEndError(f"the text at byte {at} runs past the end")
         return content.decode()
 
     @_checked()
