@@ -14,15 +14,15 @@ import onnxruntime
 
 from harness.adapters.registry import resolve
 from harness.agent.execute import execute
-from harness.agent.job import Job
 from harness.agent.shells import native_worker
 from harness.agent.tensors import pack
 from harness.analysis.measures import measure
 from harness.core.device import Device
-from harness.core.model import Sample, Tolerance, Workload
 from harness.core.scenario import Scenario
+from harness.core.tolerance import Tolerance
+from harness.core.workload import Sample, Workload
 from harness.devices.connect import connect
-from tests import ppocr
+from tests import ppocr, records
 
 ROUNDS, SECONDS = 9, 2
 
@@ -34,19 +34,15 @@ def job_of(worker, artifact, pairs, folder):
         np.save(x_file := folder / f"x{number}.npy", x)
         np.save(y_file := folder / f"y{number}.npy", y)
         samples.append(Sample(name=str(number), inputs={"x": x_file}, goldens=(y_file,)))
-    return Job(
-        worker=worker,
-        artifact=artifact,
-        workload=Workload(samples=samples, golden_source="benchmark", tolerance=Tolerance()),
-        scenario=Scenario(name="steady", duration=SECONDS, warmup=3, checks=()),
-        capabilities=(),
-    )
+    workload = Workload(samples=samples, golden_source="benchmark", tolerance=Tolerance())
+    scenario = Scenario(name="steady", duration=SECONDS, warmup=3, checks=())
+    return records.prepared(worker, artifact, workload, scenario)
 
 
 def checked_rate(connection, job, folder):
     """Inferences a second, and the agent's peak memory."""
     observation = execute(connection, job, folder / "case")
-    metrics = measure(observation, job.scenario)
+    metrics = measure(observation, job.case.scenario)
     assert metrics.checked == metrics.inferences
     assert not metrics.wrong
     return metrics.latency.count / metrics.seconds, observation.agent_resident
@@ -70,7 +66,7 @@ def idle(connection, folder):
     print(f"a worker that does nothing: {rate:,.0f} checked inferences a second")
     for seconds in (6, 60):
         tracemalloc.start()
-        longer = job.but(scenario=Scenario(name="steady", duration=seconds))
+        longer = job.but(case=job.case.but(scenario=Scenario(name="steady", duration=seconds)))
         agent = checked_rate(connection, longer, folder)[1]
         host = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
@@ -93,7 +89,7 @@ def recognition(connection, folder):
         f"PP-OCRv4 recognition on onnxruntime: {median(shares):.1%} of a bare loop's throughput "
         f"(median of {ROUNDS} alternating rounds, from {shares[0]:.1%} to {shares[-1]:.1%})"
     )
-    tensors = pack([job.workload])[0]["goldens"].stat().st_size + pairs[0][1].nbytes
+    tensors = pack([job.model.workload])[0]["goldens"].stat().st_size + pairs[0][1].nbytes
     peak = max(agent for *_, agent in rounds)
     print(f"the agent then: {peak / 1e6:.2f} MB, of which {tensors / 1e6:.2f} MB are tensors")
 

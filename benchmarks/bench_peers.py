@@ -8,11 +8,11 @@ import json
 import tempfile
 from pathlib import Path
 
-from harness.analysis import speed
-from harness.analysis.starts import MEASURES, entries
+from harness.analysis.statistics import speed
+from harness.analysis.statistics.starts import MEASURES, entries
 from harness.campaigns.bench.rounds import Effort
 from harness.campaigns.bench.run import bench
-from harness.campaigns.conduct import Settings
+from harness.campaigns.session import Settings
 from harness.campaigns.target import Target
 from harness.core.environments import python_environment
 from harness.report import wording

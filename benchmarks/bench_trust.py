@@ -12,11 +12,11 @@ import tempfile
 from pathlib import Path
 from statistics import median
 
-from harness.analysis.speed import Ratio
-from harness.analysis.starts import entries
+from harness.analysis.statistics.speed import Ratio
+from harness.analysis.statistics.starts import entries
 from harness.campaigns.bench.rounds import Effort
 from harness.campaigns.bench.run import bench
-from harness.campaigns.conduct import Settings
+from harness.campaigns.session import Settings
 from harness.campaigns.target import Target
 
 BACKEND = """

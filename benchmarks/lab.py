@@ -13,7 +13,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from harness.campaigns.conduct import Settings, conduct
+from harness.campaigns.session import Settings, open_session
 from harness.config.devices import lab_folder
 from harness.core.case import Case
 from harness.core.model import Model
@@ -34,9 +34,9 @@ def toy_model(folder):
 def pushes(folder):
     """Two runs of ocr_rec, each with connections of its own."""
     for run in ("first", "second"):
-        with conduct("benchmark", Settings(out=folder / run)) as conductor:
-            model = conductor.catalog.model("ocr_rec")
-            results = conductor.probe([Case(device=d, model=model, scenario=ONCE) for d in DEVICES])
+        with open_session("benchmark", Settings(out=folder / run)) as session:
+            model = session.catalog.model("ocr_rec")
+            results = session.probe([Case(device=d, model=model, scenario=ONCE) for d in DEVICES])
         assert {result.status for result in results} == {"pass"}
         pushed = {result.case.device: result.pushed_bytes for result in results}
         print(f"{run} run pushed", ", ".join(f"{size:,} B to {d}" for d, size in pushed.items()))
@@ -46,13 +46,13 @@ def pushes(folder):
 def overhead(folder):
     """A warm case of a model that takes no time, from asking for it to its stored result."""
     seconds = {device: [] for device in DEVICES}
-    with conduct("benchmark", Settings(out=folder / "overhead")) as conductor:
+    with open_session("benchmark", Settings(out=folder / "overhead")) as session:
         model = toy_model(folder)
         for repeat in range(21):
             for device, taken in seconds.items():
                 began = time.perf_counter()
                 case = Case(device=device, model=model, scenario=ONCE, repeat=repeat)
-                assert conductor.execute([case])[0].status == "pass"
+                assert session.execute([case])[0].status == "pass"
                 taken.append(time.perf_counter() - began)
     medians = {device: statistics.median(taken[1:]) for device, taken in seconds.items()}
     for device, median in medians.items():
@@ -84,8 +84,8 @@ def cut(folder):
     scenario = Scenario(name="cut", duration=CUT_SECONDS + 10)
     cases = [Case(device=device, model=toy_model(folder), scenario=scenario) for device in cuts]
     settings = Settings(out=folder / "cut", watcher=Cutter())
-    with ThreadPoolExecutor() as pool, conduct("benchmark", settings) as conductor:
-        results = conductor.execute(cases)
+    with ThreadPoolExecutor() as pool, open_session("benchmark", settings) as session:
+        results = session.execute(cases)
     whole = not cuts
     for result in results:
         lines = (folder / "cut" / result.case.folder / "events.jsonl").read_text().splitlines()

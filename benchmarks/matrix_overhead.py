@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 from statistics import median
 
-from harness.campaigns.conduct import Settings, conduct
+from harness.campaigns.session import Settings, open_session
 from harness.campaigns.target import Target
 from harness.core.result import Result, Status
 from harness.core.scenario import ONCE
@@ -28,16 +28,16 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         for device in sys.argv[1:] or ["local"]:
             target = Target(device=(device,), model="ocr_rec", input_shape={"x": (1, 3, 48, 32)})
-            with conduct("overhead", Settings(out=Path(scratch, device))) as conductor:
-                (cell,) = target.cases(conductor, [ONCE])
-                conductor.execute([cell])  # builds, converts, connects and stages
+            with open_session("overhead", Settings(out=Path(scratch, device))) as session:
+                (cell,) = target.cases(session, [ONCE])
+                session.execute([cell])  # builds, converts, connects and stages
                 times = []
                 for repeat in range(1, CELLS + 1):
                     began = time.perf_counter()
-                    (result,) = conductor.execute([cell.but(repeat=repeat)])
+                    (result,) = session.execute([cell.but(repeat=repeat)])
                     times.append(((time.perf_counter() - began) * 1000, runtime_ms(result)))
                     assert result.status is Status.PASS, result.findings
-                conductor.finish()
+                session.finish()
             wall, own = map(median, zip(*times, strict=True))
             added = [whole - part for whole, part in times]
             print(f"{device:14} {wall:8.0f} {own:11.0f} {median(added):17.0f} {min(added):6.0f}")

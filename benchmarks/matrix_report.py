@@ -14,8 +14,8 @@ from pathlib import Path
 
 from playwright.sync_api import Browser, sync_playwright
 
-from harness.analysis.changes import Past, change
-from harness.core.run import Record
+from harness.analysis.matrix.changes import Past, change
+from harness.core.record import Record
 from harness.report.matrix.write import write_matrix_report
 from tests.browser import QUIET
 from tests.records import record, result

@@ -13,8 +13,8 @@ import onnx
 from scipy import ndimage
 
 from benchmarks.bench_peers import settings_in
-from harness.analysis import speed
-from harness.analysis.starts import MEASURES, entries
+from harness.analysis.statistics import speed
+from harness.analysis.statistics.starts import MEASURES, entries
 from harness.campaigns.bench.rounds import Effort
 from harness.campaigns.bench.run import bench
 from harness.campaigns.target import Target

@@ -19,16 +19,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
-from harness.campaigns.conduct import Settings, conduct
+from harness.campaigns.session import Settings, open_session
 from harness.config.devices import read_devices
 from harness.config.shared import load_shared
 from harness.core.case import Case
 from harness.core.device import DeviceFacts, Health
 from harness.core.model import Model
-from harness.core.result import Outcome
+from harness.core.result import Judgement
 from harness.core.scenario import Scenario
-from harness.scheduler.fleet import reachable
-from harness.scheduler.trial import Trial
+from harness.scheduler.fleet.reach import reachable
 from tests import records, toy
 
 
@@ -56,16 +55,16 @@ class Simulated:
 
 @contextmanager
 def simulation():
-    trial = Trial(outcome=Outcome.WORKS, metrics=records.metrics())
+    judgement = Judgement(metrics=records.metrics())
 
-    def work(case, *_, **__):
-        time.sleep(case.scenario.duration)
-        return trial
+    def work(prepared, _leased):
+        time.sleep(prepared.case.scenario.duration)
+        return judgement
 
     with (
         patch("harness.devices.recovery.connect", Simulated),
-        patch("harness.scheduler.survey.connect", Simulated),
-        patch("harness.scheduler.attempt.try_job", work),
+        patch("harness.scheduler.fleet.survey.connect", Simulated),
+        patch("harness.scheduler.observe.attempt.checked_run", work),
     ):
         yield
 
@@ -109,13 +108,13 @@ def measure(devices, each, seconds):
             for name in entries
         ]
         settings = Settings(devices=folder / "devices.yaml", out=folder / "out")
-        with served(settings.devices), conduct("benchmark", settings) as conductor:
-            conductor.probe([cases[0].but(scenario=scenario.but(duration=0))])  # builds
+        with served(settings.devices), open_session("benchmark", settings) as session:
+            session.probe([cases[0].but(scenario=scenario.but(duration=0))])  # builds
             began, used = time.monotonic(), time.process_time()
-            results = conductor.execute(cases)
+            results = session.execute(cases)
             wall, cpu = time.monotonic() - began, time.process_time() - used
             assert {result.status for result in results} == {"pass"}
-            assert len(conductor.store.briefs(conductor.run.id)) == len(cases)
+            assert len(session.store.briefs(session.run.id)) == len(cases)
     return each * seconds / wall, cpu / len(cases)
 
 

@@ -13,16 +13,17 @@ from harness.analysis.diagnosis import diagnose as diagnose
 from harness.campaigns.bench.rounds import Effort
 from harness.campaigns.bench.run import bench as _bench
 from harness.campaigns.bench.sweep import Sweep
-from harness.campaigns.conduct import Settings
-from harness.campaigns.matrix.run import Selection
+from harness.campaigns.matrix.run import CellFilter
 from harness.campaigns.matrix.run import matrix as _matrix
+from harness.campaigns.session import Settings
 from harness.campaigns.signoff.campaign import signoff as _signoff
 from harness.campaigns.single import run_once
 from harness.campaigns.stress import stress as _stress
 from harness.campaigns.target import Target
 from harness.core.data import parse_seconds
 from harness.core.errors import ExitCode, UsageError, unknown_name
-from harness.core.run import Record, Verdict
+from harness.core.record import Record
+from harness.core.run import Verdict
 from harness.report.summary import summary
 from harness.store.results import Store
 
@@ -144,7 +145,7 @@ def matrix(
     **options: Unpack[RunOptions],
 ) -> Results:
     """Try every combination that a suite names."""
-    selection = Selection(
+    selection = CellFilter(
         suite=suite, devices=_names(device), models=_names(model), cells=_names(cell), shard=shard
     )
     seconds = None if budget is None else _seconds(budget)

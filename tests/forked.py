@@ -15,7 +15,7 @@ _CONTEXT = multiprocessing.get_context("forkserver")
 _CONTEXT.set_forkserver_preload(
     [
         *("pytest", "onnx", "alembic.command", "paramiko", "adbutils"),
-        *("harness.cli.closing", "harness.cli.progress", "harness.campaigns.conduct"),
+        *("harness.cli.closing", "harness.cli.progress", "harness.campaigns.session"),
         *("harness.adapters.intree.adapter", "harness.runtime.opt"),
     ]
 )

@@ -3,6 +3,8 @@
 import itertools
 from datetime import UTC, datetime, timedelta
 
+from harness.adapters.base import artifact_at
+from harness.agent.prepared import Prepared, PreparedModel
 from harness.core.build import Artifact, Build
 from harness.core.case import Case
 from harness.core.device import DeviceFacts
@@ -10,8 +12,9 @@ from harness.core.digest import digest_of
 from harness.core.finding import Finding
 from harness.core.metrics import Latency, Metrics, Moment
 from harness.core.model import Model
+from harness.core.record import Record
 from harness.core.result import Outcome, Result, Stage, Status
-from harness.core.run import Record, Run
+from harness.core.run import Run
 from harness.core.scenario import ONCE, Scenario
 
 START = datetime(2030, 1, 1, tzinfo=UTC)
@@ -50,6 +53,16 @@ def metrics(ms=10.0, **fields):
 def case(device="phone", model="rec", scenario=None, **fields):
     scenario = Scenario(name=scenario) if scenario else ONCE
     return Case(device=device, model=Model(name=model), scenario=scenario, **fields)
+
+
+def prepared(worker, model, workload, scenario, capabilities=()):
+    """For the agent alone: a worker, a model's file and its samples."""
+    return Prepared(
+        case=case().but(scenario=scenario),
+        build=build("test").but(capabilities=capabilities),
+        worker=worker,
+        model=PreparedModel(artifact=artifact_at(model), workload=workload),
+    )
 
 
 def result(outcome="works", **fields):

@@ -32,7 +32,7 @@ class Adapter(ABC):
     no build, and leaves downloads and compilation to the first use.
     """
 
-    formats: tuple[Format, ...] = tuple(Format)
+    formats: tuple[Format, ...] = (Format.ONNX, Format.PDMODEL, Format.PADDLE_JSON, Format.ARTIFACT)
     """The source formats that `convert` reads, best first."""
 
     places: tuple[Place, ...] = (Place.CPU,)
@@ -62,8 +62,8 @@ class Adapter(ABC):
     def worker(self, device: Device, facts: DeviceFacts) -> Worker:
         """The worker for this device, or `NotApplicableError` if the build cannot run there."""
 
-    def opencl_worker(self, device: Device, facts: DeviceFacts) -> Worker:
-        """The worker for any place but the CPU, where that is another program."""
+    def worker_for(self, place: Place, device: Device, facts: DeviceFacts) -> Worker:
+        """The worker for one of its places, for a build in which they are different programs."""
         return self.worker(device, facts)
 
     def pack(self, artifact: Artifact, chip: Chip, max_memory: int | None) -> Path:

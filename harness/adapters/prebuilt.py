@@ -37,7 +37,7 @@ class Manifest(Frozen):
     version: str | None = None
     files: tuple[FilePath, ...] = ()  # none: the manifest's own folder
     converter: str | None = None
-    formats: tuple[Format, ...] = tuple(Format)
+    formats: tuple[Format, ...] = (Format.ONNX, Format.PDMODEL, Format.PADDLE_JSON, Format.ARTIFACT)
     places: tuple[Place, ...] = (Place.CPU,)
     env: dict[str, str] = {}
 
@@ -54,7 +54,14 @@ class Prebuilt(Adapter):
                 raise UsageError(f"{manifest_of(path)}: files: there is no {origin}.")
         self.converter = manifest.converter
         # Sources that it cannot load come last, so that `convert` can say what to do about them.
-        self.formats = tuple(dict.fromkeys((*manifest.formats, *Format)))
+        self.formats = tuple(
+            dict.fromkeys(
+                (
+                    *manifest.formats,
+                    *(Format.ONNX, Format.PDMODEL, Format.PADDLE_JSON, Format.ARTIFACT),
+                )
+            )
+        )
         self.places = manifest.places
 
     @property

@@ -8,7 +8,7 @@ from pathlib import Path
 from harness.adapters.base import Adapter
 from harness.agent.shells import python_worker
 from harness.agent.worker import Worker
-from harness.core.build import Build, Capability, Place
+from harness.core.build import USUAL_PLACES, Build, Capability
 from harness.core.device import Device, DeviceFacts, Transport
 from harness.core.digest import digest_of, file_digest, tree_files
 from harness.core.errors import NotApplicableError, UsageError
@@ -16,7 +16,7 @@ from harness.core.files import typed_path
 
 
 class PythonBackend(Adapter):
-    places = tuple(Place)
+    places = USUAL_PLACES
 
     def __init__(self, argument: str | None) -> None:
         self._backend = typed_path(argument or "").absolute()

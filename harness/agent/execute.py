@@ -1,4 +1,4 @@
-"""One job on one device: start the agent there, follow its events, and clean up after it."""
+"""One case on one device: start the agent there, follow its events, and clean up after it."""
 
 import contextlib
 import threading
@@ -8,12 +8,12 @@ from collections.abc import Callable
 from pathlib import Path
 from shlex import quote
 
-from harness.agent.job import Job
 from harness.agent.journal import Journal
 from harness.agent.plan import SECOND, stage_plan
+from harness.agent.prepared import Prepared
 from harness.agent.stacks import with_symbols
-from harness.analysis.growth import is_growing
-from harness.analysis.slowdown import is_slowing
+from harness.analysis.detectors.growth import is_growing
+from harness.analysis.detectors.slowdown import is_slowing
 from harness.core.compiled import CACHE_FILE
 from harness.core.errors import LabError
 from harness.core.files import replace_file
@@ -37,17 +37,17 @@ def agent_program(abi: str) -> Path:
 
 def execute(
     connection: Connection,
-    job: Job,
+    prepared: Prepared,
     folder: Path,
     *,
     cancel: threading.Event | None = None,
     on_progress: Callable[[int], None] = lambda inferences: None,
 ) -> Observation:
-    """What the job did. Its raw logs and saved tensors go into `folder`."""
+    """What the case did. Its raw logs and saved tensors go into `folder`."""
     folder.mkdir(parents=True, exist_ok=True)
     remote = f"{connection.workdir}/cases/{uuid.uuid4().hex[:12]}"
     agent = connection.stage({"agent": agent_program(connection.facts.abi)})
-    plan = stage_plan(connection, job, remote)
+    plan = stage_plan(connection, prepared, remote)
     journal = Journal(folder)
     with connection.awake():
         try:
@@ -56,9 +56,13 @@ def execute(
                 _prepare(connection, plan.preparation)
             argv = [f"{agent}/agent", f"{remote}/plan"]
             connection.spawn(argv, cwd=remote, log=f"{remote}/{_LOG}")
-            _follow(connection, remote, job.scenario, journal, cancel, on_progress)
+            _follow(connection, remote, prepared.case.scenario, journal, cancel, on_progress)
             tensors = connection.read(f"{remote}/tensors") if journal.has_tensors else b""
-            if job.cache and job.cache.keep and (made := connection.read(f"{remote}/{CACHE_FILE}")):
+            if (
+                prepared.case.cache
+                and prepared.case.cache.keep
+                and (made := connection.read(f"{remote}/{CACHE_FILE}"))
+            ):
                 replace_file(folder / CACHE_FILE, made)
         except LabError as error:
             if error.kind != "device-unreachable":  # else the next run there cleans up
@@ -71,9 +75,11 @@ def execute(
             raise
         else:
             _clean(connection, remote, running=False)
-    observation = journal.observation(job, tensors)
-    _require_started(connection, job, observation)
-    failures = [each.but(log=with_symbols(each.log, job.worker)) for each in observation.failures]
+    observation = journal.observation(prepared, tensors)
+    _require_started(connection, prepared, observation)
+    failures = [
+        each.but(log=with_symbols(each.log, prepared.worker)) for each in observation.failures
+    ]
     return observation.but(failures=failures)
 
 
@@ -178,13 +184,13 @@ def _order(observation: Observation, scenario: Scenario, earlier: int) -> tuple[
     return "control" if is_slowing(observation, checks) else "end", 0
 
 
-def _require_started(connection: Connection, job: Job, observation: Observation) -> None:
+def _require_started(connection: Connection, prepared: Prepared, observation: Observation) -> None:
     """An interpreter, a launcher or a core that the device lacks is no fault of the runtime's."""
     for failure in observation.failures:
         if failure.log.startswith("the agent cannot pin"):
-            what = f"it does not offer the cpus {list(job.scenario.cpus)}"
+            what = f"it does not offer the cpus {list(prepared.case.scenario.cpus)}"
             raise _device_error(connection, what, failure.log.encode(), "cpus-missing")
-        ours = job.worker.argv[0].startswith("{dir}")
+        ours = prepared.worker.argv[0].startswith("{dir}")
         if failure.log.startswith(_CANNOT_START) and not ours:
             raise LabError(
                 f"{connection.device.name}: {failure.log.strip()}. Install it there, or name the "
@@ -192,5 +198,5 @@ def _require_started(connection: Connection, job: Job, observation: Observation)
                 kind="program-missing",
             )
         if failure.call == "start" and _NO_NUMPY in failure.log:
-            what = f"{job.worker.argv[0]} has no numpy; install it, or name another `python:`"
+            what = f"{prepared.worker.argv[0]} has no numpy; install it, or name another `python:`"
             raise _device_error(connection, what, b"", "program-missing")

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import Field
 
-from harness.agent.job import Job
+from harness.agent.prepared import Prepared
 from harness.agent.tensors import decode, difference
 from harness.core.build import Capability
 from harness.core.compiled import CacheState
@@ -176,14 +176,16 @@ class Journal:
             }
         )
 
-    def observation(self, job: Job, tensors: bytes) -> Observation:
+    def observation(self, prepared: Prepared, tensors: bytes) -> Observation:
         """With the answers that the agent saved in `tensors`, which become `.npy` files."""
         wrong = self._events["wrong"]
         kept = {each.sample: _outputs(each, tensors) for each in self._events["kept"]}
-        firsts = [kept.get(sample) for sample in range(len(job.workload.samples))]
+        firsts = [kept.get(sample) for sample in range(len(prepared.model.workload.samples))]
         whole = [outputs for outputs in firsts if outputs is not None]
         return self.so_far().but(
-            mismatches=[self._mismatch(job, n, each, tensors) for n, each in enumerate(wrong, 1)],
+            mismatches=[
+                self._mismatch(prepared, n, each, tensors) for n, each in enumerate(wrong, 1)
+            ],
             outputs=[self._save(f"outputs/sample-{i}", each) for i, each in enumerate(whole)]
             if tensors and len(whole) == len(firsts)
             else (),
@@ -197,8 +199,10 @@ class Journal:
             np.save(files[-1], array)
         return files
 
-    def _mismatch(self, job: Job, number: int, answer: Answer, tensors: bytes) -> Mismatch:
-        workloads = [subject.workload for subject in job.subjects]
+    def _mismatch(
+        self, prepared: Prepared, number: int, answer: Answer, tensors: bytes
+    ) -> Mismatch:
+        workloads = [each.workload for each in prepared.models]
         samples = [(workload, each) for workload in workloads for each in workload.samples]
         if not 0 <= answer.sample < len(samples):
             raise _damaged(answer)

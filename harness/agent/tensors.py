@@ -10,7 +10,8 @@ from harness.core.cache import cached
 from harness.core.data import Frozen
 from harness.core.digest import file_digest
 from harness.core.errors import NotApplicableError
-from harness.core.model import Tolerance, Workload
+from harness.core.tolerance import Tolerance
+from harness.core.workload import Workload
 
 _CODES = {name: code for code, name in DTYPES.items()}
 _LAYOUT = 1  # raise it when what `pack` writes changes

@@ -14,3 +14,5 @@ class Worker(Frozen):
     files: dict[str, Path]
     argv: tuple[str, ...]
     env: dict[str, str] = {}
+    precondition: tuple[str, ...] = ()
+    """A command that fails, and says why in its last line, if the device cannot run the worker."""

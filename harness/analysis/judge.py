@@ -1,34 +1,33 @@
-"""The verdict on what the agent saw."""
+"""What the detectors make of what the agent saw."""
 
-from harness.analysis.detection import Detection, combine
-from harness.analysis.failures import explain, wrong_output
-from harness.analysis.faults import INEFFECTIVE, detect_fault_handling
-from harness.analysis.growth import detect_growth
+from harness.analysis.detectors.caches import held_to_cache
+from harness.analysis.detectors.detection import Detection, combine
+from harness.analysis.detectors.failures import explain, wrong_output
+from harness.analysis.detectors.faults import INEFFECTIVE, detect_fault_handling
+from harness.analysis.detectors.growth import detect_growth
+from harness.analysis.detectors.pacing import detect_lateness
+from harness.analysis.detectors.places import detect_fall_back, place_ran
+from harness.analysis.detectors.remarks import remarks
+from harness.analysis.detectors.slowdown import detect_slowdown
 from harness.analysis.measures import measure
-from harness.analysis.pacing import detect_lateness
-from harness.analysis.places import lowest
-from harness.analysis.slowdown import detect_slowdown
-from harness.core.build import Capability
+from harness.core.build import Capability, PlaceTraits
+from harness.core.case import Case
 from harness.core.figures import plural
 from harness.core.metrics import Metrics
 from harness.core.observation import Observation, Phase
-from harness.core.result import Judgement, Outcome, Stage
+from harness.core.result import Judgement, Stage, Symptom
 from harness.core.scenario import Scenario
 
 _UNFAULTED = tuple(phase for phase in Phase if phase not in (Phase.FAULT, Phase.AFTER))
 
 
 def judge(
-    observation: Observation, scenario: Scenario, capabilities: frozenset[Capability]
+    observation: Observation, case: Case, capabilities: frozenset[Capability], place: PlaceTraits
 ) -> Judgement:
-    declared = observation.declared
+    scenario, declared = case.scenario, observation.declared
     capabilities = frozenset(c for c in Capability if declared.get(c, c in capabilities))
     if observation.ending == "not-applicable":
-        lacking = ", ".join(sorted(scenario.needs - capabilities))
-        return Judgement(
-            outcome=Outcome.NOT_APPLICABLE, notes=(f"the worker does not declare {lacking}",)
-        )
-
+        return Judgement(lacks=sorted(scenario.needs - capabilities))
     metrics = measure(observation, scenario)
     trends = observation.until_consulted
     growth = detect_growth(trends, scenario.trend_checks)
@@ -46,17 +45,40 @@ def judge(
     if not seen.findings and (unsure := [k for k in seen.inconclusive if k != INEFFECTIVE]):
         basis = plural(metrics.inferences, "inference")
         warnings += (f"inconclusive on {', '.join(unsure)}: too little data in {basis}",)
-    outcome = _outcome(observation, seen) if seen.findings else None
-    return Judgement(
-        outcome=outcome or (Outcome.WARNING if warnings else Outcome.WORKS),
-        failed_stage=_stage(observation, scenario, metrics) if outcome else None,
-        findings=seen.findings,
+    fall_back = detect_fall_back(observation, case.place, place)
+    judgement = Judgement(
         warnings=warnings,
         inconclusive=seen.inconclusive,
         notes=seen.notes,
         metrics=metrics,
-        place_ran=lowest(observation.places),
+        place_ran=place_ran(observation, case.place, place),
+        fell_back=bool(fall_back.findings),
+        arithmetic=place.precision,
     )
+    if seen.findings:
+        judgement = judgement.but(
+            findings=seen.findings,
+            symptoms=(*seen.symptoms, *_symptoms(observation, seen)),
+            failed_stage=_stage(observation, scenario, metrics),
+        )
+    elif fall_back.findings:
+        judgement = judgement.but(
+            findings=fall_back.findings, symptoms=fall_back.symptoms, failed_stage=Stage.LOAD
+        )
+    if case.cache:
+        judgement = held_to_cache(judgement, case.cache, observation)
+    return _with_remarks(judgement, observation, scenario)
+
+
+def _with_remarks(judgement: Judgement, seen: Observation, scenario: Scenario) -> Judgement:
+    # What a worker says under a fault is what the fault was for.
+    said = () if scenario.faults else remarks(seen, "warning")
+    told = [finding.message for finding in judgement.findings]
+    warnings = [
+        line for line in said if not any(line.startswith(it[:200]) or line in it for it in told)
+    ]
+    notes = (*judgement.notes, *remarks(seen, "note"))
+    return judgement.but(warnings=(*judgement.warnings, *warnings), notes=notes)
 
 
 def _detect_wrong_output(observation: Observation) -> Detection:
@@ -71,15 +93,15 @@ def _detect_failures(observation: Observation, growth: Detection) -> Detection:
     return Detection(findings=tuple(f for f in map(explain, failures) if f.kind not in measured))
 
 
-def _outcome(observation: Observation, seen: Detection) -> Outcome:
-    if observation.mismatches and any(
-        finding.kind in ("wrong-output", "no-recovery") for finding in seen.findings
-    ):
-        return Outcome.WRONG
+def _symptoms(observation: Observation, seen: Detection) -> list[Symptom]:
+    wrong = any(finding.kind in ("wrong-output", "no-recovery") for finding in seen.findings)
     kinds = {failure.kind for failure in observation.failures}
-    if kinds & {"death", "hang"}:
-        return Outcome.CRASHED
-    return Outcome.REFUSED if "error" in kinds else Outcome.DEGRADED
+    shown = {
+        Symptom.WRONG_ANSWER: wrong and observation.mismatches,
+        Symptom.DEATH: kinds & {"death", "hang"},
+        Symptom.ERROR: "error" in kinds,
+    }
+    return [symptom for symptom, sign in shown.items() if sign]
 
 
 def _stage(observation: Observation, scenario: Scenario, metrics: Metrics) -> Stage:

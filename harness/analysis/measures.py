@@ -1,7 +1,7 @@
 """The figures of a case, from the agent's ticks."""
 
+from harness.analysis.detectors.pacing import sustained_rate
 from harness.analysis.histograms import MILLISECOND, latency, quantile
-from harness.analysis.pacing import sustained_rate
 from harness.core.metrics import Metrics, Moment
 from harness.core.observation import Observation, Phase, Tick
 from harness.core.scenario import Scenario

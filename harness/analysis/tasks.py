@@ -12,7 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.core.model import Accuracy, Model, Reading, Sample, Task, Workload
+from harness.core.model import Model, Task
+from harness.core.workload import Accuracy, Reading, Sample, Workload
 
 Array = NDArray[Any]
 Outputs = Sequence[Sequence[Array]]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.campaigns.conduct import Conductor, Settings, conduct
+from harness.campaigns.session import Session, Settings, open_session
 from harness.campaigns.target import Target
 from harness.core.build import Artifact, Place
 from harness.core.case import Case
@@ -15,15 +15,15 @@ from harness.core.device import DeviceFacts
 from harness.core.digest import file_digest
 from harness.core.errors import NotApplicableError, UsageError, unknown_name
 from harness.core.files import writing
+from harness.core.record import Record
 from harness.core.result import Result, Status
-from harness.core.run import Record
 from harness.core.scenario import CACHED, Scenario
 from harness.core.toolchain import TARGETS
 from harness.report.write import write_report
 
 
 @dataclass(frozen=True, kw_only=True)
-class Order:
+class CacheRequest:
     """What `harness cache build` is asked for, beside its target."""
 
     output: Path
@@ -33,44 +33,46 @@ class Order:
     max_memory: int | None = None
 
 
-def build_cache(target: Target, settings: Settings, order: Order) -> str | Record:
+def build_cache(target: Target, settings: Settings, request: CacheRequest) -> str | Record:
     """A sentence on what the host made, or the run in which a device made it."""
-    if order.output.is_dir() or not order.output.absolute().parent.is_dir():
-        raise UsageError(f"--output: cannot write {order.output}. Name a file in a folder.")
-    if order.output.suffix == ".nb":
-        raise UsageError(f"--output: {order.output} is where the model goes. End it in .hcc.")
-    if order.abi and order.abi not in TARGETS:
-        raise unknown_name("ABI", order.abi, TARGETS)
-    with conduct("cache", settings) as conductor:
-        case, *others = target.cases(conductor, [CACHED])
+    if request.output.is_dir() or not request.output.absolute().parent.is_dir():
+        raise UsageError(f"--output: cannot write {request.output}. Name a file in a folder.")
+    if request.output.suffix == ".nb":
+        raise UsageError(f"--output: {request.output} is where the model goes. End it in .hcc.")
+    if request.abi and request.abi not in TARGETS:
+        raise unknown_name("ABI", request.abi, TARGETS)
+    with open_session("cache", settings) as session:
+        case, *others = target.cases(session, [CACHED])
         if others:
             raise UsageError("a cache is for one chip, so name one --device.")
-        conductor.workbench.check(case)
-        facts = DeviceFacts(abi=order.abi) if order.abi else conductor.facts(case.device)
-        chip = Chip.of(facts, order.soc)
+        session.preparer.check(case)
+        facts = (
+            DeviceFacts(abi=request.abi) if request.abi else session.scheduler.facts(case.device)
+        )
+        chip = Chip.of(facts, request.soc)
         try:
-            artifact = conductor.workbench.artifact(case, facts, order.max_memory)
-            _require_room(artifact, order.output)
-            if order.on or case.place != Place.CPU:
-                return _build_on_a_device(conductor, case, chip, order)
-            made = conductor.workbench.packed(case, artifact, chip, order.max_memory)
+            artifact = session.preparer.artifact(case, facts, request.max_memory)
+            _require_room(artifact, request.output)
+            if request.on or case.place != Place.CPU:
+                return _build_on_a_device(session, case, chip, request)
+            made = session.preparer.packed(case, artifact, chip, request.max_memory)
         except NotApplicableError as error:
             raise UsageError(f"{error}.") from None
-        return _deliver(made, artifact.path, chip, order.output)
+        return _deliver(made, artifact.path, chip, request.output)
 
 
 def verify_cache(target: Target, settings: Settings, *, soc: str | None = None) -> Record:
     """`target.cache` is the file; with none, the host makes one for each device."""
-    with conduct("cache", settings) as conductor:
-        cases = target.but(cache=target.cache or HOST).cases(conductor, [CACHED])
-        conductor.execute([c.but(cache=c.cache and c.cache.but(soc=soc)) for c in cases])
-        record = conductor.finish()
+    with open_session("cache", settings) as session:
+        cases = target.but(cache=target.cache or HOST).cases(session, [CACHED])
+        session.execute([c.but(cache=c.cache and c.cache.but(soc=soc)) for c in cases])
+        record = session.finish()
         write_report(record)
     return record
 
 
 def execute_with_caches(
-    conductor: Conductor,
+    session: Session,
     cases: Sequence[Case],
     budget: float | None = None,
     making: Scenario = CACHED,
@@ -78,12 +80,12 @@ def execute_with_caches(
     """Run the cases, after those in which devices make the caches that they are to use."""
     makers = {maker.id: maker for case in cases if (maker := _maker(case, making))}
     if not makers:
-        return conductor.execute(cases, budget=budget)
+        return session.execute(cases, budget=budget)
     for case in cases:
-        conductor.workbench.check(case)
+        session.preparer.check(case)
     began = time.monotonic()
-    made = conductor.execute(list(makers.values()), budget=budget)
-    files = {name: _kept(it, conductor.run.folder) for name, it in zip(makers, made, strict=True)}
+    made = session.execute(list(makers.values()), budget=budget)
+    files = {name: _kept(it, session.run.folder) for name, it in zip(makers, made, strict=True)}
 
     def supplied(case: Case) -> Case:
         maker = _maker(case, making)
@@ -92,7 +94,7 @@ def execute_with_caches(
         )
 
     rest = [supplied(case) for case in cases if case.id not in makers]
-    return made + conductor.execute(rest, budget=budget and budget - (time.monotonic() - began))
+    return made + session.execute(rest, budget=budget and budget - (time.monotonic() - began))
 
 
 def _maker(case: Case, making: Scenario) -> Case | None:
@@ -107,22 +109,22 @@ def _kept(result: Result, folder: Path) -> Path | None:
     return path if result.status in (Status.PASS, Status.XPASS) and path.is_file() else None
 
 
-def _build_on_a_device(conductor: Conductor, case: Case, chip: Chip, order: Order) -> Record:
-    if order.max_memory:
+def _build_on_a_device(session: Session, case: Case, chip: Chip, request: CacheRequest) -> Record:
+    if request.max_memory:
         raise UsageError("--max-memory limits the host, but a device makes this cache.")
-    device = conductor.select([order.on])[0] if order.on else case.device
-    if (abi := conductor.facts(device).abi) != chip.abi:
+    device = session.select([request.on])[0] if request.on else case.device
+    if (abi := session.scheduler.facts(device).abi) != chip.abi:
         raise UsageError(
             f"{device} is {abi}, so it cannot make a cache for {chip.abi}. Name a device of the "
             "target's kind with --on."
         )
     cache = CacheUse(origin=OWN, soc=chip.soc, keep=True)
-    (result,) = conductor.execute([case.but(device=device, cache=cache)])
-    made = _kept(result, conductor.run.folder)
+    (result,) = session.execute([case.but(device=device, cache=cache)])
+    made = _kept(result, session.run.folder)
     if made and result.artifact:
-        record = conductor.finish(_deliver(made, result.artifact.path, chip, order.output))
+        record = session.finish(_deliver(made, result.artifact.path, chip, request.output))
     else:
-        record = conductor.finish(f"{order.output} was not written.")
+        record = session.finish(f"{request.output} was not written.")
     write_report(record)
     return record
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 
-from harness.campaigns.conduct import Conductor, Settings, conduct
+from harness.campaigns.session import Session, Settings, open_session
 from harness.config.catalog import load_catalog
 from harness.config.devices import lab_devices, lab_folder
 from harness.core.cache import cache_dir, home_dir
@@ -19,7 +19,7 @@ from harness.core.scenario import ONCE
 from harness.lab.lab import has_private_binfmt, namespace_trouble
 from harness.lab.packages import is_fetched
 from harness.report.wording import gpus
-from harness.scheduler.fleet import reachable, sightings
+from harness.scheduler.fleet.reach import reachable, statuses
 from harness.store.results import Store
 
 _ROOM = 1_000_000_000
@@ -60,9 +60,9 @@ def examine_host(settings: Settings) -> Iterator[Remark]:
 
 def examine_devices(wanted: Sequence[str], settings: Settings) -> Iterator[Remark]:
     """Reach each device, and have it run the built-in model once. No run is recorded."""
-    with conduct("doctor", settings) as conductor:
-        chosen = [conductor.devices[name] for name in conductor.select(wanted)]
-        for seen in sightings(chosen, gpus=True):
+    with open_session("doctor", settings) as session:
+        chosen = [session.devices[name] for name in session.select(wanted)]
+        for seen in statuses(chosen, gpus=True):
             if seen.facts:
                 facts = seen.facts.model_dump(
                     exclude={"gpus", "cpu_features"}, exclude_defaults=True
@@ -74,12 +74,12 @@ def examine_devices(wanted: Sequence[str], settings: Settings) -> Iterator[Remar
             if seen.trouble:
                 yield _broken(seen.name, seen.trouble.removeprefix(f"{seen.name}: "))
             else:
-                yield _self_test(seen.name, conductor)
+                yield _self_test(seen.name, session)
 
 
-def _self_test(name: str, conductor: Conductor) -> Remark:
-    case = Case(device=name, model=conductor.catalog.model(_MODEL), scenario=ONCE)
-    (result,) = conductor.probe([case])
+def _self_test(name: str, session: Session) -> Remark:
+    case = Case(device=name, model=session.catalog.model(_MODEL), scenario=ONCE)
+    (result,) = session.probe([case])
     if result.status == Status.PASS:
         return Remark(subject=name, text=f"ran {_MODEL}: {result.metrics.checked} right answers")
     said = " ".join(f"{each.message} {each.advice}".strip() for each in result.findings)

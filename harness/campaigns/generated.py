@@ -12,7 +12,7 @@ import hypothesis
 from hypothesis.configuration import set_hypothesis_home_dir
 from hypothesis.errors import NoSuchExample
 
-from harness.campaigns.conduct import Conductor, Settings, conduct
+from harness.campaigns.session import Session, Settings, open_session
 from harness.campaigns.specimens import keep_specimen
 from harness.campaigns.target import Target
 from harness.config.generated import GeneratedSuite, Graphs
@@ -20,8 +20,8 @@ from harness.config.reader import read
 from harness.core.cache import cache_dir
 from harness.core.errors import HarnessError, UsageError, unknown_name
 from harness.core.figures import plural
+from harness.core.record import Record
 from harness.core.result import Result, Status
-from harness.core.run import Record
 from harness.models.generated.blueprint import Blueprint, Design, blueprints, realise
 from harness.models.generated.files import as_model
 from harness.models.generated.layers import LAYERS
@@ -54,18 +54,18 @@ def generated(
         suite = suite.but(duration=duration)
     strategy = blueprints(_operators(suite.graphs, path), suite.graphs.most_operators)
     set_hypothesis_home_dir(cache_dir() / "hypothesis")
-    with conduct("stress", settings, suite=path.stem) as conductor:
-        hunt = _Hunt(conductor, target, suite)
+    with open_session("stress", settings, suite=path.stem) as session:
+        search = _Search(session, target, suite)
         random = Random(settings.seed)
         try:
             while True:
                 with suppress(NoSuchExample):
-                    hypothesis.find(strategy, hunt.fails, settings=_SEARCH, random=random)
+                    hypothesis.find(strategy, search.fails, settings=_SEARCH, random=random)
                     break
         except _Stop as stop:
             if stop.__cause__:
                 raise stop.__cause__ from None
-        record = conductor.finish(*hunt.conclusions())
+        record = session.finish(*search.conclusions())
         write_report(record)
     return record
 
@@ -83,19 +83,19 @@ class _Stop(BaseException):
     """Ends the search. Hypothesis would take an `Exception` for a failure to shrink."""
 
 
-class _Hunt:
-    def __init__(self, conductor: Conductor, target: Target, suite: GeneratedSuite) -> None:
-        self._conductor, self._target, self._suite = conductor, target, suite
+class _Search:
+    def __init__(self, session: Session, target: Target, suite: GeneratedSuite) -> None:
+        self._session, self._target, self._suite = session, target, suite
         self._deadline = math.inf  # set after the first model, which may wait for compilations
         self._failed: dict[str, bool] = {}  # by model, since many blueprints give the same
         self._first = 0  # how many it took to find a failure
         self._smallest: tuple[Design, Result] | None = None
 
     def fails(self, blueprint: Blueprint) -> bool:
-        if time.monotonic() > self._deadline or self._conductor.cancel.is_set():
+        if time.monotonic() > self._deadline or self._session.cancel.is_set():
             raise _Stop
         try:
-            design = realise(blueprint, self._conductor.run.seed)
+            design = realise(blueprint, self._session.run.seed)
             return design is not None and self._fails(design)
         except (HarnessError, OSError) as error:
             raise _Stop from error
@@ -104,12 +104,12 @@ class _Hunt:
         model = as_model(design)
         if model.name in self._failed:
             return self._failed[model.name]
-        cases = self._target.cases(self._conductor, [self._suite.scenario], model)
+        cases = self._target.cases(self._session, [self._suite.scenario], model)
         if self._smallest:
             device = self._smallest[1].case.device
-            results = self._conductor.probe([case for case in cases if case.device == device])
+            results = self._session.probe([case for case in cases if case.device == device])
         else:
-            results = self._conductor.execute(cases)
+            results = self._session.execute(cases)
         if not self._failed:
             self._deadline = time.monotonic() + self._suite.duration
         failure = next(filter(self._is_wanted, results), None)
@@ -139,13 +139,13 @@ class _Hunt:
             return
         design, result = self._smallest
         if list(self._failed).index(result.case.model.name) >= self._first:
-            self._conductor.execute([result.case])  # for the report: shrinking leaves no results
+            self._session.execute([result.case])  # for the report: shrinking leaves no results
         yield (
             f"Generated model {self._first} failed ({', '.join(sorted(_kinds(result)))}). "
             f"After {plural(len(self._failed) - self._first, 'more run')}, the smallest that "
             f"fails in the same way is {design}."
         )
-        yield keep_specimen(self._conductor, result.case)
+        yield keep_specimen(self._session, result.case)
 
 
 def _kinds(result: Result) -> set[str]:

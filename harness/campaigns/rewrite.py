@@ -6,7 +6,7 @@ from pathlib import Path
 from harness.campaigns.matrix import run as matrix
 from harness.core.errors import UsageError
 from harness.core.files import typed_path
-from harness.core.run import Record
+from harness.core.record import Record
 from harness.report.bench.write import write_bench_report
 from harness.report.write import write_report
 from harness.store import journal

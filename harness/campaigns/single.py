@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from harness.campaigns.conduct import Settings, conduct
+from harness.campaigns.session import Settings, open_session
 from harness.campaigns.target import Target
 from harness.core.errors import UsageError
 from harness.core.files import writing
 from harness.core.model import SampleFiles
-from harness.core.run import Record
+from harness.core.record import Record
 from harness.core.scenario import ONCE
 from harness.report.write import write_report
 
@@ -26,18 +26,18 @@ def run_once(
     for path in outputs:
         if not path.absolute().parent.is_dir() or path.is_dir():
             raise UsageError(f"--output: cannot write {path}. Name a file in a folder that exists.")
-    with conduct("run", settings) as conductor:
-        cases = target.cases(conductor, [ONCE])
+    with open_session("run", settings) as session:
+        cases = target.cases(session, [ONCE])
         if len(cases) > 1:
             raise UsageError("there is one answer to save, so name one --device.")
         (case,) = cases
         case = case.but(model=case.model.but(samples=[sample]), keep_outputs=True)
-        (result,) = conductor.execute([case])
+        (result,) = session.execute([case])
         answer = sorted(
-            (conductor.run.folder / result.case.folder).glob("outputs/sample-0-output-*.npy"),
+            (session.run.folder / result.case.folder).glob("outputs/sample-0-output-*.npy"),
             key=lambda path: int(path.stem.rpartition("-")[2]),
         )
-        record = conductor.finish(*_save([np.load(path) for path in answer], outputs))
+        record = session.finish(*_save([np.load(path) for path in answer], outputs))
         write_report(record)
     return record
 

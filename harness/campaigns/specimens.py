@@ -2,7 +2,7 @@
 
 import shlex
 
-from harness.campaigns.conduct import Conductor
+from harness.campaigns.session import Session
 from harness.core.case import Case
 from harness.core.errors import StageError
 from harness.models import specimen
@@ -10,11 +10,11 @@ from harness.models import specimen
 FOLDER = "smallest"
 
 
-def keep_specimen(conductor: Conductor, case: Case) -> str:
+def keep_specimen(session: Session, case: Case) -> str:
     """Gives a sentence that says where it is."""
-    folder = conductor.run.folder / FOLDER
+    folder = session.run.folder / FOLDER
     try:
-        source, workload = conductor.workbench.source(case), conductor.workbench.workload(case)
+        source, workload = session.preparer.source(case), session.preparer.workload(case)
     except StageError:
         return "Its export is what failed, so there is no model to save."
     specimen.save(case.model, source, workload, folder)

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from harness.analysis.places import blame, control
-from harness.campaigns.conduct import Settings, conduct
+from harness.analysis.blame import blame, control
+from harness.campaigns.session import Settings, open_session
 from harness.campaigns.target import Target
 from harness.config.reader import read
 from harness.config.suites import find, kind_of, scenario_of
 from harness.core.build import Capability, Place
 from harness.core.errors import UsageError
-from harness.core.run import Record
+from harness.core.record import Record
 from harness.core.scenario import MAX_LANES, Scenario, Suite
 from harness.report.write import write_report
 
@@ -41,15 +41,15 @@ def stress(
         chosen = [scenario.but(lanes=lanes) for scenario in chosen]
     if duration is not None:
         chosen = [scenario.but(duration=0) for scenario in chosen]
-    with conduct("stress", settings, suite=path.stem) as conductor:
-        capabilities = conductor.workbench.adapter(target.build).build.capabilities
+    with open_session("stress", settings, suite=path.stem) as session:
+        capabilities = session.preparer.adapter(target.build).build.capabilities
         timed = share_out(plan.duration if duration is None else duration, chosen, capabilities)
-        cases = target.cases(conductor, timed)
+        cases = target.cases(session, timed)
         # The CPU goes first, since a bad driver may take the device down with it.
         controls = {control(case).id: control(case) for case in cases if case.place != Place.CPU}
-        on_cpu = conductor.probe(list(controls.values())) if controls else []
-        results = conductor.execute(cases, pooled=True)
-        record = conductor.finish(*blame([*on_cpu, *results]))
+        on_cpu = session.probe(list(controls.values())) if controls else []
+        results = session.execute(cases, pooled=True)
+        record = session.finish(*blame([*on_cpu, *results]))
         write_report(record)
     return record
 

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 from pydantic import PositiveInt, ValidationError, field_validator
 
-from harness.campaigns.conduct import Conductor
+from harness.campaigns.session import Session
 from harness.config.reader import explain
-from harness.core.build import Place, Precision
+from harness.core.build import USUAL_PLACES, Place, Precision
 from harness.core.case import Case
 from harness.core.compiled import HOST, OWN, CacheUse
 from harness.core.data import Frozen, Shape
@@ -14,6 +14,14 @@ from harness.core.errors import UsageError, unknown_name
 from harness.core.files import typed_path
 from harness.core.model import Model
 from harness.core.scenario import Scenario
+
+
+def require_places(session: Session, places: Iterable[Place], builds: Iterable[str]) -> None:
+    """A place that none of the builds declares is a slip, unless it is one that many have."""
+    if unusual := set(places).difference(USUAL_PLACES):
+        declared = {place for spec in builds for place in session.preparer.adapter(spec).places}
+        for place in unusual - declared:
+            raise unknown_name("place", place, {*USUAL_PLACES, *declared})
 
 
 class Target(Frozen):
@@ -50,15 +58,16 @@ class Target(Frozen):
             ) from None
 
     def cases(
-        self, conductor: Conductor, scenarios: Iterable[Scenario], model: Model | None = None
+        self, session: Session, scenarios: Iterable[Scenario], model: Model | None = None
     ) -> list[Case]:
         """Each scenario on each device. `model` is for a campaign that makes its own."""
         if model is None and self.model is None:
             raise UsageError("--model is missing. Give a catalog name such as ocr_rec, or a path.")
-        model = model or conductor.catalog.model(str(self.model))
+        model = model or session.catalog.model(str(self.model))
         if self.export and self.export not in model.exports:
             raise unknown_name(f"export of {model.name}", self.export, model.exports)
-        devices = conductor.select(self.device)
+        require_places(session, [self.place], [self.build])
+        devices = session.select(self.device)
         shared = self.model_dump(exclude={"device", "model", "cache", "input_shape"})
         cache = self._cache()
         return [
@@ -67,10 +76,10 @@ class Target(Frozen):
                 device=device,
                 model=model,
                 scenario=scenario,
-                beside=tuple(map(conductor.catalog.model, scenario.models)),
+                beside=tuple(map(session.catalog.model, scenario.models)),
                 cache=cache,
                 shapes=self.input_shape,
-                seed=conductor.run.seed,
+                seed=session.run.seed,
             )
             for scenario in scenarios
             for device in devices

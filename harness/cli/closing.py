@@ -11,8 +11,8 @@ from rich.text import Text
 
 from harness.core.figures import number
 from harness.core.finding import Finding
+from harness.core.record import Record
 from harness.core.result import Result, Status
-from harness.core.run import Record
 from harness.report.text import printable
 from harness.report.wording import reason
 

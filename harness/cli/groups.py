@@ -10,7 +10,7 @@ from harness.cli import options
 from harness.core.errors import unknown_name
 
 if TYPE_CHECKING:
-    from harness.campaigns.conduct import Settings
+    from harness.campaigns.session import Settings
     from harness.campaigns.target import Target
 
 Command = Callable[..., None]
@@ -45,9 +45,9 @@ def settings(
     priority: options.Priority = None,
     resume: options.Resume = None,
 ) -> Iterator["Settings"]:
-    from harness.campaigns.conduct import Settings
+    from harness.campaigns.session import Settings
     from harness.cli.progress import LiveProgress
-    from harness.scheduler.lease import Priority
+    from harness.scheduler.leases.lease import Priority
 
     if priority and priority.lower() not in list(Priority):
         raise unknown_name("priority", priority, Priority)

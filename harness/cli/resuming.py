@@ -15,5 +15,5 @@ def with_resumed_flags(arguments: list[str]) -> list[str]:
 
     _, *recorded = shlex.split(Store().record(words[1]).run.command)
     if recorded[:1] != arguments[:1]:
-        return arguments  # the conductor says what is wrong
+        return arguments  # the session says what is wrong
     return [*(word for word in recorded if word != "--json"), *arguments[1:]]

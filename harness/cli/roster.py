@@ -8,17 +8,17 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from harness.core.figures import size
-from harness.scheduler.fleet import reachable, sightings
-from harness.scheduler.lease import Ticket, turns
-from harness.scheduler.presence import Presence, running
-from harness.scheduler.survey import Sighting
+from harness.scheduler.fleet.reach import reachable, statuses
+from harness.scheduler.fleet.survey import DeviceStatus
+from harness.scheduler.leases.lease import Ticket, turns
+from harness.scheduler.leases.presence import Presence, running
 
 Rows = list[tuple[str, ...]]  # the first has the headings
 
 
 def tables(devices: Path | None) -> dict[str, Rows]:
     """The lab as it is now, by title."""
-    seen = sightings(reachable(devices).values())
+    seen = statuses(reachable(devices).values())
     return {
         "Devices": _devices(seen),
         "Trouble": _troubles(seen),
@@ -27,7 +27,7 @@ def tables(devices: Path | None) -> dict[str, Rows]:
     }
 
 
-def print_devices(seen: Sequence[Sighting]) -> None:
+def print_devices(seen: Sequence[DeviceStatus]) -> None:
     screen = _print(_devices(seen))
     for each in seen:
         for gpu in (each.facts and each.facts.gpus) or ():
@@ -53,12 +53,12 @@ def _print(rows: Rows) -> Console:
     return screen
 
 
-def _devices(seen: Sequence[Sighting]) -> Rows:
+def _devices(seen: Sequence[DeviceStatus]) -> Rows:
     rows = [(e.name, e.state, _what(e), _health(e), _holder(e)) for e in seen]
     return [("device", "state", "what it is", "health", "holder"), *rows]
 
 
-def _troubles(seen: Sequence[Sighting]) -> Rows:
+def _troubles(seen: Sequence[DeviceStatus]) -> Rows:
     rows: Rows = [("device", "trouble")]
     for each in seen:
         if each.trouble:
@@ -82,13 +82,13 @@ def _turns(turns: Sequence[tuple[int, Ticket]]) -> Rows:
     return [("case", "state", "run", "asked at"), *rows]
 
 
-def _what(seen: Sighting) -> str:
+def _what(seen: DeviceStatus) -> str:
     facts = seen.facts
     parts = [facts.model, facts.abi, facts.api and f"API {facts.api}"] if facts else []
     return _listed(*parts, seen.emulated and "emulated")
 
 
-def _health(seen: Sighting) -> str:
+def _health(seen: DeviceStatus) -> str:
     if not (health := seen.health):
         return ""
     celsius = health.battery_celsius or health.processor_celsius
@@ -99,7 +99,7 @@ def _health(seen: Sighting) -> str:
     )
 
 
-def _holder(seen: Sighting) -> str:
+def _holder(seen: DeviceStatus) -> str:
     return _listed(
         seen.holder and f"{seen.holder.user}'s run {seen.holder.run}",
         seen.queue and f"{len(seen.queue)} waiting",

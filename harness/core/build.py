@@ -1,8 +1,10 @@
 """A build of a runtime, what it says it can do, and the artifact that a converter makes for it."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from typing import ClassVar, Self
 
-from harness.core.data import Choice, Frozen
+from harness.core.data import Choice, Frozen, Name
 
 
 class Capability(Choice):
@@ -21,17 +23,51 @@ class Precision(Choice):
     INT8 = "int8"
 
 
-class Place(Choice):
-    """Where a model runs. Each comes before those that may fall back to it."""
+class Arithmetic(Choice):
+    """The floating-point type in which a place computes."""
 
-    CPU = "cpu"
-    OPENCL_BUFFER = "opencl-buffer"
-    OPENCL_HALF = "opencl-half"  # images of 16-bit floats
-    OPENCL_IMAGE = "opencl-image"
-    OPENCL = "opencl"  # whichever of its kernels the driver takes
+    FP32 = "fp32"
+    FP16 = "fp16"
+    BF16 = "bf16"
 
-    def includes(self, other: "Place") -> bool:
-        return other == self or (self == Place.OPENCL and other != Place.CPU)
+
+class PlaceTraits(Frozen):
+    precision: Arithmetic = Arithmetic.FP32
+    satisfied_by: tuple[str, ...] = ()  # other places that count as this one, best first
+
+
+class Place(Name):
+    """Where a model runs. It is equal to its name, and a build declares its traits.
+
+    A case holds only the name, so the traits are read from the adapter's `places`.
+    """
+
+    CPU: ClassVar["Place"]
+    OPENCL: ClassVar["Place"]  # whichever of its kernels the driver takes
+    OPENCL_IMAGE: ClassVar["Place"]
+    OPENCL_HALF: ClassVar["Place"]  # images of 16-bit floats
+    OPENCL_BUFFER: ClassVar["Place"]
+
+    traits: PlaceTraits
+
+    def __new__(
+        cls, name: str, *, precision: str = "fp32", satisfied_by: Sequence[str] = ()
+    ) -> Self:
+        place = super().__new__(cls, name)
+        others = tuple(each.lower() for each in satisfied_by)
+        place.traits = PlaceTraits(precision=Arithmetic(precision), satisfied_by=others)
+        return place
+
+
+Place.CPU = Place("cpu")
+Place.OPENCL_IMAGE = Place("opencl-image")
+Place.OPENCL_HALF = Place("opencl-half", precision="fp16")
+Place.OPENCL_BUFFER = Place("opencl-buffer")
+Place.OPENCL = Place(
+    "opencl", satisfied_by=(Place.OPENCL_IMAGE, Place.OPENCL_HALF, Place.OPENCL_BUFFER)
+)
+USUAL_PLACES = (Place.CPU, Place.OPENCL, Place.OPENCL_IMAGE, Place.OPENCL_HALF, Place.OPENCL_BUFFER)
+"""Rows that any adapter may use. A build that lacks one of these skips its cases."""
 
 
 class Build(Frozen):

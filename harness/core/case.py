@@ -23,6 +23,7 @@ class Case(Frozen):
     beside: tuple[Model, ...] = ()  # the scenario's other models
     build: str = "intree"
     converter: str | None = None  # None: the build's own
+    locations: dict[str, str] = {}  # those two with full paths, where a suite gave relative ones
     export: str | None = None  # None: the model's first that the converter reads
     precision: Precision = Precision.FP32
     flags: tuple[str, ...] = ()  # for the converter
@@ -38,7 +39,13 @@ class Case(Frozen):
 
     @property
     def id(self) -> str:
-        """Readable, and the same from night to night: only what differs from a default shows."""
+        """Readable, and the same from night to night."""
+        path = "/".join((self.device, self.model.name, self.build, self.scenario.name))
+        return path + "".join(f",{key}={value}" for key, value in self.options.items())
+
+    @property
+    def options(self) -> dict[str, str]:
+        """The settings that differ from a default."""
         options = {
             "converter": self.converter != self.build and self.converter,
             "export": self.export,
@@ -50,8 +57,7 @@ class Case(Frozen):
             **{name: "x".join(map(str, shape)) for name, shape in self.shapes.items()},
             "repeat": self.repeat,
         }
-        path = "/".join((self.device, self.model.name, self.build, self.scenario.name))
-        return path + "".join(f",{key}={value}" for key, value in options.items() if value)
+        return {key: str(value) for key, value in options.items() if value}
 
     @property
     def cpu_id(self) -> str:
@@ -59,9 +65,12 @@ class Case(Frozen):
         return self.id if self.place == Place.CPU else self.but(place=Place.CPU).id
 
     @property
-    def is_exact(self) -> bool:
-        """Whether its answers can be held to the float32 golden, element by element."""
-        return self.precision == Precision.FP32 and self.place != Place.OPENCL_HALF
+    def build_spec(self) -> str:
+        return self.locations.get(self.build, self.build)
+
+    @property
+    def converter_spec(self) -> str | None:
+        return self.converter and self.locations.get(self.converter, self.converter)
 
     @property
     def neighbours(self) -> tuple["Case", ...]:

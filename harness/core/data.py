@@ -1,6 +1,7 @@
 """The base of every frozen type, and the small value types that users write in YAML."""
 
 import re
+from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Self
@@ -13,6 +14,7 @@ from pydantic import (
     PositiveInt,
     ValidationInfo,
 )
+from pydantic_core import CoreSchema, core_schema
 
 from harness.core.files import typed_path
 
@@ -36,6 +38,24 @@ class Choice(StrEnum):
     @classmethod
     def _missing_(cls, value: object) -> Self | None:
         return next((word for word in cls if word.lower() == str(value).lower()), None)
+
+
+class Name(str):
+    """A word from an open set, typed in any letter case."""
+
+    def __new__(cls, text: str) -> Self:
+        return super().__new__(cls, text.strip().lower())
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, _source: object, _handler: object) -> CoreSchema:
+        def named(value: object, check: Callable[[object], str]) -> "Name":
+            return value if isinstance(value, cls) else cls(check(value))
+
+        return core_schema.no_info_wrap_validator_function(
+            named,
+            core_schema.str_schema(min_length=1),
+            serialization=core_schema.plain_serializer_function_ser_schema(str),
+        )
 
 
 _UNITS = {"ms": 0.001, "s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}

@@ -1,21 +1,30 @@
-"""A model as the catalog names it, its files, and the samples that it is tested on."""
+"""A model as the catalog names it, and its files."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import ClassVar, Literal, Self
 
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import PositiveFloat, model_validator
 
-from harness.core.data import Choice, FilePath, Frozen, Shape
+from harness.core.data import Choice, FilePath, Frozen, Name, Shape
 from harness.core.errors import UsageError
+from harness.core.tolerance import QuantisedTolerance, Tolerance
 
 MAX_BYTES = 2 << 30  # protobuf's own limit, and so that of an ONNX model in one file
 
 
-class Format(Choice):
-    ONNX = "onnx"
-    PDMODEL = "pdmodel"
-    PADDLE_JSON = "paddle-json"
-    ARTIFACT = "artifact"  # already converted, or opaque to the harness
+class Format(Name):
+    """The name of a model format. `harness/formats/` and other packages define them."""
+
+    ONNX: ClassVar["Format"]
+    PDMODEL: ClassVar["Format"]
+    PADDLE_JSON: ClassVar["Format"]
+    ARTIFACT: ClassVar["Format"]  # already converted, or opaque to the harness
+
+
+Format.ONNX = Format("onnx")
+Format.PDMODEL = Format("pdmodel")
+Format.PADDLE_JSON = Format("paddle-json")
+Format.ARTIFACT = Format("artifact")
 
 
 class Task(Choice):
@@ -24,24 +33,6 @@ class Task(Choice):
     TEXT = "text"  # [batch, steps, classes] for CTC; class 0 is the blank
     MASK = "mask"  # a probability for each pixel
     CLASSIFICATION = "classification"  # [batch, classes]
-
-
-Margin = Annotated[float, Field(ge=0, allow_inf_nan=False)]
-
-
-class Tolerance(Frozen):
-    """An element may differ by `absolute` plus `relative` times the golden's largest magnitude."""
-
-    absolute: Margin = 1e-5
-    relative: Margin = 1e-3
-
-
-class QuantisedTolerance(Frozen):
-    """What is asked of a quantised model, whose outputs are not close element by element."""
-
-    agreement: Annotated[float, Field(ge=0, le=1)] = 0.85  # the least on the task's measure
-    error: Margin = 0.35  # the most that an output's RMS error may be, over the golden's RMS
-    threshold: float = 0.3  # a mask is the pixels above this
 
 
 class Pixels(Frozen):
@@ -125,7 +116,8 @@ class Source(Frozen):
     export: str  # "onnx", "paddle@2.6"
     format: Format
     path: Path
-    params: Path | None = None
+    params: Path | None = None  # Paddle's weights
+    companions: tuple[Path, ...] = ()  # every other file of the model, which lies beside `path`
     sha256: str
 
 
@@ -135,44 +127,6 @@ class Input(Frozen):
     name: str
     dtype: str = "float32"
     shape: tuple[int | None, ...] | None = None  # None for a dynamic axis, or for an unknown rank
-
-
-class Sample(Frozen):
-    """One input and the outputs that it should give, as `.npy` files."""
-
-    name: str
-    inputs: dict[str, FilePath]  # in the model's order
-    goldens: tuple[FilePath, ...] = ()  # empty where only a quiet run can give them
-    label: str | None = None
-    picture: FilePath | None = None  # a small PNG for the report
-
-
-class Workload(Frozen):
-    samples: tuple[Sample, ...]
-    golden_source: str | None  # "user files", "onnxruntime@1.32.0", "reference"; None: no goldens
-    tolerance: Tolerance
-    warnings: tuple[str, ...] = ()
-    labels: FilePath | None = None  # a JSON list that names each class
-
-
-class Reading(Frozen):
-    """What a device made of one sample, in words: the text it read, the class it chose."""
-
-    sample: str
-    expected: str
-    got: str
-    picture: Path | None = None
-
-
-class Accuracy(Frozen):
-    """A task's own measure of agreement with the golden, for outputs that are not bit-close."""
-
-    measure: str  # "decoded text", "mask overlap", "top-1 agreement"
-    score: float
-    required: float
-    max_error: float
-    passed: bool
-    reason: str = ""  # why it did not pass
 
 
 def check_size(path: Path, *weights: Path) -> None:

@@ -1,16 +1,16 @@
 """What came of a case."""
 
 from datetime import datetime
-from typing import TypeVar
 
-from harness.core.build import Artifact, Build, Place
+from harness.core.build import Arithmetic, Artifact, Build, Capability, Place
 from harness.core.case import Case
 from harness.core.compiled import CacheState
 from harness.core.data import Choice, Frozen
 from harness.core.device import DeviceFacts
 from harness.core.finding import Finding
 from harness.core.metrics import Metrics
-from harness.core.model import Accuracy, Reading, Source
+from harness.core.model import Source
+from harness.core.workload import Accuracy, GoldenKind, Reading
 
 
 class Status(Choice):
@@ -48,39 +48,54 @@ class Stage(Choice):
     STRESS = "stress"
 
 
-class Judgement(Frozen):
-    """What analysis makes of the agent's events."""
+class Symptom(Choice):
+    """How a runtime's failure showed."""
 
-    outcome: Outcome
-    failed_stage: Stage | None = None
+    WRONG_ANSWER = "wrong-answer"
+    DEATH = "death"  # or a hang
+    ERROR = "error"
+    FALL_BACK = "fall-back"
+
+
+class Judgement(Frozen):
+    """What analysis makes of the agent's events. It has findings, and no verdict."""
+
     findings: tuple[Finding, ...] = ()
+    symptoms: tuple[Symptom, ...] = ()
+    failed_stage: Stage | None = None
     warnings: tuple[str, ...] = ()
     inconclusive: tuple[str, ...] = ()  # kinds whose detectors had too little data
     notes: tuple[str, ...] = ()  # such as what each fault did
+    lacks: tuple[Capability, ...] = ()  # what the scenario needs, and the worker turned out to lack
     metrics: Metrics = Metrics()
     place_ran: Place | None = None
+    fell_back: bool = False  # whether `place_ran` does not count as the place that was asked for
+    arithmetic: Arithmetic | None = None  # that the outputs were judged as
     cache_state: CacheState | None = None  # at the load that had the most to do
+    golden_kind: GoldenKind | None = None
+    golden_source: str | None = None
+    accuracy: Accuracy | None = None
+    readings: tuple[Reading, ...] = ()
 
 
-Judged = TypeVar("Judged", bound=Judgement)
+class Provenance(Frozen):
+    """What a case ran on and with. Each is None where the case ended before it was known."""
 
-
-class Result(Judgement):
-    case: Case
-    status: Status
-    reason: str = ""  # why it was skipped, not run or expected to fail
-    started: datetime
-    ended: datetime
-    attempts: int = 1
     emulated: bool = False
-    # Each is None where the case ended before it was known.
     facts: DeviceFacts | None = None
     build: Build | None = None
     converter: Build | None = None
     source: Source | None = None
     artifact: Artifact | None = None
-    golden_source: str | None = None
-    accuracy: Accuracy | None = None
-    readings: tuple[Reading, ...] = ()
+
+
+class Result(Judgement, Provenance):
+    case: Case
+    outcome: Outcome
+    status: Status
+    reason: str = ""  # why it was skipped, not run or expected to fail
+    started: datetime
+    ended: datetime
+    attempts: int = 1
     pushed_bytes: int = 0
     logs: tuple[str, ...] = ()  # relative to the run's folder

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from harness.core.data import Choice, Frozen
 from harness.core.errors import ExitCode
-from harness.core.result import Result, Status
+from harness.core.result import Status
 
 
 class Verdict(Choice):
@@ -44,14 +44,3 @@ class Run(Frozen):
         if unfinished or Status.ERROR in statuses or statuses <= {Status.SKIP}:
             return Verdict.ERROR
         return Verdict.PASS
-
-
-class Record(Frozen):
-    """A run with its results: all that a report needs."""
-
-    run: Run
-    results: tuple[Result, ...]
-
-    @property
-    def verdict(self) -> Verdict:
-        return self.run.verdict({result.status for result in self.results})

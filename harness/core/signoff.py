@@ -8,8 +8,9 @@ from pydantic import BeforeValidator, Field
 
 from harness.core.build import Build
 from harness.core.data import Choice, Frozen
+from harness.core.record import Record
 from harness.core.result import Status
-from harness.core.run import Record, Verdict
+from harness.core.run import Verdict
 
 
 class Gate(Choice):

@@ -17,7 +17,9 @@ _BUILTIN = Path(__file__).with_name("builtin")
 
 
 def source(
-    model: Model, export: str | None = None, formats: Sequence[Format] = tuple(Format)
+    model: Model,
+    export: str | None = None,
+    formats: Sequence[Format] = (Format.ONNX, Format.PDMODEL, Format.PADDLE_JSON, Format.ARTIFACT),
 ) -> Source:
     """The named export, or else the model's first in one of `formats`.
 

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from ruamel.yaml import YAML
 
-from harness.core.model import Model, Source, Workload
+from harness.core.model import Model, Source
+from harness.core.workload import Workload
 
 
 def save(model: Model, source: Source, workload: Workload, folder: Path) -> None:

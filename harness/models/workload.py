@@ -13,7 +13,8 @@ from harness.core.cache import cached
 from harness.core.data import Shape
 from harness.core.digest import file_digest
 from harness.core.errors import UsageError
-from harness.core.model import Input, Model, Sample, SampleFiles, Source, Workload
+from harness.core.model import Input, Model, SampleFiles, Source
+from harness.core.workload import Sample, Workload
 from harness.models.recipe import recipe
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from typing import Any
 
 import pytest
 
-from harness.campaigns.piecemeal import DEFAULT_BUILD, DEFAULT_MODEL, Piecemeal
+from harness.campaigns.pytest_run import DEFAULT_BUILD, DEFAULT_MODEL, PytestRun
 from harness.core.build import Build, Capability
 from harness.core.device import Device
 from harness.core.errors import UsageError, unknown_name
@@ -38,26 +38,26 @@ class Stress:
         case = run.case_for(test.nodeid, scenario, target | changes)
         result = run.execute(run.distinct(case))
         if check or result.status != Status.FAIL:
-            conclude(result, run.conductor.run)
+            conclude(result, run.session.run)
         return result
 
 
 @pytest.fixture(scope="session")
 def device(request: pytest.FixtureRequest) -> Device:
     """Each device that `--harness-device` and the marker's `tags` choose."""
-    return _run(request).conductor.devices[request.param]
+    return _run(request).session.devices[request.param]
 
 
 @pytest.fixture(scope="session")
 def build(request: pytest.FixtureRequest) -> Build:
     """Each build of the marker, or else of `--harness-build`."""
-    return _run(request).conductor.workbench.adapter(request.param).build
+    return _run(request).session.preparer.adapter(request.param).build
 
 
 @pytest.fixture(scope="session")
 def model(request: pytest.FixtureRequest) -> Model:
     """Each model of the marker, or else of `--harness-model`."""
-    return _run(request).conductor.catalog.model(request.param)
+    return _run(request).session.catalog.model(request.param)
 
 
 @pytest.fixture(scope="session")
@@ -90,7 +90,7 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
         item.config.stash[_CURRENT] = item
 
 
-def _run(request: pytest.FixtureRequest) -> Piecemeal:
+def _run(request: pytest.FixtureRequest) -> PytestRun:
     if not hasattr(request, "param"):
         pytest.fail(f"{request.fixturename} is for tests marked pytest.mark.harness", pytrace=False)
     return request.config.stash[RUN]
@@ -116,7 +116,7 @@ def _capability(name: str) -> Capability:
         raise unknown_name("capability", name, Capability) from None
 
 
-def _unless_lacking(run: Piecemeal, spec: str, needs: set[Capability]) -> object:
-    lacking = needs and needs - run.conductor.workbench.adapter(spec).build.capabilities
+def _unless_lacking(run: PytestRun, spec: str, needs: set[Capability]) -> object:
+    lacking = needs and needs - run.session.preparer.adapter(spec).build.capabilities
     reason = f"{spec} does not declare {', '.join(sorted(lacking))}"
     return pytest.param(spec, marks=pytest.mark.skipif(bool(lacking), reason=reason))

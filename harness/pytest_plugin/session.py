@@ -6,13 +6,13 @@ from typing import Any
 
 import pytest
 
-from harness.campaigns.conduct import Settings
-from harness.campaigns.piecemeal import Piecemeal
+from harness.campaigns.pytest_run import PytestRun
+from harness.campaigns.session import Settings
 from harness.core.errors import ExitCode, LabError, UsageError
 from harness.core.result import Result, Status
 from harness.core.run import Run
 
-RUN = pytest.StashKey[Piecemeal]()
+RUN = pytest.StashKey[PytestRun]()
 
 _SHARED = "harness_run"
 _LAB_FAULT = ("harness", "lab fault")
@@ -58,7 +58,7 @@ def pytest_configure(config: pytest.Config) -> None:
     )
     shared = getattr(config, "workerinput", {}).get(_SHARED)
     with as_usage():
-        run = config.stash[RUN] = Piecemeal(
+        run = config.stash[RUN] = PytestRun(
             settings,
             devices=option.harness_device,
             joining=Run.model_validate_json(shared) if shared else None,
@@ -90,14 +90,14 @@ def _is_lab_fault(report: pytest.TestReport) -> bool:
 class _Reporter:
     """The hooks of the one process that owns the run."""
 
-    def __init__(self, run: Piecemeal) -> None:
+    def __init__(self, run: PytestRun) -> None:
         self._run = run
         self._lab_faults = 0
         self._line: str | None = None
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
-        node.workerinput[_SHARED] = self._run.conductor.run.model_dump_json()
+        node.workerinput[_SHARED] = self._run.session.run.model_dump_json()
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._lab_faults += _is_lab_fault(report)

@@ -6,7 +6,7 @@ from typing import Any
 
 import pytest
 
-from harness.campaigns.piecemeal import DEFAULT_BUILD
+from harness.campaigns.pytest_run import DEFAULT_BUILD
 from harness.core.case import Case
 from harness.core.data import parse_seconds
 from harness.core.errors import HarnessError
@@ -46,7 +46,7 @@ class CaseItem(pytest.Item):
 
     def runtest(self) -> None:
         run = self.config.stash[RUN]
-        conclude(run.execute(self.case), run.conductor.run)
+        conclude(run.execute(self.case), run.session.run)
 
     def repr_failure(self, excinfo: pytest.ExceptionInfo[BaseException], style: Any = None) -> Any:
         if excinfo.errisinstance((AssertionError, HarnessError)):

@@ -5,8 +5,9 @@ from datetime import UTC
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
+from harness.core.record import Record
 from harness.core.result import Result, Status
-from harness.core.run import Record, Verdict
+from harness.core.run import Verdict
 from harness.report import wording
 from harness.report.text import printable
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from harness.core.digest import digest_of
 from harness.core.files import replace_file
-from harness.core.model import Reading
+from harness.core.record import Record
 from harness.core.result import Result
-from harness.core.run import Record
+from harness.core.workload import Reading
 
 
 @dataclass(frozen=True)

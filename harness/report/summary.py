@@ -6,8 +6,8 @@ from typing import Any
 from pydantic_core import to_json
 
 from harness.core.metrics import Latency
+from harness.core.record import Record
 from harness.core.result import Result
-from harness.core.run import Record
 from harness.report.wording import build_spec, converter_spec, place_ran, reason
 
 SCHEMA = 1

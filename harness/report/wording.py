@@ -8,8 +8,9 @@ from harness.core.case import Case
 from harness.core.compiled import HOST, OWN
 from harness.core.device import DeviceFacts
 from harness.core.figures import plural
+from harness.core.record import Record
 from harness.core.result import Outcome, Result, Status
-from harness.core.run import Record, Verdict
+from harness.core.run import Verdict
 
 VERDICT_WORDS = {Verdict.PASS: "Pass", Verdict.FAIL: "Fail", Verdict.ERROR: "No verdict"}
 
@@ -90,7 +91,8 @@ def cache_origin(case: Case) -> str:
 def place_ran(result: Result) -> Place | None:
     """In the words of the request: `opencl`, if that was asked for and any of its kernels ran."""
     ran, asked = result.place_ran, result.case.place
-    return asked if ran and asked.includes(ran) else ran
+    elsewhere = result.fell_back or result.outcome == Outcome.FELL_BACK or ran == Place.CPU
+    return ran if elsewhere or not ran else asked
 
 
 def gpus(facts: DeviceFacts | None) -> str | None:

@@ -6,8 +6,8 @@ from pathlib import Path
 from pydantic_core import to_json
 
 from harness.core.files import replace_file
+from harness.core.record import Record
 from harness.core.result import Result
-from harness.core.run import Record
 from harness.report.junit import junit
 from harness.report.pages import render
 from harness.report.samples import sheets

@@ -12,12 +12,13 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
+from harness.analysis.verdict import INTERRUPTED
 from harness.core.case import Case
 from harness.core.result import Outcome, Result, Status
 from harness.devices.health import DISK_FULL
-from harness.scheduler.case import INTERRUPTED, Context, Lost, not_run, run_case, set_aside
-from harness.scheduler.post import Post
-from harness.scheduler.station import TRANSIENT
+from harness.scheduler.case import Context, Lost, not_run, run_case, set_aside
+from harness.scheduler.fleet.local import TRANSIENT
+from harness.scheduler.fleet.runner import Runner
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +29,7 @@ _OF_ONE_DEVICE = (DISK_FULL, "permission-denied", "program-missing")  # another 
 
 def dispatch(
     cases: Sequence[Case],
-    stations: Mapping[str, Sequence[Post]],
+    runners: Mapping[str, Sequence[Runner]],
     context: Context,
     keep: Callable[[Result], None],
     *,
@@ -37,7 +38,7 @@ def dispatch(
 ) -> list[Result]:
     """Run the cases, hand each result to `keep` as it comes, and give them in the cases' order.
 
-    `stations` has, for each name, the device and then those that may stand in for it. No case
+    `runners` has, for each name, the device and then those that may stand in for it. No case
     starts after `budget` seconds. With `pooled`, the time of a case that turns out not to apply
     goes to the device's next one.
     """
@@ -46,22 +47,22 @@ def dispatch(
     for index, case in enumerate(cases):
         queues[case.device].append(index)
     results: dict[int, Result] = {}
-    shift = _Shift(len(queues))
+    working = _Working(len(queues))
 
     def serve(device: str) -> None:
-        team, spare = deque(stations[device]), 0.0
+        team, spare = deque(runners[device]), 0.0
         team[0].revive()
         for index in queues[device]:
             case = cases[index]
             if spare:
                 case = case.but(scenario=case.scenario.but(duration=case.scenario.duration + spare))
             if context.cancel.is_set():
-                result = not_run(case, stations[device][0], INTERRUPTED)
+                result = not_run(case, runners[device][0], INTERRUPTED)
             elif time.monotonic() >= deadline:
-                result = not_run(case, stations[device][0], "the time budget was used up")
+                result = not_run(case, runners[device][0], "the time budget was used up")
             else:
                 context.watcher.began(case)
-                result = _see_through(case, team, context, shift)
+                result = _see_through(case, team, context, working)
             unused = pooled and result.outcome == Outcome.NOT_APPLICABLE
             spare = case.scenario.duration if unused else 0
             keep(result)
@@ -75,7 +76,7 @@ def dispatch(
             context.cancel.set()
             raise
         finally:
-            shift.leave()
+            working.leave()
 
     context.watcher.planned(cases)
     with ThreadPoolExecutor(max_workers=max(1, len(queues))) as pool:
@@ -83,7 +84,7 @@ def dispatch(
     return [results[index] for index in range(len(cases))]
 
 
-class _Shift:
+class _Working:
     """Counts the devices at work. While there are any, waiting for a lost one costs nothing."""
 
     def __init__(self, working: int) -> None:
@@ -112,32 +113,32 @@ class _Shift:
                 self._working += 1
 
 
-def _see_through(case: Case, team: deque[Post], context: Context, shift: _Shift) -> Result:
+def _see_through(case: Case, team: deque[Runner], context: Context, working: _Working) -> Result:
     """The case's one result. `team[0]` is the device in use, and stays so until it fails."""
     lost: list[Lost] = []
     while True:
-        station = team[0]
-        was_down = station.down
-        result = run_case(case.but(device=station.device.name), station, context, lost)
+        runner = team[0]
+        was_down = runner.down
+        result = run_case(case.but(device=runner.device.name), runner, context, lost)
         if result.status != Status.ERROR:
             return result
-        if station.down and len(team) == 1 and not was_down:
-            log.warning("%s", station.down)
+        if runner.down and len(team) == 1 and not was_down:
+            log.warning("%s", runner.down)
         if result.attempts > len(lost):  # it got as far as the device
             kinds = (*TRANSIENT, *(_OF_ONE_DEVICE if len(team) > 1 else ()))
             if result.findings[0].kind not in kinds or result.attempts >= ATTEMPTS:
                 return result
-        elif not station.down:
+        elif not runner.down:
             return result  # the fault is the host's
         team.rotate(-1)
-        if not (_choose(team) or shift.wait_for(lambda: _choose(team, revive=True))):
+        if not (_choose(team) or working.wait_for(lambda: _choose(team, revive=True))):
             return result
         if result.attempts > len(lost):
             log.warning("%s Trying %s again.", result.reason, case.id)
             lost.append(set_aside(result, context.folder))
 
 
-def _choose(team: deque[Post], *, revive: bool = False) -> bool:
+def _choose(team: deque[Runner], *, revive: bool = False) -> bool:
     """Bring to the front a device that is not down, if there is one."""
     for _ in range(len(team)):
         if not team[0].down or (revive and team[0].revive()):

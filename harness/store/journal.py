@@ -11,8 +11,9 @@ from pydantic import ValidationError
 from harness.core.data import Frozen
 from harness.core.errors import UsageError
 from harness.core.files import replace_file, writing
+from harness.core.record import Record
 from harness.core.result import Result
-from harness.core.run import Record, Run
+from harness.core.run import Run
 
 RUN_FILE = "run.json"
 RESULTS_FILE = "results.jsonl"

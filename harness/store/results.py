@@ -12,8 +12,9 @@ from sqlalchemy.dialects import postgresql, sqlite
 from harness.config.shared import load_shared
 from harness.core.cache import home_dir
 from harness.core.errors import UsageError
+from harness.core.record import Record
 from harness.core.result import Outcome, Result, Status
-from harness.core.run import Record, Run
+from harness.core.run import Run
 from harness.store import journal
 from harness.store.database import Database
 from harness.store.schema import results, runs

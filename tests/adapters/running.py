@@ -2,7 +2,7 @@
 
 import onnx
 
-from harness.campaigns.conduct import Settings
+from harness.campaigns.session import Settings
 from harness.campaigns.stress import stress
 from harness.campaigns.target import Target
 

@@ -5,14 +5,17 @@ import numpy as np
 import pytest
 
 from harness.agent.execute import execute
-from harness.agent.job import Job
 from harness.agent.shells import native_worker, python_worker
 from harness.analysis.judge import judge
 from harness.core.build import Capability
 from harness.core.device import Device
-from harness.core.model import Sample, Tolerance, Workload
+from harness.core.result import Provenance
 from harness.core.scenario import Scenario
+from harness.core.tolerance import Tolerance
+from harness.core.workload import Sample, Workload
 from harness.devices.connect import connect
+from harness.scheduler.case import result_of
+from tests import records
 
 DOUBLING = [np.arange(12, dtype=np.float32).reshape(3, 4) + 20 * number for number in range(5)]
 
@@ -50,19 +53,18 @@ class Rig:
             source = Path(__file__).with_name("doubler.c")
             worker = native_worker("doubler", self.connection.facts.abi, [source])
         options = {"defect": defect, "at": str(at)}
-        return Job(
-            worker=worker,
-            artifact=self.model,
-            workload=self.workload,
-            scenario=Scenario(**{"name": "test", "options": options, "checks": (), **scenario}),
-            capabilities=set(Capability) - set(lacks),
+        fields = {"name": "test", "options": options, "checks": (), **scenario}
+        return records.prepared(
+            worker, self.model, self.workload, Scenario(**fields), set(Capability) - set(lacks)
         )
 
-    def observe(self, job, **keywords):
-        return execute(self.connection, job, self.folder / "case", **keywords)
+    def observe(self, prepared, **keywords):
+        return execute(self.connection, prepared, self.folder / "case", **keywords)
 
-    def judge(self, job, **keywords):
-        return judge(self.observe(job, **keywords), job.scenario, job.capabilities)
+    def judge(self, prepared, **keywords):
+        seen, case = self.observe(prepared, **keywords), prepared.case
+        judgement = judge(seen, case, prepared.build.capabilities, prepared.place)
+        return result_of(case, Provenance(), judgement)
 
     def __call__(self, *arguments, **keywords):
         return self.judge(self.job(*arguments, **keywords))

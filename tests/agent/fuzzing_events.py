@@ -66,7 +66,7 @@ def batches(folder):
     """Any error but a LabError is a finding."""
     with connect(Device(name="local", transport="local", workdir=f"{folder}/device")) as device:
         rig = Rig(device, folder)
-        cases = [_recorded(rig, rig.job(**each).but(keep_outputs=True)) for each in _CASES]
+        cases = [_recorded(rig, rig.job(**each)) for each in _CASES]
 
     def one(rng):
         job, events, tensors = rng.choice(cases)

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 from harness.agent.execute import end_leftovers
-from harness.agent.job import Subject
 from harness.config.reader import read
 from harness.config.suites import SHIPPED
 from harness.core.build import Capability
@@ -41,7 +40,7 @@ def test_a_sound_runtime_passes_with_every_output_checked(rig, scenario):
 
 
 def test_with_no_duration_each_sample_runs_once_and_its_answer_can_be_kept(rig):
-    observation = rig.observe(rig.job().but(keep_outputs=True))
+    observation = rig.observe(rig.job())
     assert sum(tick.inferences for tick in observation.ticks) == 5
     for (output,), sample in zip(observation.outputs, rig.workload.samples, strict=True):
         assert np.array_equal(np.load(output), np.load(sample.goldens[0]))
@@ -76,7 +75,7 @@ def test_overlap_tells_turns_from_calls_at_once(rig, predictor, together):
 
 def test_each_of_several_models_is_checked_against_its_own_goldens(rig):
     x = np.ones((3, 4), np.float32)
-    other = Subject(artifact=rig.model, workload=rig.samples([({"x": x}, [3 * x])]))
+    other = rig.job().model.but(workload=rig.samples([({"x": x}, [3 * x])]))
     metrics = rig.judge(rig.job().but(beside=[other])).metrics
     assert (metrics.checked, metrics.wrong) == (6, 1)
 

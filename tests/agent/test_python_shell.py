@@ -38,7 +38,7 @@ def test_named_inputs_and_outputs_of_every_type_are_compared(rig):
 
 
 def test_an_output_larger_than_expected_arrives_whole(rig):
-    job = rig.job(backend=backend("return [np.arange(500_000)]")).but(keep_outputs=True)
+    job = rig.job(backend=backend("return [np.arange(500_000)]"))
     assert np.load(rig.observe(job).outputs[0][0])[-1] == 499_999
 
 

@@ -1,7 +1,7 @@
 import pytest
 from scipy.stats import binom
 
-from harness.analysis.binomial import lower_bound, more_needed, upper_bound
+from harness.analysis.statistics.binomial import lower_bound, more_needed, upper_bound
 
 
 @pytest.mark.parametrize(("failures", "trials"), [(0, 59), (1, 10), (7, 3000)])

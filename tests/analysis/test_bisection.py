@@ -3,7 +3,7 @@ from random import Random
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.analysis.bisection import Answer, first_bad
+from harness.analysis.statistics.bisection import Answer, first_bad
 
 
 def search(count, culprit, *, rate=1, untestable=(), seed=0):

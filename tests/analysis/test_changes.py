@@ -1,6 +1,6 @@
 import pytest
 
-from harness.analysis.changes import change
+from harness.analysis.matrix.changes import change
 from harness.core.case import Expectation
 from tests.records import build, lab_fault, latency, metrics, result
 

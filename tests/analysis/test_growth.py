@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from harness.analysis.growth import detect_growth, is_growing
+from harness.analysis.detectors.growth import detect_growth, is_growing
 from harness.core.observation import Observation, Usage
 from harness.core.scenario import Check
 

@@ -3,8 +3,8 @@ from itertools import product
 from hypothesis import given
 from hypothesis import strategies as st
 
-from harness.analysis.rules import rules
-from harness.analysis.versions import ranks
+from harness.analysis.matrix.rules import rules
+from harness.analysis.matrix.versions import ranks
 from harness.report.matrix.story import sentence
 from tests.records import result
 

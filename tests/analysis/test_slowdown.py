@@ -1,7 +1,7 @@
 import random
 
+from harness.analysis.detectors.slowdown import detect_slowdown, is_slowing
 from harness.analysis.histograms import bounds
-from harness.analysis.slowdown import detect_slowdown, is_slowing
 from harness.core.observation import Control, Histogram, Observation, Tick
 from harness.core.scenario import Check
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from harness.analysis import speed
-from harness.analysis.starts import entries, references
+from harness.analysis.statistics import speed
+from harness.analysis.statistics.starts import entries, references
 from tests.records import case, metrics, result
 
 

@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 
 from harness.analysis.tasks import accuracy, readings
-from harness.core.model import Model, Sample, Task, Tolerance, Workload
+from harness.core.model import Model, Task
+from harness.core.tolerance import Tolerance
+from harness.core.workload import Sample, Workload
 
 RNG = np.random.default_rng(0)
 

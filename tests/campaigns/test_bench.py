@@ -45,16 +45,19 @@ def test_a_wrong_build_fails_and_is_not_timed(in_process, tmp_path):
 
 
 class Phone:
-    """Stands in for a conductor, with a phone that warms and cools as it is told."""
+    """Stands in for a session, with a phone that warms and cools as it is told."""
 
     def __init__(self, milliseconds, celsius=()):
         self._milliseconds, self._celsius = milliseconds, iter(celsius)
-        self.facts = SimpleNamespace(android=True)
+        self.scheduler = self
         self.cancel = threading.Event()
         self.events = []
 
-    def connection(self, _device):
-        return self
+    def facts(self, _device):
+        return SimpleNamespace(android=True)
+
+    def ask(self, _device, question):
+        return question(self)
 
     def health(self):
         self.events.append(celsius := next(self._celsius, 30))

@@ -11,7 +11,7 @@ from harness.adapters.intree.trees import WORKING_TREE
 from harness.campaigns.bisect.builds import history
 from harness.campaigns.bisect.graph import bisect_graph
 from harness.campaigns.bisect.search import Method
-from harness.campaigns.conduct import Settings
+from harness.campaigns.session import Settings
 from harness.campaigns.target import Target
 from harness.core.errors import UsageError
 from tests.tiny_models import onnx_file

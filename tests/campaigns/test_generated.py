@@ -3,7 +3,7 @@ import json
 import onnx
 import pytest
 
-from harness.campaigns.conduct import Settings
+from harness.campaigns.session import Settings
 from harness.campaigns.stress import stress
 from harness.campaigns.target import Target
 from harness.core.errors import UsageError

@@ -4,8 +4,9 @@ import pytest
 
 from harness.core.case import Case
 from harness.core.model import Model
+from harness.core.record import Record
 from harness.core.result import Result
-from harness.core.run import Record, Run
+from harness.core.run import Run
 from harness.core.scenario import ONCE
 
 NOW = datetime.now(UTC)

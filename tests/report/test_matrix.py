@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from harness.analysis.changes import Past
+from harness.analysis.matrix.changes import Past
 from harness.campaigns.matrix import past
 from harness.core.case import Expectation
 from harness.core.finding import Finding

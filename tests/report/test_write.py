@@ -7,7 +7,7 @@ from PIL import Image
 
 from harness.core.case import Expectation
 from harness.core.finding import Finding
-from harness.core.model import Reading
+from harness.core.workload import Reading
 from harness.report.wording import reason
 from harness.report.write import write_report
 from tests.records import HOSTILE, lab_fault, metrics, record, result

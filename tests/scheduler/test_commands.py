@@ -9,7 +9,7 @@ import time
 import pytest
 
 from harness.lab.lab import namespace_trouble
-from harness.scheduler.lease import turns
+from harness.scheduler.leases.lease import turns
 from harness.store.results import Store
 from tests import toy
 

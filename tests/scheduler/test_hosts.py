@@ -8,24 +8,25 @@ import time
 
 import pytest
 
-from harness.campaigns.conduct import Settings, conduct
+from harness.campaigns.session import Settings, open_session
 from harness.config.shared import Tls, load_shared
 from harness.core.case import Case
 from harness.core.errors import LabError, UsageError
-from harness.core.model import Model, Sample
+from harness.core.model import Model
 from harness.core.scenario import Scenario
+from harness.core.workload import Sample
 from harness.lab import mishaps
 from harness.lab.lab import Lab
 from harness.scheduler.cancel import in_background
-from harness.scheduler.fleet import reachable, sightings
+from harness.scheduler.fleet.reach import reachable, statuses
 from harness.store.results import Store
 from tests import toy
 
 pytest.importorskip("temporalio", reason="needs the extra: pip install '.[shared]'")
 
 from benchmarks.chaos import agents, chaos
-from harness.scheduler.hosts import errand
-from harness.scheduler.hosts.depot import Depot
+from harness.scheduler.hosts import workflow
+from harness.scheduler.hosts.files import SharedFiles
 from harness.scheduler.hosts.host import serve
 
 
@@ -63,25 +64,25 @@ def case(folder, seconds):
 
 
 def test_a_host_that_comes_back_late_cannot_give_the_result_that_it_lost(shared, tmp_path):
-    with conduct("test", Settings()) as conductor:
-        assert conductor.devices["small-board"].served_by == "host-a"
-        work = in_background(lambda: conductor.execute([case(tmp_path, 2)]))
+    with open_session("test", Settings()) as session:
+        assert session.devices["small-board"].served_by == "host-a"
+        work = in_background(lambda: session.execute([case(tmp_path, 2)]))
         until(lambda: work.done() or agents(shared, "small-board"))
         with mishaps.frozen_server(shared, "host-a"):
             time.sleep(load_shared().heartbeat + 2)
-            assert sightings([conductor.devices["small-board"]])[0].state == "orphaned"
+            assert statuses([session.devices["small-board"]])[0].state == "orphaned"
         (result,) = work.result()
     assert (result.status, result.attempts) == ("pass", 2)
     assert "lost with the host" in result.warnings[0]
-    assert result.logs and all((conductor.run.folder / log).exists() for log in result.logs)
-    assert Store(load_shared().database).record(conductor.run.id).results == (result,)
+    assert result.logs and all((session.run.folder / log).exists() for log in result.logs)
+    assert Store(load_shared().database).record(session.run.id).results == (result,)
 
 
 def test_cancelling_a_run_stops_the_device_of_another_host(shared, tmp_path):
-    with conduct("test", Settings()) as conductor:
-        work = in_background(lambda: conductor.execute([case(tmp_path, 3600)]))
+    with open_session("test", Settings()) as session:
+        work = in_background(lambda: session.execute([case(tmp_path, 3600)]))
         until(lambda: work.done() or agents(shared, "small-board"))
-        conductor.cancel.set()
+        session.cancel.set()
         assert work.result()[0].status == "skip"
     until(lambda: not agents(shared, "small-board"))
 
@@ -118,7 +119,7 @@ def test_temporal_is_reached_through_mutual_tls(shared, require, tmp_path):
         address = f"127.0.0.1:{server.sockets[0].getsockname()[1]}"
         try:
             secured = settings.but(temporal=address, tls=Tls(ca="ca", server_name="lab", **tls))
-            return await (await errand.connect(secured)).service_client.check_health()
+            return await (await workflow.connect(secured)).service_client.check_health()
         finally:
             server.close()
 
@@ -139,7 +140,7 @@ def test_a_short_chaos_run_loses_nothing(shared, tmp_path):
 
 def test_files_travel_by_content_and_damage_is_seen(tmp_path):
     (tmp_path / "x.npy").write_bytes(b"tensor")
-    depot = Depot(f"file://{tmp_path}/depot")
+    depot = SharedFiles(f"file://{tmp_path}/depot")
     digest = depot.send(Sample(name="a", inputs={"x": tmp_path / "x.npy"}))
     arrived = depot.receive(digest, Sample, tmp_path).inputs["x"]
     assert (arrived.name, arrived.read_bytes()) == ("x.npy", b"tensor")

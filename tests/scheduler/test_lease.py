@@ -8,13 +8,13 @@ import pytest
 from harness.core.device import Device, DeviceFacts
 from harness.core.locks import held
 from harness.scheduler.cancel import CancelledError, in_background
-from harness.scheduler.lease import Claim, Desk, Reservation, Ticket, turns
+from harness.scheduler.leases.lease import DeviceQueue, Requester, Reservation, Ticket, turns
 
 NEVER = threading.Event()
 
 
 def lease(case, cancel=NEVER, **claim):
-    return Desk("phone").lease(Claim(**claim), "phone", case, cancel)
+    return DeviceQueue("phone").lease(Requester(**claim), "phone", case, cancel)
 
 
 def queue_up(order, case, **keys):
@@ -25,7 +25,7 @@ def queue_up(order, case, **keys):
             order.append(case)
 
     future = in_background(wait)
-    while not future.done() and case not in [each.case for each in Desk("phone").queue]:
+    while not future.done() and case not in [each.case for each in DeviceQueue("phone").queue]:
         time.sleep(0.005)
     return future
 
@@ -51,7 +51,7 @@ def test_turns_go_by_priority_and_then_by_arrival():
 
 
 def test_the_nightly_run_does_not_slip_in_between_a_persons_cases(monkeypatch):
-    monkeypatch.setattr("harness.scheduler.lease._GRACE_SECONDS", 1000)
+    monkeypatch.setattr("harness.scheduler.leases.lease._GRACE_SECONDS", 1000)
     order = []
     with lease("first"):
         night = queue_up(order, "night", priority="low")
@@ -65,10 +65,10 @@ def test_the_nightly_run_does_not_slip_in_between_a_persons_cases(monkeypatch):
 def test_a_waiter_that_is_stopped_holds_nobody_up(home):
     path = home / "leases/phone/queue/stopped.json"
     with held(path, Ticket(case="stopped", since=datetime.now(UTC)).model_dump_json()):
-        assert len(Desk("phone").queue) == 1
+        assert len(DeviceQueue("phone").queue) == 1
         os.utime(path, (0, 0))
         with lease("behind"):
-            assert Desk("phone").holder.case == "behind"
+            assert DeviceQueue("phone").holder.case == "behind"
 
 
 def test_a_cancelled_waiter_leaves_the_queue():
@@ -78,17 +78,17 @@ def test_a_cancelled_waiter_leaves_the_queue():
         cancel.set()
         with pytest.raises(CancelledError):
             waiting.result()
-        assert Desk("phone").queue == []
+        assert DeviceQueue("phone").queue == []
 
 
 def test_a_reservation_lets_its_user_past_the_queue_until_it_expires():
-    order, desk = [], Desk("phone")
+    order, queue = [], DeviceQueue("phone")
     mine = Reservation(user="me", until=datetime.now(UTC) + timedelta(hours=1))
-    assert desk.reserve(mine) == mine
-    assert desk.reserve(mine.but(user="you")) == mine
+    assert queue.reserve(mine) == mine
+    assert queue.reserve(mine.but(user="you")) == mine
     yours = queue_up(order, "yours", user="you", priority="high")
     queue_up(order, "mine", user="me").result()
-    desk.reserve(mine.but(until=datetime.now(UTC)))
+    queue.reserve(mine.but(until=datetime.now(UTC)))
     yours.result()
     assert order == ["mine", "yours"]
 
@@ -106,5 +106,9 @@ def test_two_entries_for_one_phone_share_a_desk_even_while_it_is_away():
     facts = DeviceFacts(abi="arm64-v8a", unit="A1")
     cable = Device(name="cable", transport="adb", serial="A1")
     radio = Device(name="radio", transport="adb", address="phone:5555")
-    assert Desk.of(cable, facts).key == Desk.of(radio, facts).key == Desk.remembered(radio).key
-    assert Desk.of(cable, facts.but(unit="B2")).key != Desk.remembered(radio).key
+    assert (
+        DeviceQueue.of(cable, facts).key
+        == DeviceQueue.of(radio, facts).key
+        == DeviceQueue.remembered(radio).key
+    )
+    assert DeviceQueue.of(cable, facts.but(unit="B2")).key != DeviceQueue.remembered(radio).key

@@ -7,7 +7,7 @@ from shlex import quote
 import pytest
 
 from benchmarks.chaos import Overlaps, agents, chaos
-from harness.campaigns.conduct import Settings, conduct
+from harness.campaigns.session import Settings, open_session
 from harness.core.case import Case
 from harness.core.device import Device
 from harness.core.errors import LabError
@@ -16,8 +16,8 @@ from harness.core.scenario import ONCE, Scenario
 from harness.devices import recovery
 from harness.devices.connect import connect
 from harness.lab import mishaps
-from harness.scheduler import attempt
-from harness.scheduler.survey import survey
+from harness.scheduler.fleet.survey import survey
+from harness.scheduler.observe import attempt
 from harness.scheduler.watcher import Watcher
 from tests import toy
 
@@ -43,11 +43,11 @@ def run(tmp_path, monkeypatch):
 
     def run(*wanted, entries=None, scenario=ONCE, count=1, act=lambda: None, **keys):
         (tmp_path / "devices.yaml").write_text(json.dumps({"devices": entries or {}}))
-        with conduct("test", Settings(out=tmp_path / "out", watcher=Saboteur(act))) as conductor:
-            return conductor.execute(
+        with open_session("test", Settings(out=tmp_path / "out", watcher=Saboteur(act))) as session:
+            return session.execute(
                 [
                     Case(device=device, model=model, scenario=scenario, repeat=n, **keys)
-                    for device in conductor.select(wanted)
+                    for device in session.select(wanted)
                     for n in range(count)
                 ]
             )
@@ -60,13 +60,14 @@ def losing(monkeypatch):
     """Has the agent vanish wherever `lose(device's name)` says so."""
 
     def arrange(lose):
-        def try_job(case, job, bench, **keys):
+        def checked_run(prepared, leased):
+            case = prepared.case
             if lose(case.device):
                 raise LabError(f"{case.device}: the agent vanished.", kind="agent-lost")
-            return real(case, job, bench, **keys)
+            return real(prepared, leased)
 
-        real = attempt.try_job
-        monkeypatch.setattr(attempt, "try_job", try_job)
+        real = attempt.checked_run
+        monkeypatch.setattr(attempt, "checked_run", checked_run)
 
     return arrange
 
@@ -182,7 +183,7 @@ def test_the_power_is_cycled_when_nothing_else_helps(run, switch):
 
 def test_a_lost_device_is_waited_for_while_others_work(run, switch, monkeypatch):
     monkeypatch.setattr("harness.scheduler.dispatch._LOOK_SECONDS", 0.01)
-    monkeypatch.setattr("harness.scheduler.station._CHECK_SECONDS", 0)
+    monkeypatch.setattr("harness.scheduler.fleet.local._CHECK_SECONDS", 0)
     entries = {"dark": {"transport": "local", "reconnect": 0}}
     results = run("dark", "local", entries=entries, scenario=BUSY, act=switch.touch)
     assert [result.status for result in results] == ["pass", "pass"]
@@ -195,7 +196,7 @@ def test_a_hot_phone_is_left_to_cool_and_a_flat_one_is_not_used(run, lab, monkey
             assert run("pixel8")[0].findings[0].kind == "device-battery"
             phone.run("dumpsys battery reset; dumpsys battery set temp 600")
             monkeypatch.setattr(
-                "harness.scheduler.station.Station._pause",
+                "harness.scheduler.fleet.local.LocalRunner._pause",
                 lambda *_: phone.run("dumpsys battery reset"),
             )
             assert run("pixel8")[0].status == "pass"

@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from harness.core.errors import UsageError
-from harness.scheduler.retention import keep_forever, prune, size_limit
+from harness.scheduler.runs.retention import keep_forever, prune, size_limit
 from harness.store.results import Store
 from tests import records
 

@@ -1,10 +1,10 @@
 import pytest
 
-from harness.campaigns.conduct import Settings, conduct
+from harness.campaigns.session import Settings, open_session
 from harness.core.device import Device, DeviceFacts
 from harness.core.errors import LabError, UsageError
-from harness.scheduler.reservations import reserve
-from harness.scheduler.selection import parse
+from harness.scheduler.fleet.selection import parse
+from harness.scheduler.leases.reservations import reserve
 
 PHONE = Device(name="pixel8", transport="adb", tags=["android", "fast"])
 FACTS = DeviceFacts(abi="arm64-v8a", android=True, api=34, model="Pixel 8", memory_bytes=8 << 30)
@@ -48,8 +48,8 @@ def test_probed_facts_pick_one_free_device_or_all(lab, tmp_path, monkeypatch):
     monkeypatch.setenv("HARNESS_USER", "somebody")
     reserve("arm64-board", None, 60, "")
     monkeypatch.setenv("HARNESS_USER", "me")
-    with conduct("test", Settings()) as conductor:
-        assert conductor.select(["name=arm*,abi=arm*"]) == ["armv7-board"]
-        assert conductor.select(["all:arm*", "local"]) == ["arm64-board", "armv7-board", "local"]
+    with open_session("test", Settings()) as session:
+        assert session.select(["name=arm*,abi=arm*"]) == ["armv7-board"]
+        assert session.select(["all:arm*", "local"]) == ["arm64-board", "armv7-board", "local"]
         with pytest.raises(LabError, match="no device matches"):
-            conductor.select(["android,api>=99"])
+            session.select(["android,api>=99"])

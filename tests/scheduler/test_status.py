@@ -1,12 +1,12 @@
 import pytest
 
-from harness.campaigns.conduct import Settings, conduct
+from harness.analysis.verdict import flakiness
+from harness.campaigns.session import Settings, open_session
 from harness.core.case import Case, Expectation
 from harness.core.finding import Finding
 from harness.core.model import Model
 from harness.core.result import Judgement
 from harness.core.scenario import ONCE
-from harness.scheduler.status import flakiness
 from tests import toy
 
 WRONG = "y += 1"
@@ -37,15 +37,15 @@ def test_neither_an_expectation_nor_a_rerun_hides_a_surprise(
     model = Model(name="toy", exports={"onnx": toy.model(tmp_path)[1]}, shapes={"x": "1,16"})
     build = toy.backend(tmp_path, defect)[1]
     case = Case(device="local", model=model, scenario=ONCE, build=build, reruns=1, expect=expect)
-    with conduct("test", Settings()) as conductor:
-        (result,) = conductor.execute([case])
+    with open_session("test", Settings()) as session:
+        (result,) = session.execute([case])
     assert (result.status, [finding.kind for finding in result.findings]) == (status, kinds)
     assert result.attempts == (2 if kinds else 1)
 
 
 def test_a_refusal_for_another_reason_is_flaky():
     def refusal(kind):
-        return Judgement(outcome="refused", findings=[Finding(kind=kind, message="")])
+        return Judgement(symptoms=["error"], findings=[Finding(kind=kind, message="")])
 
     assert flakiness(refusal("op-unsupported"), refusal("op-unsupported")) is None
     assert flakiness(refusal("op-unsupported"), refusal("out-of-memory")).kind == "flaky"

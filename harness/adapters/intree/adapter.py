@@ -12,7 +12,7 @@ from harness.adapters.intree import caches, trees
 from harness.adapters.intree.recipe import manifest_of, recipe
 from harness.agent.shells import native_worker
 from harness.agent.worker import Worker
-from harness.core.build import Artifact, Build, Capability, Place, Precision
+from harness.core.build import USUAL_PLACES, Artifact, Build, Capability, Place, Precision
 from harness.core.cache import cached
 from harness.core.compiled import CACHE_FILE, Chip
 from harness.core.device import Device, DeviceFacts
@@ -59,7 +59,7 @@ class InTree(Adapter):
             sha256=tree_digest(self.tree),
             capabilities=_CAPABILITIES,
         )
-        self.places = tuple(Place) if "places" in self._manifest else (Place.CPU,)
+        self.places = USUAL_PLACES if "places" in self._manifest else (Place.CPU,)
         self.caches = self._manifest.get("caches", False)
 
     @property
@@ -69,7 +69,9 @@ class InTree(Adapter):
     def worker(self, device: Device, facts: DeviceFacts) -> Worker:
         return self._worker(facts.abi, Libc.STATIC)
 
-    def opencl_worker(self, device: Device, facts: DeviceFacts) -> Worker:
+    def worker_for(self, place: Place, device: Device, facts: DeviceFacts) -> Worker:
+        if place == Place.CPU:
+            return self.worker(device, facts)
         """Where no program can load a driver, the static worker says that it has no OpenCL."""
         return self._worker(facts.abi, facts.driver_libc)
 

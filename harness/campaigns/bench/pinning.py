@@ -4,19 +4,19 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
-from harness.campaigns.conduct import Conductor
+from harness.campaigns.session import Session
 from harness.core.case import Case
 from harness.core.errors import LabError, UsageError
 
 _RANGE = r"(\d{1,3})(?:-(\d{1,3}))?"
 
 
-def pinned(conductor: Conductor, cases: Sequence[Case], cpus: str) -> list[Case]:
+def pinned(session: Session, cases: Sequence[Case], cpus: str) -> list[Case]:
     """`auto` gives a case the last cores, one for each thread: big cores are numbered last."""
     if cpus.lower() == "any":
         return list(cases)
     named = () if cpus.lower() == "auto" else cores(cpus)
-    allowed = {name: _allowed(conductor, name) for name in {case.device for case in cases}}
+    allowed = {name: _allowed(session, name) for name in {case.device for case in cases}}
     for device, offered in allowed.items():
         if offered and (missing := set(named) - set(offered)):
             raise UsageError(f"--cpus: {device} offers the cores {offered}, not {min(missing)}.")
@@ -38,12 +38,14 @@ def cores(text: str) -> tuple[int, ...]:
     return tuple(sorted({core for each in ranges for core in each}))
 
 
-def _allowed(conductor: Conductor, device: str) -> tuple[int, ...]:
+def _allowed(session: Session, device: str) -> tuple[int, ...]:
     with suppress(LabError):  # the first start meets the same fault, and records it
-        status = conductor.connection(device).run("cat /proc/self/status").text
+        status = session.scheduler.ask(device, lambda it: it.run("cat /proc/self/status")).text
         if found := re.search(r"Cpus_allowed_list:\s*([\d,-]+)", status):
             # The list may name cores that could be plugged in, and are not.
-            online = conductor.connection(device).run("cat /sys/devices/system/cpu/online")
+            online = session.scheduler.ask(
+                device, lambda it: it.run("cat /sys/devices/system/cpu/online")
+            )
             usable = set(cores(found[1])) & set(cores(found[1] if online.status else online.text))
             return tuple(sorted(usable))
     return ()

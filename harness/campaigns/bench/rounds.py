@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from harness.analysis.speed import FEWEST_PAIRS, Ratio, compare
-from harness.analysis.starts import references
+from harness.analysis.statistics.speed import FEWEST_PAIRS, Ratio, compare
+from harness.analysis.statistics.starts import references
 from harness.campaigns.bench.pinning import pinned
-from harness.campaigns.conduct import Conductor
+from harness.campaigns.session import Session
 from harness.core.case import Case
 from harness.core.errors import LabError
 from harness.core.result import Result, Status
@@ -37,13 +37,13 @@ class Effort:
     cpus: str = "auto"  # or "any", or a list such as "4-7"
 
 
-def interleave(conductor: Conductor, cases: Sequence[Case], effort: Effort) -> list[list[Result]]:
+def interleave(session: Session, cases: Sequence[Case], effort: Effort) -> list[list[Result]]:
     """Each case's starts, round by round. A case that does not pass is not started again.
 
     Round 0 is not timed. It builds and stages everything, and takes the profile.
     """
-    cases = pinned(conductor, cases, effort.cpus)
-    starts = [[first] for first in conductor.execute([_profiled(case) for case in cases])]
+    cases = pinned(session, cases, effort.cpus)
+    starts = [[first] for first in session.execute([_profiled(case) for case in cases])]
     devices = {case.device for case in cases}
     deadline = time.monotonic() + effort.duration
     for round_ in range(1, (effort.rounds or MOST_ROUNDS) + 1):
@@ -51,10 +51,10 @@ def interleave(conductor: Conductor, cases: Sequence[Case], effort: Effort) -> l
         enough = effort.rounds is None and round_ > FEWEST_PAIRS
         if enough and (time.monotonic() > deadline or _settled(cases, starts, going)):
             break
-        deadline += sum(_rest(conductor, device, effort.celsius) for device in devices if going)
-        if conductor.cancel.is_set() or not going:
+        deadline += sum(_rest(session, device, effort.celsius) for device in devices if going)
+        if session.cancel.is_set() or not going:
             break
-        results = conductor.execute([cases[index].but(repeat=round_) for index in going])
+        results = session.execute([cases[index].but(repeat=round_) for index in going])
         for index, result in zip(going, results, strict=True):
             starts[index].append(result)
     return starts
@@ -79,26 +79,25 @@ def _is_narrow(ratio: Ratio | None) -> bool:
     return math.log(ratio.high / ratio.low) <= max(_NARROW, _CLEAR * abs(math.log(ratio.value)))
 
 
-def _rest(conductor: Conductor, device: str, celsius: float) -> float:
+def _rest(session: Session, device: str, celsius: float) -> float:
     """Waits for a phone to cool and charge, and gives the seconds waited."""
     began = time.monotonic()
-    while obstacle := _obstacle(conductor, device, celsius):
+    while obstacle := _obstacle(session, device, celsius):
         if time.monotonic() - began > _REST_SECONDS:
             raise LabError(
                 f"{device} cannot be timed: after {_REST_SECONDS // 60} minutes {obstacle}. "
                 "Cool or charge it, or allow more with --cool-to."
             )
         log.info("%s: waiting, as %s", device, obstacle)
-        if conductor.cancel.wait(_REST_POLL_SECONDS):
+        if session.cancel.wait(_REST_POLL_SECONDS):
             break
     return time.monotonic() - began
 
 
-def _obstacle(conductor: Conductor, device: str, celsius: float) -> str | None:
+def _obstacle(session: Session, device: str, celsius: float) -> str | None:
     with suppress(LabError):  # the next start meets the same fault, and records it
-        connection = conductor.connection(device)
-        if connection.facts.android:
-            health = connection.health()
+        if session.scheduler.facts(device).android:
+            health = session.scheduler.ask(device, lambda connection: connection.health())
             if health.battery_celsius is not None and health.battery_celsius > celsius:
                 return f"its battery is at {health.battery_celsius:g} °C, above {celsius:g}"
             if health.battery_percent is not None and health.battery_percent < _LEAST_BATTERY:

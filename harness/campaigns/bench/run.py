@@ -7,12 +7,12 @@ import numpy as np
 
 from harness.campaigns.bench.rounds import TURN, Effort, interleave
 from harness.campaigns.bench.sweep import Sweep
-from harness.campaigns.conduct import Conductor, Settings, conduct
+from harness.campaigns.session import Session, Settings, open_session
 from harness.campaigns.target import Target
 from harness.core.case import Case
 from harness.core.data import Shape
 from harness.core.errors import LabError, UsageError
-from harness.core.run import Record
+from harness.core.record import Record
 from harness.report.bench.write import write_bench_report
 
 
@@ -24,23 +24,23 @@ def bench(
     effort: Effort | None = None,
 ) -> Record:
     """The first target is the reference. The record has a result for each process start."""
-    with conduct("bench", settings) as conductor:
-        cases = list(_cases(conductor, targets, sweep or Sweep()))
+    with open_session("bench", settings) as session:
+        cases = list(_cases(session, targets, sweep or Sweep()))
         try:
-            interleave(conductor, cases, effort or Effort())
+            interleave(session, cases, effort or Effort())
         except LabError:
-            conductor.cancel.set()
-            write_bench_report(conductor.finish())
+            session.cancel.set()
+            write_bench_report(session.finish())
             raise
-        record = conductor.finish()
+        record = session.finish()
         write_bench_report(record)
     return record
 
 
-def _cases(conductor: Conductor, targets: Sequence[Target], sweep: Sweep) -> Iterator[Case]:
+def _cases(session: Session, targets: Sequence[Target], sweep: Sweep) -> Iterator[Case]:
     """The builds at one setting are neighbours, so that they meet the device in the same state."""
-    for builds in zip(*(target.cases(conductor, [TURN]) for target in targets), strict=True):
-        usual = _picture_shapes(conductor, builds[0]) if sweep.size else {}
+    for builds in zip(*(target.cases(session, [TURN]) for target in targets), strict=True):
+        usual = _picture_shapes(session, builds[0]) if sweep.size else {}
         seen: Counter[str] = Counter()
         for setting in zip(*(sweep.over(case, usual) for case in builds), strict=True):
             for case in setting:
@@ -52,8 +52,8 @@ def _cases(conductor: Conductor, targets: Sequence[Target], sweep: Sweep) -> Ite
                     yield case
 
 
-def _picture_shapes(conductor: Conductor, case: Case) -> dict[str, Shape]:
-    inputs = conductor.workbench.workload(case).samples[0].inputs
+def _picture_shapes(session: Session, case: Case) -> dict[str, Shape]:
+    inputs = session.preparer.workload(case).samples[0].inputs
     shapes = {name: np.load(path, mmap_mode="r").shape for name, path in inputs.items()}
     if pictures := {name: shape for name, shape in shapes.items() if len(shape) == 4}:
         return pictures

@@ -6,11 +6,11 @@ from functools import partial
 from harness.adapters.intree.trees import commits, releases
 from harness.adapters.paddlelite.adapter import RELEASES as PADDLELITE_RELEASES
 from harness.campaigns.bisect.search import Method, Search, bisect
-from harness.campaigns.conduct import Settings
+from harness.campaigns.session import Settings
 from harness.campaigns.target import Target
 from harness.core.case import Case
 from harness.core.errors import UsageError
-from harness.core.run import Record
+from harness.core.record import Record
 
 _WORKING_TREE = "intree"
 
@@ -35,8 +35,8 @@ def bisect_builds(
 
 def _search(given: Sequence[str], runtime: str | None, search: Search) -> None:
     for spec in given:
-        search.conductor.workbench.adapter(spec)  # a mistyped one is not merely untestable
-    ends = [search.conductor.catalog.builds.get(spec, spec) for spec in given]
+        search.session.preparer.adapter(spec)  # a mistyped one is not merely untestable
+    ends = [search.session.catalog.builds.get(spec, spec) for spec in given]
     candidates = history(*ends) if len(given) == 2 else dict.fromkeys(given, "")
     specs = list(candidates)
     names = [f"{spec} ({about})" if about else spec for spec, about in candidates.items()]

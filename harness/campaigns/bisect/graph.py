@@ -2,15 +2,15 @@
 
 from contextlib import suppress
 
-from harness.analysis.bisection import Boundary
+from harness.analysis.statistics.bisection import Boundary
 from harness.campaigns.bisect.search import Method, Search, bisect
-from harness.campaigns.conduct import Settings
+from harness.campaigns.session import Settings
 from harness.campaigns.specimens import keep_specimen
 from harness.campaigns.target import Target
 from harness.core.case import Case
 from harness.core.errors import UsageError
 from harness.core.figures import plural
-from harness.core.run import Record
+from harness.core.record import Record
 from harness.models.cutting.cutter import Cutter
 from harness.models.cutting.program import Cut
 
@@ -25,20 +25,20 @@ def bisect_graph(target: Target, settings: Settings, method: Method) -> Record:
 def _search(search: Search) -> None:
     if smallest := _Operators(search).smallest_failing():
         _blame_a_pass(search, smallest)
-        search.sentences.append(keep_specimen(search.conductor, smallest))
+        search.sentences.append(keep_specimen(search.session, smallest))
 
 
 class _Operators:
     def __init__(self, search: Search) -> None:
-        whole, workbench = search.case, search.conductor.workbench
+        whole, preparer = search.case, search.session.preparer
         self._search = search
         # A cut's samples are the whole's, in whatever shapes those were given.
         self._like = whole.but(shapes={}, scenario=whole.scenario.but(vary_shapes=False))
         self._cutter = Cutter(
             whole.model,
-            workbench.source(whole),
-            workbench.workload(whole),
-            lambda model: workbench.workload(self._like.but(model=model)),
+            preparer.source(whole),
+            preparer.workload(whole),
+            lambda model: preparer.workload(self._like.but(model=model)),
         )
         self._program = self._cutter.program
         self._ends = sorted(set(self._program.seams.values()))
@@ -90,7 +90,7 @@ class _Operators:
 
 
 def _blame_a_pass(search: Search, case: Case) -> None:
-    passes = search.conductor.workbench.converter(case).passes()
+    passes = search.session.preparer.converter(case).passes()
     if not passes:
         return
     names = ["no pass", *(f"the passes up to {name}" for name in passes)]

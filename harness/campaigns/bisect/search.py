@@ -6,16 +6,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.analysis.bisection import Answer, Boundary, first_bad, passes_needed
-from harness.campaigns.conduct import Conductor, Settings, conduct
+from harness.analysis.statistics.bisection import Answer, Boundary, first_bad, passes_needed
+from harness.campaigns.session import Session, Settings, open_session
 from harness.campaigns.target import Target
 from harness.config.reader import read
 from harness.config.suites import find, scenario_of
 from harness.core.case import Case
 from harness.core.errors import UsageError
 from harness.core.figures import plural
+from harness.core.record import Record
 from harness.core.result import Status
-from harness.core.run import Record
 from harness.core.scenario import ONCE, Scenario, Suite
 from harness.report.write import write_report
 from harness.scheduler.cancel import CancelledError
@@ -41,8 +41,8 @@ class _NoVerdictError(Exception):
 class Search:
     """The first case that is run is the bad one, and it shows what the failure looks like."""
 
-    def __init__(self, conductor: Conductor, case: Case, method: Method) -> None:
-        self.conductor, self.case, self._method = conductor, case, method
+    def __init__(self, session: Session, case: Case, method: Method) -> None:
+        self.session, self.case, self._method = session, case, method
         self.sentences: list[str] = []  # of the conclusion
         self.kinds: set[str] = set()  # of the failure
         self._runs: Counter[str] = Counter()
@@ -87,9 +87,9 @@ class Search:
 
     def _run(self, case: Case) -> Answer:
         self._bad = self._bad or case
-        (result,) = self.conductor.execute([case.but(repeat=self._runs[case.id])])
+        (result,) = self.session.execute([case.but(repeat=self._runs[case.id])])
         self._runs[case.id] += 1
-        if self.conductor.cancel.is_set() or result.status == Status.ERROR:
+        if self.session.cancel.is_set() or result.status == Status.ERROR:
             raise _NoVerdictError
         if result.status == Status.PASS:
             return Answer.PASSED
@@ -110,8 +110,8 @@ def bisect(
     if not 0 < method.confidence < 1:
         raise UsageError("--confidence lies between 0 and 1, like 0.99.")
     scenario = _scenario(method)
-    with conduct("bisect", settings) as conductor:
-        search = Search(conductor, target.cases(conductor, [scenario])[0], method)
+    with open_session("bisect", settings) as session:
+        search = Search(session, target.cases(session, [scenario])[0], method)
         try:
             strategy(search)
             if not search.kinds:
@@ -122,7 +122,7 @@ def bisect(
         except (_NoVerdictError, CancelledError):
             if search.kinds:
                 search.sentences.append("The search was cut short, by a signal or a lab fault.")
-        record = conductor.finish(*search.sentences)
+        record = session.finish(*search.sentences)
         write_report(record)
     return record
 

@@ -7,7 +7,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from harness.campaigns.conduct import Conductor, Settings, conduct
 from harness.campaigns.investigate.experiments import (
     Bearing,
     Experiment,
@@ -19,11 +18,12 @@ from harness.campaigns.investigate.experiments import (
 from harness.campaigns.investigate.factors import factors_of
 from harness.campaigns.investigate.replay import SMALLEST, changes_since, kind_of, pick
 from harness.campaigns.investigate.shrinking import shrink
+from harness.campaigns.session import Session, Settings, open_session
 from harness.core.case import Case
 from harness.core.errors import UsageError
 from harness.core.figures import plural
+from harness.core.record import Record
 from harness.core.result import Result, Status
-from harness.core.run import Record
 from harness.report.write import write_report
 from harness.store.results import Store
 
@@ -59,23 +59,23 @@ def investigate(
         checks=[check for check in scenario.checks if check == kind],  # others would only distract
     )
     case = failure.case.but(scenario=scenario, reruns=0, expect=None, repeat=0)
-    with conduct("investigate", settings) as conductor:
-        inquiry = _Inquiry(conductor, failure.but(case=case), kind, most_runs)
+    with open_session("investigate", settings) as session:
+        investigation = _Investigation(session, failure.but(case=case), kind, most_runs)
         with suppress(_CutOff):
-            inquiry.vary()
-            if shrinking and inquiry.usual.failures:
-                inquiry.shrink()
-        record = conductor.finish(*inquiry.conclusions)
-        factors = [each.model_dump(mode="json") for each in inquiry.experiments]
+            investigation.vary()
+            if shrinking and investigation.usual.failures:
+                investigation.shrink()
+        record = session.finish(*investigation.conclusions)
+        factors = [each.model_dump(mode="json") for each in investigation.experiments]
         write_report(record, {"failure": kind, "factors": factors})
     return record
 
 
 @dataclass
-class _Inquiry:
+class _Investigation:
     """What has been learnt so far, which stands even if the rest is cut off."""
 
-    conductor: Conductor
+    session: Session
     failure: Result
     kind: str
     most_runs: int
@@ -108,16 +108,16 @@ class _Inquiry:
         enough = all if self.usual.failures == self.usual.runs else any
 
         def fails(candidate: Case) -> bool:
-            results = (self._run(self.conductor.probe, candidate) for _ in range(_TRIES))
+            results = (self._run(self.session.probe, candidate) for _ in range(_TRIES))
             return enough(shows(result, self.kind) for result in results)
 
         smallest = shrink(self.failure.case, factors, needed, fails)
         self._attempt(smallest.but(scenario=smallest.scenario.but(name=SMALLEST, description="")))
-        command = shlex.join(["harness", "repro", self.conductor.run.id, SMALLEST])
+        command = shlex.join(["harness", "repro", self.session.run.id, SMALLEST])
         self.conclusions.append(f"Smallest case: {_in_words(smallest)}. Replay it with: {command}")
 
     def _attempt(self, case: Case) -> Result:
-        result = self._run(self.conductor.execute, case.but(repeat=self._runs[case.id]))
+        result = self._run(self.session.execute, case.but(repeat=self._runs[case.id]))
         if not self._runs:
             self.conclusions += changes_since(self.failure, result)
         self._runs[case.id] += 1
@@ -125,7 +125,7 @@ class _Inquiry:
 
     def _run(self, run: Callable[[Sequence[Case]], list[Result]], case: Case) -> Result:
         results = run([case])
-        if self.conductor.cancel.is_set():
+        if self.session.cancel.is_set():
             raise _CutOff
         if results[0].status == Status.ERROR:
             self.conclusions.append(f"The lab failed, so this is unfinished: {results[0].reason}")

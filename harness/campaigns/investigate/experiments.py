@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 from scipy.stats import hypergeom
 
+from harness.analysis.verdict import FAILURES
 from harness.campaigns.investigate.factors import Factor
 from harness.core.case import Case
 from harness.core.data import Choice, Frozen
 from harness.core.errors import UsageError
 from harness.core.result import Result, Stage
-from harness.scheduler.status import FAILURES
 
 SIGNIFICANCE = 0.005
 _ENOUGH_FAILURES = 5  # five of five against none of five is one chance in 252
 
-Attempt = Callable[[Case], Result]
+RunCase = Callable[[Case], Result]
 
 
 class Tally(NamedTuple):
@@ -42,7 +42,7 @@ def shows(result: Result, kind: str) -> bool:
     return any(finding.kind == kind for finding in result.findings)
 
 
-def control(case: Case, kind: str, attempt: Attempt, most_runs: int) -> Tally:
+def control(case: Case, kind: str, attempt: RunCase, most_runs: int) -> Tally:
     """How often the case fails as it is."""
     failures = runs = 0
     while failures < _ENOUGH_FAILURES and runs < most_runs:
@@ -52,7 +52,7 @@ def control(case: Case, kind: str, attempt: Attempt, most_runs: int) -> Tally:
 
 
 def experiment(
-    factor: Factor, case: Case, kind: str, usual: Tally, attempt: Attempt, most_runs: int
+    factor: Factor, case: Case, kind: str, usual: Tally, attempt: RunCase, most_runs: int
 ) -> Experiment:
     """One failure without the factor rules it out. To call it needed takes many passes."""
 

@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from fnmatch import fnmatchcase
 
-from harness.campaigns.conduct import Settings, conduct
 from harness.campaigns.investigate.experiments import shows
+from harness.campaigns.session import Settings, open_session
 from harness.core.errors import UsageError, suggest
+from harness.core.record import Record
 from harness.core.result import Result, Status
-from harness.core.run import Record
 from harness.report.write import write_report
 from harness.store.results import Store
 
@@ -56,13 +56,13 @@ def repro(
     case = before.case.but(
         device=device or before.case.device, build=build or before.case.build, reruns=0, expect=None
     )
-    with conduct("repro", settings) as conductor:
-        results = conductor.execute([case.but(repeat=index) for index in range(times)])
+    with open_session("repro", settings) as session:
+        results = session.execute([case.but(repeat=index) for index in range(times)])
         conclusions = changes_since(before, results[0]) if results and not build else []
         if kind := kind_of(before):
             seen = sum(shows(result, kind) for result in results)
             conclusions.append(f"{kind} showed again in {seen} of {len(results)} runs.")
-        record = conductor.finish(*conclusions)
+        record = session.finish(*conclusions)
         write_report(record)
     return record
 

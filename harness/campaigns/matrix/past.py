@@ -5,11 +5,12 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from harness.analysis.changes import Past, change
+from harness.analysis.matrix.changes import Past, change
 from harness.core.errors import UsageError
 from harness.core.files import replace_file
+from harness.core.record import Record
 from harness.core.result import Outcome, Result
-from harness.core.run import Record, Run
+from harness.core.run import Run
 from harness.store.results import Brief, Store
 
 NIGHTS = 30

@@ -6,16 +6,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-from harness.analysis.changes import Past
-from harness.analysis.places import blame
+from harness.analysis.blame import blame
+from harness.analysis.matrix.changes import Past
 from harness.campaigns.caches import execute_with_caches
-from harness.campaigns.conduct import Conductor, Settings, conduct
 from harness.campaigns.matrix import cells, past
+from harness.campaigns.session import Session, Settings, open_session
+from harness.campaigns.target import require_places
 from harness.config.matrix import MatrixSuite
 from harness.config.reader import read
 from harness.config.suites import find
 from harness.core.case import Case
-from harness.core.run import Record
+from harness.core.record import Record
 from harness.report.matrix.write import write_matrix_report
 from harness.store.results import Store
 
@@ -23,7 +24,7 @@ _GUESSED_SECONDS = 1.0  # for a cell on a device that has never run one
 
 
 @dataclass(frozen=True, kw_only=True)
-class Selection:
+class CellFilter:
     """A suite, and which of its cells to run."""
 
     suite: str | Path = "nightly"
@@ -34,14 +35,14 @@ class Selection:
 
 
 @dataclass(frozen=True)
-class Plan:
+class Estimate:
     cells: list[Case]
     timed: int  # the cells whose time is known from an earlier run
     seconds: dict[str, float]  # estimated, for each device
 
 
 def matrix(
-    selection: Selection,
+    selection: CellFilter,
     settings: Settings,
     *,
     baseline: str | None = None,
@@ -50,29 +51,29 @@ def matrix(
     path = find(selection.suite)
     suite = read(path, MatrixSuite)
     budget = suite.budget if budget is None else budget
-    with conduct("matrix", settings, suite=path.stem) as conductor:
-        chosen = _choose(suite, selection, conductor)
+    with open_session("matrix", settings, suite=path.stem) as session:
+        chosen = _choose(suite, selection, session)
         # Read now: `latest` is about to mean this run, and --out may be the baseline's folder.
-        against = conductor.store.record(baseline) if baseline else None
-        nights = past.earlier_nights(conductor.store, conductor.run)
+        against = session.store.record(baseline) if baseline else None
+        nights = past.earlier_nights(session.store, session.run)
         ordered = chosen if budget is None else _stalest_first(chosen, nights)
-        results = execute_with_caches(conductor, ordered, budget)
-        record = conductor.finish(*blame(results))
-        compared = past.compare(record, conductor.store, nights, against)
+        results = execute_with_caches(session, ordered, budget)
+        record = session.finish(*blame(results))
+        compared = past.compare(record, session.store, nights, against)
         past.save(compared, record.run)
         write_matrix_report(record, compared)
     return record, compared
 
 
-def plan(selection: Selection, settings: Settings) -> Plan:
+def plan(selection: CellFilter, settings: Settings) -> Estimate:
     """The cells and their time on the devices. Nothing is built, run or written."""
     path = find(selection.suite)
     suite = read(path, MatrixSuite)
-    with conduct("matrix", settings, suite=path.stem) as conductor:
-        chosen = _choose(suite, selection, conductor)
+    with open_session("matrix", settings, suite=path.stem) as session:
+        chosen = _choose(suite, selection, session)
         for spec in {spec for case in chosen for spec in (case.build, case.converter) if spec}:
-            conductor.workbench.adapter(spec)
-        tried = past.last_tried(past.earlier_nights(conductor.store, conductor.run))
+            session.preparer.adapter(spec)
+        tried = past.last_tried(past.earlier_nights(session.store, session.run))
     known = {case.id: tried[case.id][1].seconds for case in chosen if case.id in tried}
     seconds = {}
     for device in dict.fromkeys(case.device for case in chosen):
@@ -80,7 +81,7 @@ def plan(selection: Selection, settings: Settings) -> Plan:
         times = [known[case.id] for case in there if case.id in known]
         usual = median(times) if times else _GUESSED_SECONDS
         seconds[device] = sum(known.get(c.id, max(usual, c.scenario.duration)) for c in there)
-    return Plan(chosen, len(known), seconds)
+    return Estimate(chosen, len(known), seconds)
 
 
 def rewrite(record: Record) -> Path:
@@ -91,15 +92,16 @@ def rewrite(record: Record) -> Path:
     return write_matrix_report(record, compared)
 
 
-def _choose(suite: MatrixSuite, selection: Selection, conductor: Conductor) -> list[Case]:
+def _choose(suite: MatrixSuite, selection: CellFilter, session: Session) -> list[Case]:
     chosen = cells.expand(
         suite,
-        conductor.catalog,
-        conductor.devices,
-        devices=conductor.select(selection.devices),
+        session.catalog,
+        session.devices,
+        devices=session.select(selection.devices),
         models=selection.models,
-        seed=conductor.run.seed,
+        seed=session.run.seed,
     )
+    require_places(session, {it.place for it in chosen}, {it.build_spec for it in chosen})
     if selection.cells:
         chosen = cells.matching(chosen, selection.cells)
     return cells.shard(chosen, selection.shard) if selection.shard else chosen

@@ -7,7 +7,7 @@ from pathlib import Path
 from packaging.version import Version
 
 from harness.adapters.intree.trees import releases
-from harness.campaigns.conduct import Conductor, Settings, conduct
+from harness.campaigns.session import Session, Settings, open_session
 from harness.campaigns.signoff import artifacts, correctness, reliability, timing
 from harness.campaigns.signoff.evidence import Archive, Assessment, Dossier, lasting
 from harness.campaigns.signoff.subjects import Subject, subjects
@@ -18,11 +18,11 @@ from harness.core.build import Build
 from harness.core.case import Case
 from harness.core.digest import digest_of
 from harness.core.errors import UsageError
+from harness.core.record import Record
 from harness.core.result import Status
-from harness.core.run import Record
 from harness.core.signoff import Gate, Signoff, Standing
 from harness.report.signoff import reason, write_signoff
-from harness.scheduler.retention import keep_forever
+from harness.scheduler.runs.retention import keep_forever
 
 DEFAULT_POLICY = "release"
 
@@ -52,13 +52,13 @@ def signoff(
     path = find(policy)
     rules = read(path, Policy)
     text = path.read_bytes()
-    with conduct("signoff", settings, suite=path.stem) as conductor:
-        build = _build(spec, conductor)
-        release = _last_release(last_release or rules.last_release, build, conductor)
-        assessor = _Assessor(rules, subjects(rules, path.parent, spec, conductor), conductor)
+    with open_session("signoff", settings, suite=path.stem) as session:
+        build = _build(spec, session)
+        release = _last_release(last_release or rules.last_release, build, session)
+        assessor = _Assessor(rules, subjects(rules, path.parent, spec, session), session)
         assessments = assessor.assess(build, release)
         for _ in range(_MOST_BATCHES if run_missing else 0):
-            if conductor.cancel.is_set() or not assessor.run(_next_batch(assessments)):
+            if session.cancel.is_set() or not assessor.run(_next_batch(assessments)):
                 break
             assessments = assessor.assess(build, release)
         outcome = Signoff(
@@ -69,12 +69,12 @@ def signoff(
             checks=[assessment.check for assessment in assessments],
             waivers=rules.waivers,
             evidence=assessor.evidence,
-            record=conductor.finish(),
+            record=session.finish(),
         )
         run = outcome.record.run.but(ruling=outcome.decision.verdict, conclusions=[reason(outcome)])
         outcome = outcome.but(record=outcome.record.but(run=run))
-        conductor.store.save_run(run)
-        keep_forever([conductor.run.id, *(record.run.id for record in outcome.evidence)])
+        session.store.save_run(run)
+        keep_forever([session.run.id, *(record.run.id for record in outcome.evidence)])
         write_signoff(outcome, text)
     return outcome
 
@@ -82,11 +82,11 @@ def signoff(
 class _Assessor:
     """Holds a policy's subjects against the store, and adds to the store."""
 
-    def __init__(self, policy: Policy, subjects: Sequence[Subject], conductor: Conductor) -> None:
+    def __init__(self, policy: Policy, subjects: Sequence[Subject], session: Session) -> None:
         self.today = datetime.now(UTC).date()
         self.evidence: list[Record] = []
-        self._policy, self._subjects, self._conductor = policy, subjects, conductor
-        self._emulated = {name for name, device in conductor.devices.items() if device.emulated}
+        self._policy, self._subjects, self._session = policy, subjects, session
+        self._emulated = {name for name, device in session.devices.items() if device.emulated}
         self._down: set[str] = set()
         self._ids: set[str] = set()
 
@@ -107,15 +107,15 @@ class _Assessor:
         distinct = {digest_of(case): case for case in cases if case.device not in self._down}
         if not distinct:
             return False
-        results = self._conductor.execute([self._renumbered(case) for case in distinct.values()])
+        results = self._session.execute([self._renumbered(case) for case in distinct.values()])
         self._down |= {result.case.device for result in results if result.status == Status.ERROR}
         self._emulated |= {result.case.device for result in results if result.emulated}
         return True
 
     def _archive(self, build: Build | None) -> Archive:
-        records = self._conductor.store.evidence(build.sha256) if build else []
-        records = [it if it.run.id == self._conductor.run.id else lasting(it) for it in records]
-        return Archive(records, self._conductor.workbench, self._policy.accept_emulated)
+        records = self._session.store.evidence(build.sha256) if build else []
+        records = [it if it.run.id == self._session.run.id else lasting(it) for it in records]
+        return Archive(records, self._session.preparer, self._policy.accept_emulated)
 
     def _settled(self, assessment: Assessment) -> Assessment:
         """With its waiver, and wanting no case that could not change the decision."""
@@ -149,19 +149,19 @@ def _next_batch(assessments: Sequence[Assessment]) -> list[Case]:
     return wanted(Gate.SUITES) or wanted(*Gate)
 
 
-def _build(spec: str, conductor: Conductor) -> Build:
-    return conductor.workbench.adapter(spec).build
+def _build(spec: str, session: Session) -> Build:
+    return session.preparer.adapter(spec).build
 
 
-def _last_release(spec: str | None, build: Build, conductor: Conductor) -> Build | None:
+def _last_release(spec: str | None, build: Build, session: Session) -> Build | None:
     """The one named, or for the in-tree runtime the newest release before this build."""
     if spec:
-        release = _build(spec, conductor).but(spec=spec)
+        release = _build(spec, session).but(spec=spec)
         if release.sha256 == build.sha256:
             raise UsageError(f"the last release, {spec}, is the build itself. Name an earlier one.")
         return release
     if build.spec.partition("@")[0] != "intree":
         return None
     earlier = [name for name in releases() if Version(name) <= Version(build.version)]
-    builds = (_build(f"intree@{name}", conductor) for name in reversed(earlier))
+    builds = (_build(f"intree@{name}", session) for name in reversed(earlier))
     return next((each for each in builds if each.sha256 != build.sha256), None)

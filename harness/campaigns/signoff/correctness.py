@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from harness.analysis import faults, pacing
+from harness.analysis.detectors import faults, pacing
+from harness.analysis.verdict import status_of
 from harness.campaigns.signoff.evidence import FAILED, PASSED, Assessment, Dossier
 from harness.core.case import Case
 from harness.core.result import Result, Status
 from harness.core.signoff import Gate, Standing
 from harness.report.wording import listed
-from harness.scheduler.status import status_of
 
 NO_RELEASE = "not checked: there is no last release. Name one with --last-release"
 
@@ -86,7 +86,7 @@ def _statuses(dossier: Dossier, case: Case) -> set[Status]:
     """How a required case has ended, by its own suite's expectations and not another's."""
     found = set()
     for _, result in dossier.archive.of_case(case):
-        status = status_of(case, result)
+        status = status_of(case.expect, result)
         if status not in PASSED:
             found.add(status)
         elif not _worked(result):  # its fault takes no effect on this device
@@ -102,7 +102,7 @@ def _failures(dossier: Dossier) -> list[Result]:
     required, others = [], dossier.results
     for case in dossier.subject.required:
         results = [seen.result for seen in dossier.archive.of_case(case)]
-        required += [result for result in results if status_of(case, result) == Status.FAIL]
+        required += [result for result in results if status_of(case.expect, result) == Status.FAIL]
         others = [result for result in others if result not in results]
     return required + [
         result

@@ -10,11 +10,12 @@ from harness.core.build import Build
 from harness.core.case import Case
 from harness.core.digest import digest_of
 from harness.core.errors import NotApplicableError, StageError
+from harness.core.record import Record
 from harness.core.result import Outcome, Result, Status
-from harness.core.run import Record, Run
+from harness.core.run import Run
 from harness.core.scenario import ONCE, Scenario
 from harness.core.signoff import Check, Gate, Standing
-from harness.scheduler.workbench import Workbench
+from harness.scheduler.prepare.preparer import Preparer
 
 PASSED = (Status.PASS, Status.XPASS)
 FAILED = (Status.FAIL, Status.XFAIL)
@@ -33,8 +34,8 @@ class Assessment(NamedTuple):
 class Archive:
     """One build's stored results, asked for by the case that they would stand for."""
 
-    def __init__(self, records: Sequence[Record], workbench: Workbench, emulated: bool) -> None:
-        self._workbench = workbench
+    def __init__(self, records: Sequence[Record], preparer: Preparer, emulated: bool) -> None:
+        self._preparer = preparer
         self._found: dict[str, list[Seen]] = {}
         self._seen = [
             Seen(record.run, result)
@@ -72,12 +73,12 @@ class Archive:
             return False
         try:
             if result.artifact:
-                artifact = self._workbench.artifact(case, result.facts)
+                artifact = self._preparer.artifact(case, result.facts)
                 return result.artifact.sha256 == artifact.sha256
             # The case ended before there was an artifact, so what it would be made from decides.
-            converter = self._workbench.converter(case).build
+            converter = self._preparer.converter(case).build
             return (result.converter and result.converter.sha256) == converter.sha256 and (
-                result.source is None or result.source.sha256 == self._workbench.source(case).sha256
+                result.source is None or result.source.sha256 == self._preparer.source(case).sha256
             )
         except (NotApplicableError, StageError):
             return False

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from harness.analysis.binomial import lower_bound, more_needed, upper_bound
+from harness.analysis.statistics.binomial import lower_bound, more_needed, upper_bound
 from harness.campaigns.signoff.evidence import FAILED, PASSED, Assessment, Dossier, alike
 from harness.core.case import Case
 from harness.core.metrics import Metrics

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.campaigns.conduct import Conductor
 from harness.campaigns.matrix.cells import expand
+from harness.campaigns.session import Session
 from harness.campaigns.stress import share_out
 from harness.config.matrix import MatrixSuite
 from harness.config.policy import Gates, Policy, Shipped
@@ -29,13 +29,13 @@ class Subject:
         return self.base.but(scenario=scenario)
 
 
-def subjects(policy: Policy, folder: Path, spec: str, conductor: Conductor) -> list[Subject]:
+def subjects(policy: Policy, folder: Path, spec: str, session: Session) -> list[Subject]:
     """Paths in the policy are relative to its `folder`."""
     for device in policy.devices:
-        if device not in conductor.devices:
-            raise unknown_name("device", device, conductor.devices)
+        if device not in session.devices:
+            raise unknown_name("device", device, session.devices)
     suites = [_read_suite(find(_beside(folder, name))) for name in policy.suites]
-    catalog, found = conductor.catalog, []
+    catalog, found = session.catalog, []
     for device in dict.fromkeys(policy.devices):
         for entry in policy.models:
             model = _beside(folder, entry.name)
@@ -45,14 +45,14 @@ def subjects(policy: Policy, folder: Path, spec: str, conductor: Conductor) -> l
                 model=catalog.model(model),
                 scenario=ONCE,
                 build=spec,
-                seed=conductor.run.seed,
+                seed=session.run.seed,
             )
             required: list[Case] = []
             for suite in suites:
                 if isinstance(suite, MatrixSuite):
-                    required += _cells(suite, base, model, conductor)
+                    required += _cells(suite, base, model, session)
                 else:
-                    able = conductor.workbench.adapter(spec).build.capabilities
+                    able = session.preparer.adapter(spec).build.capabilities
                     duration = suite.duration if policy.duration is None else policy.duration
                     timed = share_out(duration, suite.scenarios, able)
                     required += [
@@ -72,20 +72,20 @@ def _read_suite(path: Path) -> Suite | MatrixSuite:
     return read(path, MatrixSuite) if kind_of(path) == "matrix" else read(path, Suite)
 
 
-def _cells(suite: MatrixSuite, base: Case, model: str, conductor: Conductor) -> Iterator[Case]:
+def _cells(suite: MatrixSuite, base: Case, model: str, session: Session) -> Iterator[Case]:
     """The build's column of a matrix: files from each converter of its own kind, loaded by it."""
     runtimes = tuple(dict.fromkeys((*suite.matrix.runtime, base.build)))
     widened = suite.but(matrix=suite.matrix.but(runtime=runtimes))
-    kind = conductor.workbench.adapter(base.build).build.runtime
+    kind = session.preparer.adapter(base.build).build.runtime
     for cell in expand(
         widened,
-        conductor.catalog,
-        conductor.devices,
+        session.catalog,
+        session.devices,
         devices=[base.device],
         models=[model],
         seed=base.seed,
     ):
-        if cell.build == base.build and conductor.workbench.converter(cell).build.runtime == kind:
+        if cell.build == base.build and session.preparer.converter(cell).build.runtime == kind:
             yield cell
 
 

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from harness.analysis.speed import paired_ratio
+from harness.analysis.statistics.speed import paired_ratio
 from harness.campaigns.bench.rounds import TURN
 from harness.campaigns.signoff.correctness import NO_RELEASE
 from harness.campaigns.signoff.evidence import PASSED, Archive, Assessment, Dossier

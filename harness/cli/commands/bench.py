@@ -5,7 +5,7 @@ from typer import Option
 from harness.cli import groups, options
 
 if TYPE_CHECKING:
-    from harness.campaigns.conduct import Settings
+    from harness.campaigns.session import Settings
     from harness.campaigns.target import Target
 
 
@@ -43,7 +43,7 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Time builds side by side on one device, and say whether they differ."""
-    from harness.analysis.starts import entries
+    from harness.analysis.statistics.starts import entries
     from harness.campaigns.bench.rounds import Effort
     from harness.campaigns.bench.run import bench
     from harness.campaigns.bench.sweep import Sweep

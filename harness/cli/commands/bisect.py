@@ -11,7 +11,7 @@ from harness.cli import groups, options
 
 if TYPE_CHECKING:
     from harness.campaigns.bisect.search import Method
-    from harness.campaigns.conduct import Settings
+    from harness.campaigns.session import Settings
     from harness.campaigns.target import Target
 
 app = typer.Typer(

@@ -9,7 +9,7 @@ from typer import Option
 from harness.cli import groups, options
 
 if TYPE_CHECKING:
-    from harness.campaigns.conduct import Settings
+    from harness.campaigns.session import Settings
     from harness.campaigns.target import Target
 
 app = typer.Typer(
@@ -54,7 +54,7 @@ def build(
     settings: "Settings",
 ) -> None:
     """Make a model's cache for a chip: on this host, or on a device where that needs a driver."""
-    from harness.campaigns.caches import Order, build_cache
+    from harness.campaigns.caches import CacheRequest, build_cache
     from harness.campaigns.target import Target
     from harness.cli.closing import conclude
 
@@ -67,8 +67,8 @@ def build(
         place=place,
         input_shape=input_shape,
     )
-    order = Order(output=output, on=on, soc=soc, abi=abi, max_memory=max_memory)
-    made = build_cache(target, settings, order)
+    request = CacheRequest(output=output, on=on, soc=soc, abi=abi, max_memory=max_memory)
+    made = build_cache(target, settings, request)
     if not isinstance(made, str):
         conclude(made, as_json=False)
     typer.echo(made)

@@ -25,9 +25,9 @@ def show(
     import json
 
     from harness.cli.roster import print_devices
-    from harness.scheduler.fleet import reachable, sightings
+    from harness.scheduler.fleet.reach import reachable, statuses
 
-    seen = sightings(reachable(devices).values(), gpus=True)
+    seen = statuses(reachable(devices).values(), gpus=True)
     if as_json:
         typer.echo(json.dumps([each.model_dump(mode="json") for each in seen], indent=2))
     else:
@@ -55,7 +55,7 @@ def reserve(
     devices: options.Devices = None,
 ) -> None:
     """Keep a device for your own runs for a while. Other users' cases wait."""
-    from harness.scheduler.reservations import reserve
+    from harness.scheduler.leases.reservations import reserve
 
     typer.echo(f"{name} is {reserve(name, devices or context.obj, seconds, note)}.")
 
@@ -68,7 +68,7 @@ def release(
     devices: options.Devices = None,
 ) -> None:
     """End a device's reservation, and its quarantine."""
-    from harness.scheduler.reservations import release
+    from harness.scheduler.leases.reservations import release
 
     release(name, devices or context.obj, force=force)
     typer.echo(f"{name} is neither reserved nor quarantined.")

@@ -15,8 +15,8 @@ def command(
     catalog: options.Catalog = None,
 ) -> None:
     """Say what this machine lacks, and how to get it."""
-    from harness.campaigns.conduct import Settings
     from harness.campaigns.doctor import examine_devices, examine_host
+    from harness.campaigns.session import Settings
 
     settings, codes = Settings(devices=devices, catalog=catalog), []
     for remark in chain(

@@ -5,7 +5,7 @@ from typer import Argument, Option
 from harness.cli import groups, options
 
 if TYPE_CHECKING:
-    from harness.campaigns.conduct import Settings
+    from harness.campaigns.session import Settings
 
 RunName = Annotated[
     str, Argument(metavar="RUN", help="An id, the start of one, latest, or a run's folder.")

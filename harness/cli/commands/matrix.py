@@ -5,8 +5,8 @@ from typer import Option, echo
 from harness.cli import groups, options
 
 if TYPE_CHECKING:
-    from harness.campaigns.conduct import Settings
-    from harness.campaigns.matrix.run import Plan
+    from harness.campaigns.matrix.run import Estimate
+    from harness.campaigns.session import Settings
 
 
 @groups.takes(groups.settings)
@@ -38,11 +38,11 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Try every combination of model, converter, runtime and device, and report what changed."""
-    from harness.campaigns.matrix.run import Selection, matrix, plan
+    from harness.campaigns.matrix.run import CellFilter, matrix, plan
     from harness.cli.closing import conclude
     from harness.report.matrix.story import digest
 
-    selection = Selection(
+    selection = CellFilter(
         suite=suite, devices=device or (), models=model or (), cells=cell or (), shard=shard
     )
     if dry_run:
@@ -52,7 +52,7 @@ def command(
     conclude(record, as_json=as_json, notes=digest(record, past))
 
 
-def _show(plan: "Plan", as_json: bool) -> None:
+def _show(plan: "Estimate", as_json: bool) -> None:
     import json
 
     from harness.core.figures import duration, plural

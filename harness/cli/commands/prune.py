@@ -12,7 +12,7 @@ def command(
 ) -> None:
     """Remove the oldest runs until the rest fit. A sign-off's evidence is never removed."""
     from harness.core.figures import size
-    from harness.scheduler.retention import prune, size_limit
+    from harness.scheduler.runs.retention import prune, size_limit
     from harness.store.results import Store
 
     removed = prune(Store(), size_limit(keep), pretend=dry_run)

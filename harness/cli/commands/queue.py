@@ -8,8 +8,8 @@ def command(as_json: Annotated[bool, Option("--json", help="Print it as JSON.")]
     from pydantic_core import to_json
 
     from harness.cli.roster import print_queue
-    from harness.scheduler.lease import turns
-    from harness.scheduler.presence import running
+    from harness.scheduler.leases.lease import turns
+    from harness.scheduler.leases.presence import running
 
     runs, tickets = running(), turns()
     if as_json:

@@ -6,7 +6,7 @@ from harness.cli import groups, options
 from harness.cli.commands.investigate import CaseName, RunName
 
 if TYPE_CHECKING:
-    from harness.campaigns.conduct import Settings
+    from harness.campaigns.session import Settings
 
 
 @groups.takes(groups.settings)

@@ -10,7 +10,7 @@ from harness.cli import groups, options
 from harness.core.errors import ExitCode, UsageError
 
 if TYPE_CHECKING:
-    from harness.campaigns.conduct import Settings
+    from harness.campaigns.session import Settings
 
 
 @groups.takes(groups.settings)

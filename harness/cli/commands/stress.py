@@ -5,7 +5,7 @@ from typer import Option
 from harness.cli import groups, options
 
 if TYPE_CHECKING:
-    from harness.campaigns.conduct import Settings
+    from harness.campaigns.session import Settings
     from harness.campaigns.target import Target
 
 

@@ -8,7 +8,8 @@ import onnx
 
 from harness.core.cache import cached
 from harness.core.errors import UsageError
-from harness.core.model import Export, Format, Model, SampleFiles, Source, Workload
+from harness.core.model import Export, Format, Model, SampleFiles, Source
+from harness.core.workload import Workload
 from harness.models.cutting.onnx_program import OnnxProgram
 from harness.models.cutting.paddle_program import PaddleProgram
 from harness.models.cutting.program import Cut, Program, Sizes

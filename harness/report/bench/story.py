@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from harness.analysis.speed import CONFIDENCE, Ratio
-from harness.analysis.starts import Entry
+from harness.analysis.statistics.speed import CONFIDENCE, Ratio
+from harness.analysis.statistics.starts import Entry
 from harness.core.figures import number, plural
 from harness.report import wording
 

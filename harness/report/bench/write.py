@@ -4,9 +4,9 @@ import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from harness.analysis import speed
-from harness.analysis.starts import Entry, entries
-from harness.core.run import Record
+from harness.analysis.statistics import speed
+from harness.analysis.statistics.starts import Entry, entries
+from harness.core.record import Record
 from harness.report.bench import story
 from harness.report.bench.operators import operators
 from harness.report.pages import render

@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterator
 from itertools import pairwise
 
-from harness.analysis.changes import UNTESTED, Change
+from harness.analysis.matrix.changes import UNTESTED, Change
 from harness.core import figures
 from harness.core.build import Place
 from harness.core.compiled import HOST, OWN

@@ -5,9 +5,9 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from harness.analysis.changes import Change, ChangeKind
-from harness.analysis.versions import ranks
-from harness.core.build import Place
+from harness.analysis.matrix.changes import Change, ChangeKind
+from harness.analysis.matrix.versions import ranks
+from harness.core.build import USUAL_PLACES, Place
 from harness.core.case import Case
 from harness.core.compiled import CacheState
 from harness.core.result import Outcome, Result, Status
@@ -119,8 +119,7 @@ def sections(results: Sequence[Result], changes: Mapping[str, Change]) -> list[S
         grid[spot.row, spot.column] = _cell(number, result, changes.get(case.id))
     order = [
         *ranks(results),
-        Place.CPU,
-        *reversed(Place),
+        *USUAL_PLACES,
         *CACHE_ORIGINS.values(),
         *sorted(devices.values()),
     ]

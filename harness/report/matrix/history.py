@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from harness.analysis.changes import Past
+from harness.analysis.matrix.changes import Past
 from harness.core.result import Outcome, Result
 
 

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from harness.analysis.changes import Past
-from harness.analysis.rules import Rule
+from harness.analysis.matrix.changes import Past
+from harness.analysis.matrix.rules import Rule
 from harness.core.figures import plural
+from harness.core.record import Record
 from harness.core.result import Result, Status
-from harness.core.run import Record
 from harness.report import wording
 from harness.report.matrix import story
 from harness.report.matrix.grids import Cell, Grid, Section

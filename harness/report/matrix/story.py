@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from harness.analysis.changes import Change, ChangeKind, Past
-from harness.analysis.rules import Rule, rules
+from harness.analysis.matrix.changes import Change, ChangeKind, Past
+from harness.analysis.matrix.rules import Rule, rules
 from harness.core.figures import moment, plural
+from harness.core.record import Record
 from harness.core.result import Outcome, Result
-from harness.core.run import Record
 from harness.report.wording import OUTCOME_WORDS, PRECISION_WORDS, listed, versions
 
 _MOST_LINES = 8

@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Mapping, Sequence
 
-from harness.analysis.changes import Change
+from harness.analysis.matrix.changes import Change
 from harness.core.result import Result
 from harness.report import wording
 from harness.report.text import spreadsheet

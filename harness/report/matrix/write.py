@@ -3,12 +3,12 @@
 from collections import Counter
 from pathlib import Path
 
-from harness.analysis.changes import Past
-from harness.analysis.places import blame
-from harness.analysis.rules import rules
+from harness.analysis.blame import blame
+from harness.analysis.matrix.changes import Past
+from harness.analysis.matrix.rules import rules
 from harness.core.files import replace_file
+from harness.core.record import Record
 from harness.core.result import Status
-from harness.core.run import Record
 from harness.report.matrix import grids, history, story
 from harness.report.matrix.details import details, repeat_prefix
 from harness.report.matrix.markdown import markdown

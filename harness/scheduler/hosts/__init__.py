@@ -1,4 +1,4 @@
-"""The lab of many hosts: orders go by Temporal, and files by an fsspec URL.
+"""The lab of many hosts: cases go by Temporal, and files by an fsspec URL.
 
 The submitter prepares a case and stores its result, exactly as on one host. Only the time on the
 device happens elsewhere, so a host never writes a result, and a late one has none to overwrite.

@@ -12,26 +12,30 @@ from datetime import timedelta
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import TypeVar
 
 from temporalio import common
 from temporalio.client import Client, WorkflowFailureError
 from temporalio.exceptions import ApplicationError, WorkflowAlreadyStartedError
 from temporalio.service import RPCError, RPCStatusCode
 
+from harness.agent.prepared import Prepared
 from harness.config.shared import Shared
 from harness.core.device import Device, DeviceFacts
 from harness.core.errors import LabError
 from harness.devices.connect import connect
 from harness.devices.connection import Connection
 from harness.devices.link import UNREACHABLE
-from harness.scheduler.attempt import Attempt, Order
 from harness.scheduler.cancel import CancelledError
-from harness.scheduler.hosts import errand
-from harness.scheduler.hosts.depot import Depot
-from harness.scheduler.hosts.roll import Roll, Served, is_orphan
-from harness.scheduler.lease import Claim
+from harness.scheduler.hosts import workflow
+from harness.scheduler.hosts.directory import HostDirectory, Served, is_orphan
+from harness.scheduler.hosts.files import SharedFiles
+from harness.scheduler.leases.lease import Requester
+from harness.scheduler.observe.attempt import Attempt
 
 log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 
 _CALL = timedelta(seconds=10)
 _LOOK_SECONDS = 2.0
@@ -50,22 +54,24 @@ def _loop() -> asyncio.AbstractEventLoop:
     return loop
 
 
-class Courier:
-    """Takes a run's orders to the hosts, and waits out a Temporal server that is away."""
+class WorkflowClient:
+    """Takes a run's cases to the hosts, and waits out a Temporal server that is away."""
 
     def __init__(self, shared: Shared) -> None:
         self.shared = shared
-        self.depot = Depot(shared.files)
-        self.roll = Roll(shared)
+        self.files = SharedFiles(shared.files)
+        self.directory = HostDirectory(shared)
         self._loop = _loop()
         self._client: Client | None = None
         self._answered = False
 
     def carry(
-        self, name: str, device: str, order: str, claim: Claim, stop: Callable[[], None]
+        self, name: str, device: str, prepared: str, requester: Requester, stop: Callable[[], None]
     ) -> str:
-        """The digest of the order's Delivery. `stop` is called often, and raises to give up."""
-        work = asyncio.run_coroutine_threadsafe(self._carry(name, device, order, claim), self._loop)
+        """The digest of the case's Reply. `stop` is called often, and raises to give up."""
+        work = asyncio.run_coroutine_threadsafe(
+            self._carry(name, device, prepared, requester), self._loop
+        )
         try:
             while True:
                 with suppress(TimeoutError):
@@ -83,20 +89,20 @@ class Courier:
         if self._client:
             await self._client.get_workflow_handle(name).terminate(rpc_timeout=_CALL)
 
-    async def _carry(self, name: str, device: str, order: str, claim: Claim) -> str:
+    async def _carry(self, name: str, device: str, prepared: str, requester: Requester) -> str:
         started, deadline = False, None
         while True:
             try:
-                client = self._client = self._client or await errand.connect(self.shared)
+                client = self._client = self._client or await workflow.connect(self.shared)
                 if started:
                     await client.get_workflow_handle(name).describe(rpc_timeout=_CALL)
                 else:
-                    await self._start(client, name, device, order, claim)
+                    await self._start(client, name, device, prepared, requester)
                 started, deadline, self._answered = True, None, True
-                delivery: str = await client.get_workflow_handle(name).result()
-                return delivery
+                reply: str = await client.get_workflow_handle(name).result()
+                return reply
             except WorkflowFailureError as error:
-                return _delivery_in(error, device)
+                return _reply_in(error, device)
             except (RPCError, RuntimeError) as error:  # the latter is a failure to connect
                 # A server that has never answered is more likely mistyped than restarting.
                 patience = self.shared.patience if self._answered else _LOOK_SECONDS
@@ -110,94 +116,98 @@ class Courier:
             await asyncio.sleep(0.5)
 
     async def _start(
-        self, client: Client, name: str, device: str, order: str, claim: Claim
+        self, client: Client, name: str, device: str, prepared: str, requester: Requester
     ) -> None:
         # A resumed run finds its case still going on, or its verdict waiting.
         with suppress(WorkflowAlreadyStartedError):
             await client.start_workflow(
-                errand.WORKFLOW,
-                args=(order, claim.model_dump_json(), self.shared.heartbeat),
+                workflow.WORKFLOW,
+                args=(prepared, requester.model_dump_json(), self.shared.heartbeat),
                 id=name,
-                task_queue=errand.task_queue(device),
+                task_queue=workflow.task_queue(device),
                 id_reuse_policy=common.WorkflowIDReusePolicy.ALLOW_DUPLICATE_FAILED_ONLY,
-                priority=common.Priority(priority_key=1 + 2 * claim.priority.rank),
+                priority=common.Priority(priority_key=1 + 2 * requester.priority.rank),
                 rpc_timeout=_CALL,
             )
 
 
-def _delivery_in(failure: WorkflowFailureError, device: str) -> str:
+def _reply_in(failure: WorkflowFailureError, device: str) -> str:
     cause: BaseException = failure
     while cause.__cause__:
         cause = cause.__cause__
-        if isinstance(cause, ApplicationError) and cause.type == errand.NO_VERDICT:
+        if isinstance(cause, ApplicationError) and cause.type == workflow.NO_VERDICT:
             return str(cause.details[0])
     raise LabError(f"{device}: its host did not finish the case ({cause}). See its log.")
 
 
-class RemoteStation:
-    def __init__(self, device: Device, courier: Courier, cancel: threading.Event) -> None:
+class RemoteRunner:
+    def __init__(self, device: Device, client: WorkflowClient, cancel: threading.Event) -> None:
         self.device = device
         self.down: LabError | None = None
-        self._courier = courier
+        self._client = client
         self._cancel = cancel
         self._facts: DeviceFacts | None = None
         self._sent: Counter[str] = Counter()
         self._heard = self._looked = time.monotonic()
 
-    def facts(self, claim: Claim) -> DeviceFacts:
+    def facts(self, requester: Requester) -> DeviceFacts:
         if not (self.down or self._facts):
             served = self._served()
-            self._facts = None if is_orphan(served) else served.sighting.facts
+            self._facts = None if is_orphan(served) else served.status.facts
             if not self._facts:
-                self.down = LabError(str(served.sighting.trouble), kind=UNREACHABLE)
+                self.down = LabError(str(served.status.trouble), kind=UNREACHABLE)
         if self.down:
             raise self.down
         assert self._facts
         return self._facts
 
     def perform(
-        self, order: Order, claim: Claim, folder: Path, on_progress: Callable[[int], None]
+        self,
+        prepared: Prepared,
+        requester: Requester,
+        folder: Path,
+        on_progress: Callable[[int], None],
     ) -> Attempt:
-        depot = self._courier.depot
-        digest = depot.send(order)
-        self._sent[digest] += 1  # a retry, or a repeated probe, is a new errand
+        files = self._client.files
+        digest = files.send(prepared)
+        self._sent[digest] += 1  # a retry, or a repeated probe, is a new workflow
         # On an SQL database Temporal takes ids of 255 bytes, and stalls on a longer one.
-        case = order.case.id.encode()[:180].decode(errors="ignore")
-        name = f"{claim.run}/{case}/{digest[:16]}/{self._sent[digest]}"
+        case = prepared.case.id.encode()[:180].decode(errors="ignore")
+        name = f"{requester.run}/{case}/{digest[:16]}/{self._sent[digest]}"
         self._heard = time.monotonic()
         try:
-            answer = self._courier.carry(name, self.device.name, digest, claim, self._watch)
+            answer = self._client.carry(name, self.device.name, digest, requester, self._watch)
         except LabError as error:
             self.down = error if error.kind == UNREACHABLE else None
             raise
         with TemporaryDirectory(prefix="harness-") as scratch:
-            delivery = depot.receive(answer, errand.Delivery, Path(scratch))
-            for log_name, file in delivery.logs.items():
+            reply = files.receive(answer, workflow.Reply, Path(scratch))
+            for log_name, file in reply.logs.items():
                 if (path := (folder / log_name).resolve()).is_relative_to(folder.resolve()):
                     path.parent.mkdir(parents=True, exist_ok=True)
                     shutil.move(file, path)
-        if delivery.down:
-            self.down = delivery.down.error()
+        if reply.down:
+            self.down = reply.down.error()
             raise self.down
-        assert delivery.attempt
-        return _with_own_pictures(delivery.attempt, order)
+        assert reply.attempt
+        return _with_own_pictures(reply.attempt, prepared)
 
     def revive(self) -> bool:
-        if self.down and not self._served().sighting.trouble:
+        if self.down and not self._served().status.trouble:
             self.down = None
         return not self.down
 
-    def connection(self) -> Connection:
-        return connect(self.device)  # which says why not
+    def ask(self, question: Callable[[Connection], T], requester: Requester) -> T:
+        return question(connect(self.device))  # which says why not
 
     def disconnect(self) -> None:
         """The connection is its host's."""
 
     def _served(self) -> Served:
-        roll, name = self._courier.roll, self.device.name
-        served = roll.call(self.device.served_by).get(name)
+        directory, name = self._client.directory, self.device.name
+        served = directory.call(self.device.served_by).get(name)
         if not served or is_orphan(served):
-            served = roll.call().get(name)  # it may have been plugged into another
+            served = directory.call().get(name)  # it may have been plugged into another
         if not served:
             raise LabError(f"{name}: no host serves it any more.", kind=UNREACHABLE)
         return served
@@ -206,20 +216,20 @@ class RemoteStation:
         if self._cancel.is_set():
             raise CancelledError
         now = time.monotonic()
-        if now - max(self._looked, self._heard) > self._courier.shared.heartbeat:
+        if now - max(self._looked, self._heard) > self._client.shared.heartbeat:
             served, self._looked = self._served(), now
             if not is_orphan(served):
                 self._heard = now
-            elif now - self._heard > self._courier.shared.patience:
-                raise LabError(str(served.sighting.trouble), kind=UNREACHABLE)
+            elif now - self._heard > self._client.shared.patience:
+                raise LabError(str(served.status.trouble), kind=UNREACHABLE)
             else:
-                log.warning("%s Waiting for it.", served.sighting.trouble)
+                log.warning("%s Waiting for it.", served.status.trouble)
 
 
-def _with_own_pictures(attempt: Attempt, order: Order) -> Attempt:
+def _with_own_pictures(attempt: Attempt, prepared: Prepared) -> Attempt:
     """The report reads the samples' pictures, and this machine has the originals."""
-    if not attempt.trial:
+    if not attempt.judgement:
         return attempt
-    pictures = {sample.name: sample.picture for sample in order.job.workload.samples}
-    readings = [each.but(picture=pictures.get(each.sample)) for each in attempt.trial.readings]
-    return attempt.but(trial=attempt.trial.but(readings=readings))
+    pictures = {sample.name: sample.picture for sample in prepared.model.workload.samples}
+    readings = [each.but(picture=pictures.get(each.sample)) for each in attempt.judgement.readings]
+    return attempt.but(judgement=attempt.judgement.but(readings=readings))

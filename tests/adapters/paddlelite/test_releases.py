@@ -2,8 +2,8 @@
 
 from itertools import product
 
-from harness.campaigns.conduct import Settings
-from harness.campaigns.matrix.run import Selection, matrix
+from harness.campaigns.matrix.run import CellFilter, matrix
+from harness.campaigns.session import Settings
 from tests.adapters.running import kinds, passed_checked, run
 from tests.ppocr_catalog import write_catalog
 
@@ -15,7 +15,7 @@ def cell(model, runtime, options=""):
 
 
 def results_of(folder, cells, *, models=(), catalog=None):
-    selection = Selection(suite="paddlelite", models=models, cells=list(cells))
+    selection = CellFilter(suite="paddlelite", models=models, cells=list(cells))
     record, _ = matrix(selection, Settings(out=folder / "run", catalog=catalog))
     return {result.case.id: result for result in record.results}
 
@@ -35,7 +35,7 @@ def test_a_converters_abort_is_a_cells_result(tmp_path):
         "matrix: {model: ocr_rec, runtime: paddlelite@2.14rc0, device: local,"
         " flags: [--valid_targets=host, --valid_targets=abacus]}"
     )
-    record, _ = matrix(Selection(suite=suite), Settings(out=tmp_path / "run"))
+    record, _ = matrix(CellFilter(suite=suite), Settings(out=tmp_path / "run"))
     outcomes = [(result.outcome, result.failed_stage) for result in record.results]
     assert outcomes == [("refused", "convert"), ("crashed", "convert")]
 

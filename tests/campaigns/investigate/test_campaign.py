@@ -1,7 +1,7 @@
 import json
 
-from harness.campaigns.conduct import Settings
 from harness.campaigns.investigate.replay import repro
+from harness.campaigns.session import Settings
 from tests import toy
 
 # Answers wrongly as soon as a second predictor has run in the process.

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from harness.adapters.python import PythonBackend
-from harness.campaigns.conduct import Settings
+from harness.campaigns.session import Settings
 from harness.campaigns.signoff.campaign import signoff
 from harness.core.errors import NotApplicableError, UsageError
 from harness.core.signoff import Gate

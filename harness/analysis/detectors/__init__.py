@@ -1,0 +1,1 @@
+"""One file a detector: an observation in, findings or inconclusive out."""

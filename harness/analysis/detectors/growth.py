@@ -1,0 +1,165 @@
+"""Leaks: memory, descriptors or threads that grow with the work done, and keep growing.
+
+The first quarter of a worker's inferences is warm-up. The rest is cut into five windows, and the
+median of each is its level. A leak raises every level above the one before; a pool that fills and
+stops, a single step and noise do not.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from statistics import median
+
+from harness.analysis.detectors.detection import Detection
+from harness.core.figures import plural, size
+from harness.core.finding import Finding
+from harness.core.observation import Observation, Phase, Usage
+from harness.core.scenario import Check
+
+_WARM_UP = 0.25
+_WINDOWS = 5
+_FEWEST_INFERENCES = 20
+_LEAST_RISE = 0.1  # of the whole growth; an even leak puts a quarter into each rise
+
+# The memory that comes with a leaked thread (its stack and malloc arena) or file, at most.
+_COMES_WITH = {
+    Check.THREAD_LEAK: {"resident": 256 << 10, "mapped": 80 << 20},
+    Check.DESCRIPTOR_LEAK: {"resident": 16 << 10, "mapped": 16 << 10},
+}
+
+
+def _number(count: float) -> str:
+    return f"{count:,.0f}" if count >= 100 else f"{count:.3g}"
+
+
+@dataclass(frozen=True)
+class _Resource:
+    check: Check
+    field: str  # of Usage
+    name: str
+    floor: int  # less growth than this is no evidence
+    show: Callable[[float], str]
+    advice: str
+
+
+_FREE = "Look for what each inference or load allocates and nothing frees, or an unbounded cache."
+_RESOURCES = (
+    _Resource(
+        Check.THREAD_LEAK,
+        "threads",
+        "the number of threads",
+        4,
+        _number,
+        "Look for a thread or a pool that is started and never joined.",
+    ),
+    _Resource(
+        Check.DESCRIPTOR_LEAK,
+        "descriptors",
+        "the number of open descriptors",
+        4,
+        _number,
+        "Look for a file, pipe or device that is opened and never closed.",
+    ),
+    _Resource(Check.MEMORY_LEAK, "resident", "resident memory", 320_000, size, _FREE),
+    # Memory that is never touched, and mappings that are never undone, show only here.
+    _Resource(Check.MEMORY_LEAK, "mapped", "the address space in use", 4 << 20, size, _FREE),
+)
+
+
+@dataclass(frozen=True)
+class _Trend:
+    """One resource in one worker."""
+
+    resource: _Resource
+    levels: list[float]
+    noise: float  # the usual change from one reading to the next, apart from the trend
+    first: Usage  # the readings in the middle of the first and the last window
+    last: Usage
+
+    @property
+    def growth(self) -> float:
+        return self.levels[-1] - self.levels[0]
+
+    @property
+    def rises(self) -> list[bool]:
+        return [
+            after - before > _LEAST_RISE * self.growth for before, after in pairwise(self.levels)
+        ]
+
+    @property
+    def leaks(self) -> bool:
+        return self.growth >= max(self.resource.floor, 3 * self.noise) and all(self.rises)
+
+    @property
+    def may_leak(self) -> bool:
+        """True of a slow or a stepwise leak that needs more time to show."""
+        enough = self.growth >= max(self.resource.floor / 2, 2 * self.noise)
+        return enough and sum(self.rises) >= 2 and any(self.rises[-2:])
+
+    def finding(self) -> Finding:
+        show = self.resource.show
+        inferences = self.last.inferences - self.first.inferences
+        rate = f"{show(self.growth / inferences)} an inference"
+        if loads := self.last.loads - self.first.loads:
+            rate = f"{show(self.growth / loads)} a load, or {rate}"
+        return Finding(
+            kind=self.resource.check,
+            message=f"{self.resource.name} grows by {rate}: from {show(self.levels[0])} to "
+            f"{show(self.levels[-1])} in {plural(inferences, 'inference')} after warm-up, "
+            "and it was still growing at the end",
+            advice=self.resource.advice,
+        )
+
+
+def _trend(resource: _Resource, usage: Sequence[Usage]) -> _Trend | None:
+    readings = [each for each in usage if getattr(each, resource.field) is not None]
+    start = readings[0].inferences - 1 if readings else 0
+    if not readings or (total := readings[-1].inferences - start) < _FEWEST_INFERENCES:
+        return None
+    windows: list[list[Usage]] = [[] for _ in range(_WINDOWS)]
+    for each in readings:
+        if (position := ((each.inferences - start) / total - _WARM_UP) / (1 - _WARM_UP)) >= 0:
+            windows[min(int(position * _WINDOWS), _WINDOWS - 1)].append(each)
+    if not all(windows):
+        return None
+    values = [[getattr(each, resource.field) for each in window] for window in windows]
+    drops = [max(before - after, 0) for window in values for before, after in pairwise(window)]
+    first, last = (window[len(window) // 2] for window in (windows[0], windows[-1]))
+    noise = 2 * sum(drops) / max(len(drops), 1)  # a leak never gives back, so drops are noise
+    return _Trend(resource, [median(window) for window in values], noise, first, last)
+
+
+def _trends(observation: Observation, checks: Sequence[Check]) -> Iterator[_Trend]:
+    """After a spell of filling, only what follows it counts, unless the case ended too soon."""
+    filled = max((tick.at for tick in observation.during(Phase.FILL)), default=-1)
+    for worker in sorted({each.worker for each in observation.usage}):
+        usage = [each for each in observation.usage if each.worker == worker]
+        after = [each for each in usage if each.at > filled]
+        before = [each for each in usage if each.at <= filled]
+        for resource in _RESOURCES:
+            trend = _trend(resource, after) or _trend(resource, before)
+            if trend and resource.check in checks:
+                yield trend
+
+
+def is_growing(observation: Observation, checks: Sequence[Check]) -> bool:
+    """Whether more time would help to tell a leak from a pool that is still filling."""
+    return any(trend.may_leak for trend in _trends(observation, checks))
+
+
+def detect_growth(observation: Observation, checks: Sequence[Check]) -> Detection:
+    trends = list(_trends(observation, checks))
+    leaks: dict[Check, _Trend] = {}
+    for trend in trends:
+        explained = sum(
+            leaks[check].growth * sizes.get(trend.resource.field, 0)
+            for check, sizes in _COMES_WITH.items()
+            if check in leaks
+        )
+        if trend.leaks and trend.growth > explained:
+            leaks.setdefault(trend.resource.check, trend)
+    unmeasured = {each.check for each in _RESOURCES} - {each.resource.check for each in trends}
+    return Detection(
+        findings=tuple(trend.finding() for trend in leaks.values()),
+        inconclusive=tuple(check for check in checks if check in unmeasured),
+    )

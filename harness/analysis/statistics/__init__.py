@@ -1,0 +1,1 @@
+"""Bounds, ratios and searches that allow for chance."""

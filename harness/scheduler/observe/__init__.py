@@ -1,0 +1,1 @@
+"""A prepared case's time on its leased device."""

@@ -1,0 +1,1 @@
+"""The host's part of a case, which needs no lease."""

@@ -1,0 +1,1 @@
+"""A run's life beyond its cases: recording, resuming and pruning."""
