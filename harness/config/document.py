@@ -26,6 +26,7 @@ class Document:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.lines: dict[Location, int] = {}
+        self.empty: dict[Location, int] = {}  # the keys that have no value, and their lines
         root = self._compose()
         self.data = {} if root is None or _is_null(root) else self._plain(root, ())
 
@@ -74,7 +75,9 @@ class Document:
         plain = {}
         for name, (key, value) in self._entries(node, {}).items():
             # A key left empty takes its default. `x-` keys only hold anchors, as in Compose files.
-            if not _is_null(value) and (at or not name.startswith("x-")):
+            if _is_null(value):
+                self.empty[(*at, name)] = key.start_mark.line + 1
+            elif at or not name.startswith("x-"):
                 self.lines[(*at, name)] = key.start_mark.line + 1
                 plain[name] = self._plain(value, (*at, name))
         return plain

@@ -172,7 +172,7 @@ def test_a_worker_slower_than_its_fresh_twin_has_slowed_down(rig):
 def test_a_worker_may_withdraw_a_capability(rig):
     judgement = rig("no-clone", predictor="clone", duration=60)
     assert judgement.outcome == Outcome.NOT_APPLICABLE
-    assert judgement.notes == ("the worker does not declare clone",)
+    assert judgement.reason == "the worker does not declare clone"
 
 
 def test_cancelling_ends_the_case_and_keeps_what_was_seen(rig):
