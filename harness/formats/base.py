@@ -11,7 +11,8 @@ from harness.formats.inspection import Inspection
 class Role(Enum):
     SOURCE = auto()  # what a framework exports, and converters read
     CONVERTED = auto()  # a runtime's own file, which its worker loads as it is
-    PART = auto()  # no model by itself, such as weights or a cache
+    WEIGHTS = auto()  # a companion of a model
+    CACHE = auto()  # what a runtime has prepared from a model
 
 
 class FileFormat(ABC):
@@ -29,10 +30,13 @@ class FileFormat(ABC):
     role: Role = Role.CONVERTED
 
     runtime: str | None = None
-    """The build that runs it when the user names none."""
+    """The runtime whose own format it is, as `--build` names it."""
 
     stamped: bool = False
     """Whether a file's `converter_version` is a release of `runtime`."""
+
+    rearranges: bool = False
+    """Whether its converters rename, reorder or transpose a source's tensors."""
 
     def recognises(self, start: bytes, path: Path) -> bool:
         """Whether a file is of this format, whole or not, going by its first 512 bytes."""
@@ -55,6 +59,14 @@ class FileFormat(ABC):
     @abstractmethod
     def inspect(self, data: bytes, path: Path) -> Inspection:
         """What `data`, the content of `path`, holds. Damage is a result, and never an error."""
+
+    def build_for(self, found: Inspection) -> str | None:
+        """The spec of the build that runs a file when the user names none."""
+        return self.runtime
+
+    def misfit(self, found: Inspection, abi: str) -> str:
+        """Why no build of its runtime can run this file on such a processor, if that is so."""
+        return ""
 
     def found(self, data: bytes) -> Inspection:
         """What is known before anything is read."""

@@ -62,7 +62,7 @@ class InTreeCache(FileFormat):
     name = "intree-cache"
     suffixes = (".hcc",)
     mark = MAGIC
-    role = Role.PART
+    role = Role.CACHE
 
     def recognises(self, start: bytes, path: Path) -> bool:
         return bool(start) and MAGIC.startswith(start[: len(MAGIC)])

@@ -4,6 +4,7 @@ It has no magic number, checksum or total length. So a cut gives only a lower bo
 missing, and a changed weight cannot be seen.
 """
 
+import re
 from enum import IntEnum
 from pathlib import Path
 
@@ -18,6 +19,7 @@ _TARGETS = {
     **{11: "mlu", 12: "rknpu", 13: "apu", 14: "huawei_ascend_npu", 15: "imagination_nna"},
     **{16: "intel_fpga", 17: "metal", 18: "nnadapter"},
 }
+_PROCESSORS = {"x86_64": "x86", "arm64-v8a": "arm", "armeabi-v7a": "arm"}
 _INT8_KERNEL, _FP16_KERNEL = 2, 5
 _RECORD_HEAD = 8  # the least that a weight takes
 
@@ -42,6 +44,20 @@ class PaddleLiteNb(FileFormat):
     runtime = "paddlelite"
     stamped = True
 
+    def build_for(self, found: Inspection) -> str:
+        """The release that converted it. A converter built from a commit names none."""
+        stamp = found.converter_version or ""
+        return f"{self.runtime}@{stamp}" if re.match(r"v?\d+\.\d", stamp) else self.runtime
+
+    def misfit(self, found: Inspection, abi: str) -> str:
+        """A library has the kernels of one processor, and crashes on a file for the other."""
+        own = processor_of(abi)
+        made_for = {*_PROCESSORS.values()}.intersection((found.target or "").split(","))
+        if not made_for or own in made_for:
+            return ""
+        cure = f"Convert it with --valid_targets={own}" if own else "Run it on such a device"
+        return f"it was converted for {min(made_for)}, and the device is {abi}. {cure}"
+
     def inspect(self, data: bytes, path: Path) -> Inspection:
         found = self.found(data)
         cursor, place = Cursor(data), "its header"
@@ -65,6 +81,11 @@ class PaddleLiteNb(FileFormat):
             return found.truncated(cut.missing, place)
         except (ValueError, LookupError) as error:
             return found.corrupt(f"{error}, in {place}")
+
+
+def processor_of(abi: str) -> str | None:
+    """Paddle-Lite's name for the target that has an ABI's kernels."""
+    return _PROCESSORS.get(abi)
 
 
 def _with_topology(found: Inspection, program: Table) -> Inspection:

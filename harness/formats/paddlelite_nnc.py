@@ -15,7 +15,7 @@ class PaddleLiteNnc(FileFormat):
     name = "paddlelite-nnc"
     suffixes = (".nnc",)
     mark = rb"cnn\."
-    role = Role.PART
+    role = Role.CACHE
 
     def inspect(self, data: bytes, path: Path) -> Inspection:
         import google_crc32c

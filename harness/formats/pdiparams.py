@@ -22,7 +22,7 @@ class PaddleWeights(FileFormat):
     suffixes = (".pdiparams",)
     # A tensor's version, its count of sequence tables and its version again; then a description.
     mark = rb"\x00{16}[\x02-\x7f]\x00{3}\x08"
-    role = Role.PART
+    role = Role.WEIGHTS
 
     def inspect(self, data: bytes, path: Path) -> Inspection:
         return _read(self.found(data), [data])[0]
