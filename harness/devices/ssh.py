@@ -19,7 +19,7 @@ from harness.core.device import Device
 from harness.core.errors import LabError, UsageError
 from harness.devices.link import UNAUTHORIZED, UNREACHABLE, Completed, timed_out
 from harness.devices.ssh_config import Hop, route
-from harness.devices.ssh_host_keys import HostKeys
+from harness.devices.ssh_host_keys import HostKeyPolicy
 
 # It logs the failures that it also raises, and with no handler Python prints their tracebacks.
 logging.getLogger("paramiko").addHandler(logging.NullHandler())
@@ -149,7 +149,7 @@ class SshLink:
         for key in hop.keys:
             if not key.is_file():
                 raise UsageError(f'{self._name}: there is no key {key}. Correct "key".')
-        client, host_keys = paramiko.SSHClient(), HostKeys(self._name, hop)
+        client, host_keys = paramiko.SSHClient(), HostKeyPolicy(self._name, hop)
         client.set_missing_host_key_policy(host_keys)
         try:
             with self._deadline(_LOGIN_DEADLINE):

@@ -1,10 +1,14 @@
-"""How to reach a board: its entry, filled in from the user's own SSH files."""
+"""How to reach a board: its entry, filled in by what `ssh -G` makes of the user's SSH files."""
 
 import getpass
-import glob
 import os
+import pwd
 import re
-import shlex
+import shutil
+import subprocess
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -15,14 +19,12 @@ from harness.core.device import Device
 from harness.core.errors import UsageError
 
 _MOST_HOPS = 8
-_UNTIL_COMMENT = r'(?im)^(?![ \t]*proxycommand)((?:[^"\n]|"[^"\n]*")*?)(?<!\S)#.*'
-
-
-class _Config(paramiko.SSHConfig):
-    # paramiko would fill in the file's own user and port, where the entry may have others.
-    TOKENS_BY_CONFIG_KEY = {
-        key: paramiko.SSHConfig.TOKENS_BY_CONFIG_KEY[key] for key in ("hostname", "match-exec")
-    }
+_CIRCLE = "its ProxyJump lines go round in a circle"
+_DEADLINE = 30  # for the commands of its "Match exec" lines
+_KNOWN_HOSTS = {
+    "userknownhostsfile": "~/.ssh/known_hosts ~/.ssh/known_hosts2",
+    "globalknownhostsfile": "/etc/ssh/ssh_known_hosts",
+}
 
 
 @dataclass(frozen=True)
@@ -42,37 +44,41 @@ class Hop:
 def route(device: Device) -> list[Hop]:
     """The jump hosts in order, and then the board."""
     path = Path("~/.ssh/config").expanduser()
+    user, _, host = (device.host or "").rpartition("@")
     try:
-        config = _Config.from_text(_for_paramiko(path) if path.exists() else "")
-        user, _, host = (device.host or "").rpartition("@")
-        return _route(config, device, host, device.user or user, device.port, depth=0)
-    except (paramiko.SSHException, ValueError, RecursionError) as error:
+        return _route(path, device, host, device.user or user, device.port, depth=0)
+    except (paramiko.SSHException, subprocess.TimeoutExpired, OSError, ValueError) as error:
         raise UsageError(f"{device.name}: cannot use {path}: {error}.") from None
 
 
-def _for_paramiko(path: Path) -> str:
-    """It knows nothing of `Include`, of a comment after a value, or of quotes in a list."""
-
-    def included(line: re.Match[str]) -> str:
-        patterns = [
-            Path("~/.ssh").expanduser() / Path(p).expanduser() for p in shlex.split(line[1])
-        ]
-        files = [file for each in patterns for file in sorted(glob.glob(str(each)))]  # noqa: PTH207
-        # After an included file, the block that the line stood in goes on.
-        blocks = re.findall(r"(?im)^[ \t]*(?:host|match)[ \t=].*", line.string[: line.start()])
-        resume = blocks[-1] if blocks else "Host *"
-        return "".join(f"{_for_paramiko(Path(file))}\n{resume}\n" for file in files)
-
-    def requoted(line: re.Match[str]) -> str:
-        return f"UserKnownHostsFile {shlex.join(shlex.split(line[1]))}"
-
-    text = re.sub(_UNTIL_COMMENT, r"\1", path.read_text(errors="replace"))
-    text = re.sub(r"(?im)^[ \t]*userknownhostsfile[ \t=]+(.+)$", requoted, text)
-    return re.sub(r"(?im)^[ \t]*include[ \t=]+(.+)$", included, text)
+def _options(
+    config: Path, alias: str, user: str | None, port: int | None, key: Path | None
+) -> dict[str, list[str]]:
+    """The values that count for a host, by their names in lower case."""
+    if not config.exists():
+        return {}
+    if not shutil.which("ssh"):  # paramiko reads a plain file well, but knows nothing of Include
+        found = paramiko.SSHConfig.from_path(config).lookup(alias).items()
+        return {name: it if isinstance(it, list) else [it] for name, it in found if it}
+    flags = [f"-{flag}{value}" for flag, value in {"l": user, "p": port, "i": key}.items() if value]
+    done = subprocess.run(
+        ["ssh", "-GT", "-F", config, *flags, "--", alias],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        timeout=_DEADLINE,
+    )
+    if done.returncode:
+        said = " ".join(os.fsdecode(done.stderr).split())
+        raise ValueError(_CIRCLE if "jumphost loop" in said else said)
+    options = defaultdict(list)
+    for line in os.fsdecode(done.stdout).splitlines():
+        name, _, value = line.partition(" ")
+        options[name].append(value)
+    return options
 
 
 def _route(
-    config: paramiko.SSHConfig,
+    config: Path,
     device: Device,
     alias: str,
     user: str | None,
@@ -82,46 +88,51 @@ def _route(
     first: bool = True,
 ) -> list[Hop]:
     if depth > _MOST_HOPS:
-        raise ValueError("its ProxyJump lines go round in a circle")
-    options = config.lookup(alias)
-    host, port = options["hostname"], port or int(options.get("port", 22))
+        raise ValueError(_CIRCLE)
+    own_key = None if depth else device.key
+    lists = _options(config, alias, user, port, own_key)
+    options = _KNOWN_HOSTS | {name: values[0] for name, values in lists.items()}
+    host, port = options.get("hostname", alias), port or int(options.get("port", 22))
     user = user or options.get("user") or getpass.getuser()
     tokens = {"%": "%", "h": host, "n": alias, "p": str(port), "r": user}
     tokens |= {"d": str(Path.home()), "u": getpass.getuser()}
 
-    def filled(text: str) -> str:
+    def filled(text: str) -> str:  # ssh leaves this until it connects
         return re.sub("%(.)", lambda token: tokens.get(token[1], token[0]), text)
 
-    def file(name: str) -> Path:
-        return Path(os.path.expandvars(filled(name))).expanduser()
-
-    # Of the two, the one that comes first counts, even if it says "none".
-    proxy = next((key for key in options if key in ("proxyjump", "proxycommand")), "")
-    way = options.get(proxy) or "none"
     hops: list[Hop] = []
+    jumps = options.get("proxyjump", "none")
     # Only the first of a list of jump hosts is reached by a proxy of its own.
-    if first and proxy == "proxyjump" and way.lower() != "none":
-        for jump in filled(way).split(","):
+    if first and jumps != "none":
+        for jump in filled(jumps).split(","):
             to = urlsplit(f"ssh://{jump.strip().removeprefix('ssh://')}")
             name = to.netloc.rpartition("@")[2].removesuffix(f":{to.port}").strip("[]")
             hops += _route(
                 config, device, name, to.username, to.port, depth=depth + 1, first=not hops
             )
-    own_key = [device.key] if device.key and not depth else []
-    keys = [*own_key, *map(file, options.get("identityfile", ()))]
-    known = options.get("userknownhostsfile", "~/.ssh/known_hosts ~/.ssh/known_hosts2")
-    known_files = map(file, shlex.split(os.devnull if known == "none" else known))
+    keys = [
+        Path(os.path.expandvars(filled(it))).expanduser() for it in lists.get("identityfile", ())
+    ]
+    known_files = [file for name in _KNOWN_HOSTS for file in _files(options[name])]
     strictness = options.get("stricthostkeychecking", "yes").lower()
     hop = Hop(
         host=host,
         port=port,
         user=user,
-        keys=tuple(key for key in keys if key in own_key or key.exists()),
-        known_hosts=(device.known_hosts,)
-        if device.known_hosts
-        else (*known_files, Path("/etc/ssh/ssh_known_hosts")),
+        keys=tuple(dict.fromkeys(filter(None, (own_key, *filter(Path.exists, keys))))),
+        known_hosts=(device.known_hosts,) if device.known_hosts else tuple(known_files),
         known_as=options.get("hostkeyalias"),
         accept_new=strictness in ("accept-new", "no", "off", "false"),
-        proxy_command=filled(way) if proxy == "proxycommand" and way != "none" else None,
+        proxy_command=filled(options.get("proxycommand", "")) or None,
     )
     return [*hops, hop]
+
+
+def _files(listed: str) -> Iterator[Path]:
+    """ssh prints them with no quotes, and takes `~` from the account, whatever $HOME says."""
+    for name in re.split(r" (?=[/~])", os.devnull if listed == "none" else listed):
+        path = Path(name).expanduser()
+        with suppress(KeyError, ValueError):
+            if not path.is_relative_to(Path.home()):
+                yield Path.home() / path.relative_to(pwd.getpwuid(os.getuid()).pw_dir)
+        yield path

@@ -1,58 +1,57 @@
-"""Whether a server's key is trusted, by OpenSSH's reading of `known_hosts`.
+"""Whether a server's key is trusted, by what `ssh-keygen -F` finds in `known_hosts`."""
 
-paramiko's own knows no pattern, no revocation and only one key of a type, and gives up on a whole
-file for one line that it cannot read.
-"""
-
-import base64
-import hmac
 import os
+import shutil
+import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
-from fnmatch import fnmatchcase
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import paramiko
 
-from harness.core.errors import LabError
+from harness.core.errors import LabError, UsageError
 from harness.devices.ssh_config import Hop
 
 HOST_KEY = "host-key"
 
 
-class _Line(NamedTuple):
-    marker: str
-    hosts: str
+class _KnownKey(NamedTuple):
+    marker: str  # such as "@revoked"
     key_type: str
     key: str
 
-    def names(self, host: str) -> bool:
-        if self.hosts.startswith("|1|"):
-            with suppress(ValueError):
-                salt, digest = map(base64.b64decode, self.hosts[3:].split("|"))
-                return hmac.digest(salt, host.encode(), "sha1") == digest
-        patterns = self.hosts.lower().replace("[", "[[]").split(",")  # a bracket is no wildcard
-        fitting = [each for each in patterns if fnmatchcase(host, each.removeprefix("!"))]
-        return bool(fitting) and not any(each.startswith("!") for each in fitting)
+
+def _look_up(host: str, file: Path) -> Iterator[_KnownKey]:
+    if shutil.which("ssh-keygen"):
+        done = subprocess.run(["ssh-keygen", "-F", host, "-f", file], capture_output=True)
+        for words in map(str.split, os.fsdecode(done.stdout).splitlines()):
+            marker = words.pop(0) if words[0].startswith("@") else ""
+            if len(words) >= 3 and not words[0].startswith("#"):
+                yield _KnownKey(marker, words[1], words[2])
+        return
+    # paramiko reads a plain file well, but knows no pattern, and would pass over a revocation.
+    with suppress(paramiko.hostkeys.InvalidHostKey, ValueError):
+        if "@revoked" not in file.read_text():
+            for key_type, key in (paramiko.HostKeys(str(file)).lookup(host) or {}).items():
+                yield _KnownKey("", key_type, key.get_base64())
+            return
+    raise UsageError(f"only OpenSSH can read {file}. Install its client (openssh-client).")
 
 
-def _lines(hop: Hop) -> Iterator[_Line]:
-    for file in filter(os.path.isfile, hop.known_hosts):
-        for line in file.read_text(errors="replace").splitlines():
-            words = line.split() if line.lstrip().startswith("@") else ["", *line.split()]
-            if len(words) >= 4 and not words[1].startswith("#"):
-                yield _Line(*words[:4])
-
-
-class HostKeys(paramiko.MissingHostKeyPolicy):
+class HostKeyPolicy(paramiko.MissingHostKeyPolicy):
     """The policy of a client that has no keys of its own, so that it is asked about every one."""
 
     def __init__(self, name: str, hop: Hop) -> None:
         self._name, self._hop = name, hop
         bare = (hop.known_as or hop.host).lower()
         self._host = bare if hop.known_as or hop.port == 22 else f"[{bare}]:{hop.port}"
-        lines = list(_lines(hop))
-        own, portless = ([line for line in lines if line.names(h)] for h in (self._host, bare))
+        files = [file for file in hop.known_hosts if file.is_file()]
+        found = {
+            host: [line for file in files for line in _look_up(host, file)]
+            for host in {self._host, bare}
+        }
+        own, portless = found[self._host], found[bare]
         self._is_known = any(not line.marker for line in own)
         # ssh takes the key that it knows from port 22 on any other, and then records nothing.
         self._trusted = [line for line in (own if self._is_known else portless) if not line.marker]

@@ -109,6 +109,27 @@ def test_known_hosts_mean_what_they_do_to_ssh(lab, board, require, dot_ssh, line
         connect(board).close()
 
 
+def test_match_lines_see_the_entrys_own_user_and_a_mistake_is_named(dot_ssh, require):
+    require("ssh")
+    (dot_ssh / "config").write_text("Match user ci\n  Port 2201\n")
+    ports = [route(Device(name="b", transport="ssh", host=it))[0].port for it in ("ci@b", "me@b")]
+    assert ports == [2201, 22]
+    (dot_ssh / "config").write_text("Host rk\n  Prot 22\n")
+    with pytest.raises(UsageError, match=r"config: line 2.*prot"):
+        route(Device(name="board", transport="ssh", host="rk"))
+
+
+def test_plain_files_are_read_without_opensshs_client(board, dot_ssh, monkeypatch):
+    known = dot_ssh / "known_hosts"
+    known.write_text(board.known_hosts.read_text())
+    (dot_ssh / "config").write_text(block("rk", board.but(known_hosts=known)))
+    monkeypatch.setenv("PATH", "")
+    assert unit_at("rk") == "small-board"
+    known.write_text(f"{known.read_text()}@revoked {known.read_text()}")
+    with pytest.raises(UsageError, match="openssh-client"):
+        unit_at("rk")
+
+
 def test_a_new_key_gets_a_line_of_its_own(board, dot_ssh):
     (dot_ssh / "config").write_text("StrictHostKeyChecking no\n")
     (dot_ssh / "known_hosts").write_text("# no line end")
