@@ -22,14 +22,15 @@ jobs:
         with:
           python-version: "3.12"
 
+      # A cache entry never changes, so each night saves a new one and restores the newest.
       - name: Restore builds and downloads
-        uses: actions/cache@v4
+        id: builds
+        uses: actions/cache/restore@v4
         with:
           path: ~/.cache/harness
-          key: builds-${{ hashFiles('pyproject.toml', 'harness/runtime/**', 'harness/agent/**') }}
+          key: builds-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: builds-
 
-      # A cache entry never changes, so each night saves a new one and restores the newest.
       - name: Restore the results of earlier nights
         uses: actions/cache/restore@v4
         with:
@@ -53,6 +54,14 @@ jobs:
         with:
           path: ~/.local/share/harness/results.db*
           key: store-${{ github.run_id }}-${{ github.run_attempt }}
+
+      # A bad night's builds are as good as any, and only finished ones are ever reused.
+      - name: Keep builds and downloads
+        if: ${{ !cancelled() && steps.builds.outcome == 'success' }}
+        uses: actions/cache/save@v4
+        with:
+          path: ~/.cache/harness
+          key: builds-${{ github.run_id }}-${{ github.run_attempt }}
 
       - name: Write the job summary
         if: ${{ !cancelled() && hashFiles('reports/nightly/summary.md') != '' }}
