@@ -26,15 +26,24 @@ class Board:
     dropbear: bool = False
     memory_mb: int | None = None
     disk_mb: int | None = None
+    features: str = ""  # as its kernel would list them, where qemu shows those of the host
 
+
+_A9 = "half thumb fastmult vfp edsp neon vfpv3 tls vfpd32"
+_A7 = f"{_A9} vfpv4 idiva idivt"
+_A53 = "fp asimd aes pmull sha1 sha2 crc32"
+_A76 = f"{_A53} atomics fphp asimdhp asimdrdm lrcpc dcpop asimddp"
 
 BOARDS = (
-    Board("arm64-board", "a76", "aarch64", "cortex-a76", "arm64", 0xB7),
-    Board("armv7-board", "a7", "arm", "cortex-a7", "armhf", 0x28, dropbear=True),
+    Board("arm64-board", "a76", "aarch64", "cortex-a76", "arm64", 0xB7, features=_A76),
+    Board("armv7-board", "a7", "arm", "cortex-a7", "armhf", 0x28, dropbear=True, features=_A7),
     # Its pages outsize the host's. Unless qemu reserves its addresses, allocations fail at random.
     Board("loongarch-board", "la464", "loongarch64", "la464", qemu_flags=("-R", "4G")),
     # qemu ignores limits on memory, so the board that has little is not under it.
     Board("small-board", "small", memory_mb=256, disk_mb=640),
+    # The oldest cores of each kind: no integer division or VFPv4, and nothing beyond ARMv8.0.
+    Board("cortex-a9-board", "a9", "arm", "cortex-a9", "armhf", 0x28, features=_A9),
+    Board("cortex-a53-board", "a53", "aarch64", "cortex-a53", "arm64", 0xB7, features=_A53),
 )
 _USER = "ci"
 _HOME = f"/home/{_USER}"
@@ -72,6 +81,8 @@ def assemble(
     if board.machine and not binfmt:
         launcher = (f"/usr/bin/qemu-{board.machine}", "-cpu", board.cpu, *board.qemu_flags)
         options += ["--ro-bind", str(programs.emulator(board.machine)), launcher[0]]
+    if binfmt:
+        options += ["--ro-bind", str(folder / "etc/cpuinfo"), "/proc/cpuinfo"]
     if board.dropbear:
         options += ["--tmpfs", "/usr/lib/openssh"]  # where it would find an SFTP server
         server = f"dropbear -F -E -e -s -r /etc/dropbear_key -p 127.0.0.1:{port} -P /tmp/pid"
@@ -137,6 +148,7 @@ def _write_etc(board: Board, folder: Path, port: int) -> None:
         "etc/os-release": 'PRETTY_NAME="Emulated BusyBox Linux"\n',
         "etc/model": f"Emulated {board.name}\n",
         "etc/compatible": f"emulated,{board.name}\0emulated,{board.soc}\0",
+        "etc/cpuinfo": f"processor\t: 0\nFeatures\t: {board.features}\n",
         "etc/meminfo": f"MemTotal: {memory} kB\nMemFree: {memory} kB\nMemAvailable: {memory} kB\n",
     }
     (folder / "etc").mkdir(exist_ok=True)

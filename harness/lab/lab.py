@@ -22,6 +22,7 @@ from harness.core.device import Device
 from harness.core.errors import LabError, UsageError
 from harness.devices.connect import open_link
 from harness.lab import boards, phone, shared
+from harness.lab.folder import claim, is_claimed
 from harness.lab.packages import Programs, fetch
 
 log = logging.getLogger(__name__)
@@ -29,10 +30,13 @@ log = logging.getLogger(__name__)
 _NAMESPACES = ("unshare", "--map-root-user", "--mount", "--pid", "--kill-child", "--mount-proc")
 _MOUNT_BINFMT = ("mount", "-t", "binfmt_misc", "none", "/proc/sys/fs/binfmt_misc")
 _START_DEADLINE = 60
+_SUPERVISOR = Path(__file__).with_name("supervisor.py")
 
 
 def namespace_trouble() -> str | None:
     """Why this user cannot make the namespaces that the lab needs, and the cure."""
+    if sys.platform != "linux":
+        return "it needs Linux. Run it in a Debian container or virtual machine."
     for program in ("unshare", "nsenter", "mount"):
         if not shutil.which(program):
             return f"there is no {program}. Install util-linux and mount."
@@ -64,7 +68,7 @@ class Lab:
     @property
     def environment(self) -> dict[str, str]:
         """The variables that point `harness`, and `adb`, at this lab."""
-        server = self.devices[phone.NAME].adb_server or ""
+        server = self.devices[phone.PIXEL.name].adb_server or ""
         return {"HARNESS_LAB": str(self.folder), "ADB_SERVER_SOCKET": server}
 
     def up(self) -> None:
@@ -74,6 +78,8 @@ class Lab:
 
     def down(self) -> bool:
         """Stop the lab and all that runs on its devices. False if it was not up."""
+        if not is_claimed(self.folder):
+            return False
         with self._control():
             return self._stop()
 
@@ -100,12 +106,13 @@ class Lab:
         """The ancestor of all the lab's processes."""
         with contextlib.suppress(FileNotFoundError, ValueError, psutil.Error):
             found = psutil.Process(int((self.folder / "pid").read_text()))
-            if found.cmdline()[-1:] == [str(self.folder)]:  # the id may be another's by now
+            # The id may be another's by now.
+            if " ".join(found.cmdline()).endswith(f"{_SUPERVISOR.name} {self.folder}"):
                 return found
         return None
 
     def _control(self) -> FileLock:
-        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        claim(self.folder)
         return FileLock(self.folder / "control.lock")
 
     def _stop(self) -> bool:
@@ -129,17 +136,15 @@ class Lab:
             raise LabError(f"the emulated lab cannot start: {trouble}")
         programs = fetch()
         self._stop()
-        shutil.rmtree(self.folder / "logs", ignore_errors=True)
-        (self.folder / "logs").mkdir()
+        (self.folder / "logs").mkdir(exist_ok=True)
         devices = self._assemble(programs)
         listing = self.folder / "devices.new"
         listing.unlink(missing_ok=True)
         listing.write_text(devices_text(devices))
-        supervisor = Path(__file__).with_name("supervisor.py")
         with listing.open() as held, (self.folder / "logs/lab.log").open("w") as output:
             fcntl.flock(held, fcntl.LOCK_EX)  # inherited, so held for as long as the lab lives
             pid = subprocess.Popen(
-                [*_NAMESPACES, sys.executable, "-I", supervisor, self.folder],
+                [*_NAMESPACES, sys.executable, "-I", _SUPERVISOR, self.folder],
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
@@ -161,25 +166,27 @@ class Lab:
         sockets = Path(tempfile.mkdtemp(prefix="harness-lab-", dir="/tmp"))
         network = self.folder / "network"
         network.touch()
-        pixel, services = phone.assemble(
-            programs, self.folder / phone.NAME, sockets / "adb", network
-        )
-        devices, rules = [pixel], []
+        devices, services, rules = [], [], set()
         binfmt = self._binfmt and has_private_binfmt()
-        for board in boards.BOARDS:
-            rule = boards.binfmt_rule(programs, board) if binfmt else None
-            device, service = boards.assemble(
-                programs, board, self.folder / board.name, binfmt=bool(rule)
-            )
+        for each in (phone.PIXEL, *boards.BOARDS, phone.QUIRKY):
+            folder = self.folder / each.name
+            if isinstance(each, phone.EmulatedPhone):
+                device, own = phone.assemble(programs, each, folder, sockets / each.server, network)
+                services += own
+            else:
+                rule = boards.binfmt_rule(programs, each) if binfmt else None
+                device, service = boards.assemble(programs, each, folder, binfmt=bool(rule))
+                services.append(service)
+                rules |= {rule} if rule else set()
             devices.append(device)
-            services.append(service)
-            rules += [rule] if rule else []
         if self._shared:
             services += shared.assemble(programs, self.folder, sockets, devices)
+        for service in services:
+            (self.folder / f"logs/{service.name}.log").unlink(missing_ok=True)
         loopback = (str(programs.busybox()), "ip", "link", "set", "lo", "up")
         plan = {
             "prepare": [("unshare", f"--net={network}", *loopback), *[_MOUNT_BINFMT] * bool(rules)],
-            "binfmt": rules,
+            "binfmt": sorted(rules),
             "services": [dataclasses.asdict(service) for service in services],
             "sockets": str(sockets),
         }

@@ -13,8 +13,9 @@ _SERVERS = ("adb", "adbd", "sshd", "dropbear", "sshd-session", "sshd-auth")
 
 
 def processes(lab: Lab, service: str) -> list[psutil.Process]:
-    """Everything that runs on a device, or as `phone.SERVER` or one of `shared.SERVICES`."""
-    folder = lab.folder / (f"{phone.NAME}/server" if service == phone.SERVER else service)
+    """Everything that runs on a device, or as a phone's `server` or one of `shared.SERVICES`."""
+    servers = {each.server: f"{each.name}/server" for each in (phone.PIXEL, phone.QUIRKY)}
+    folder = lab.folder / servers.get(service, service)
     root = lab.process()
     for supervisor in root.children() if root else ():
         for sandbox in supervisor.children():

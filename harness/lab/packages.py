@@ -8,9 +8,11 @@ import logging
 import platform
 import shutil
 import subprocess
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from harness.core.cache import cache_dir, cached
 from harness.core.errors import LabError
@@ -74,10 +76,21 @@ def fetch() -> Programs:
 
 def _fetch(folder: Path, codename: str) -> None:
     log.info("fetching the emulated lab's programs with apt (once; about 120 MB)")
-    apt = _PrivateApt(folder / "apt", codename)
+    native = subprocess.check_output(["dpkg", "--print-architecture"], text=True).strip()
+    sources = _sources(codename)
+    backports = [
+        each._replace(suite=f"{codename}-backports") for each in sources if each.suite == codename
+    ]
+    apt = _PrivateApt(
+        folder / "apt/native", codename, native, sources + backports * (codename in _BACKPORTED)
+    )
     apt.must("install", "--download-only", "--no-install-recommends", "--yes", *_NATIVE)
     _unpack(sorted(apt.archives.glob("*.deb")), folder / "root")
+    # Each is asked for alone. Ubuntu lists these indexes but keeps them on another server, and for
+    # one that is missing apt drops all of that source's.
     for architecture in _FOREIGN:
+        main = [each for each in sources if (each.suite, each.component) == (codename, "main")]
+        apt = _PrivateApt(folder / "apt" / architecture, codename, architecture, main)
         apt.run("download", f"busybox-static:{architecture}")
         _unpack(list(apt.folder.glob(f"*_{architecture}.deb")), folder / architecture)
     programs = Programs(folder)
@@ -85,19 +98,30 @@ def _fetch(folder: Path, codename: str) -> None:
         shutil.copy(programs.root / f"usr/bin/qemu-{machine}-static", programs.emulator(machine))
     for unused in programs.root.glob("usr/bin/qemu-*"):
         unused.unlink()
-    shutil.rmtree(apt.folder)
+    shutil.rmtree(folder / "apt")
+
+
+class _AptSource(NamedTuple):
+    uri: str
+    suite: str
+    component: str
 
 
 class _PrivateApt:
     """apt with the machine's mirrors, keys and proxy, but its own lists, and nothing installed."""
 
-    def __init__(self, folder: Path, codename: str) -> None:
+    def __init__(
+        self, folder: Path, codename: str, architecture: str, sources: Sequence[_AptSource]
+    ) -> None:
         self.folder = folder
         self.archives = folder / "archives"
         for each in (self.archives / "partial", folder / "lists/partial", folder / "none"):
             each.mkdir(parents=True)
         (folder / "status").touch()
-        (folder / "sources.list").write_text(_sources(codename))
+        keyrings = ",".join(str(keyring) for keyring in _KEYRINGS if keyring.exists())
+        options = f"arch={architecture}" + (f" signed-by={keyrings}" if keyrings else "")
+        lines = (f"deb [{options}] {' '.join(source)}\n" for source in sources)
+        (folder / "sources.list").write_text("".join(lines))
         (folder / "preferences").write_text(
             f"Package: adb adbd android-*\nPin: release n={codename}-backports\nPin-Priority: 600\n"
         )
@@ -108,14 +132,14 @@ class _PrivateApt:
             Dir::Etc::sourcelist "{folder}/sources.list"; Dir::Etc::sourceparts "{folder}/none";
             Dir::Etc::preferences "{folder}/preferences";
             Dir::Etc::preferencesparts "{folder}/none";
-            APT::Architectures {{ {" ".join(f'"{each}";' for each in _FOREIGN)} }};
+            APT::Architectures {{ "{architecture}"; }};
             APT::Sandbox::User "{getpass.getuser()}"; Debug::NoLocking "true";
             Acquire::Languages "none"; Acquire::Retries "3"; Acquire::GzipIndexes "false";
             #clear APT::Update::Pre-Invoke;
             #clear APT::Update::Post-Invoke;
             #clear APT::Update::Post-Invoke-Success;
         """)
-        # A source may lack an architecture; what matters is whether the packages come.
+        # A source may fail; what matters is whether the packages come.
         self._update = self.run("update").stdout
 
     def run(self, *arguments: str) -> subprocess.CompletedProcess[str]:
@@ -141,8 +165,8 @@ class _PrivateApt:
             )
 
 
-def _sources(codename: str) -> str:
-    """The machine's sources for its own release, with backports from the same mirror."""
+def _sources(codename: str) -> list[_AptSource]:
+    """The machine's sources for its own release."""
     fields = "$(REPO_URI) $(RELEASE) $(COMPONENT)"
     listed = subprocess.run(
         [
@@ -156,20 +180,11 @@ def _sources(codename: str) -> str:
         capture_output=True,
         text=True,
     ).stdout
-    keyrings = ",".join(str(keyring) for keyring in _KEYRINGS if keyring.exists())
-    trust = f" signed-by={keyrings}" if keyrings else ""
-    native = subprocess.check_output(["dpkg", "--print-architecture"], text=True).strip()
-    lines = set()
-    for uri, suite, component in (line.split()[:3] for line in listed.splitlines()):
-        if component not in ("main", "universe"):
-            continue
-        if suite == codename:
-            lines.add(f"deb [arch={native},{','.join(_FOREIGN)}{trust}] {uri} {suite} {component}")
-            if codename in _BACKPORTED:
-                lines.add(f"deb [arch={native}{trust}] {uri} {suite}-backports {component}")
-        elif suite in (f"{codename}-updates", f"{codename}-security"):
-            lines.add(f"deb [arch={native}{trust}] {uri} {suite} {component}")
-    return "".join(f"{line}\n" for line in sorted(lines))
+    suites = (codename, f"{codename}-updates", f"{codename}-security")
+    sources = {_AptSource(*line.split()[:3]) for line in listed.splitlines()}
+    return sorted(
+        it for it in sources if it.suite in suites and it.component in ("main", "universe")
+    )
 
 
 def _unpack(packages: list[Path], root: Path) -> None:

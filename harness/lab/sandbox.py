@@ -1,15 +1,11 @@
 """What every emulated device is made of: a bubblewrap sandbox that the supervisor keeps running."""
 
-import errno
-import platform
 import shutil
-import struct
 import uuid
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness.core.errors import LabError
 from harness.lab.packages import Programs
 
 USER_ID = 2000  # Android's "shell"
@@ -58,35 +54,3 @@ def write_program(path: Path, text: str) -> None:
     path.unlink(missing_ok=True)
     path.write_text(text)
     path.chmod(0o755)
-
-
-# For each host: its audit number, `socket`, and the calls that make hard links and FIFOs.
-_SYSTEM_CALLS = {
-    "x86_64": (0xC000003E, 41, (86, 265, 133, 259)),
-    "aarch64": (0xC00000B7, 198, (37, 33)),
-}
-_AF_VSOCK = 40
-_X32 = 0x40000000
-
-
-def phone_filter() -> bytes:
-    """A seccomp program: no vsock, and none of the files that SELinux denies to Android's shell.
-
-    adbd listens on vsock too, which a network namespace does not confine.
-    """
-    if platform.machine() not in _SYSTEM_CALLS:
-        raise LabError(f"the emulated lab needs a host that is {' or '.join(_SYSTEM_CALLS)}.")
-    architecture, socket, denied = _SYSTEM_CALLS[platform.machine()]
-    load, equal, at_least, give = 0x20, 0x15, 0x35, 0x06
-
-    def refuse(code: int) -> tuple[int, int, int, int]:
-        return give, 0, 0, 0x00050000 | code
-
-    # Each step is (operation, steps skipped if true, steps skipped if false, operand).
-    steps = [(load, 0, 0, 4), (equal, 1, 0, architecture), refuse(errno.ENOSYS)]
-    steps += [(load, 0, 0, 0), (at_least, 0, 1, _X32), refuse(errno.ENOSYS)]
-    for call in denied:
-        steps += [(equal, 0, 1, call), refuse(errno.EACCES)]
-    steps += [(equal, 0, 3, socket), (load, 0, 0, 16), (equal, 0, 1, _AF_VSOCK)]
-    steps += [refuse(errno.EAFNOSUPPORT), (give, 0, 0, 0x7FFF0000)]
-    return b"".join(struct.pack("HBBI", *step) for step in steps)
