@@ -26,6 +26,11 @@ class Arrangement(Frozen):
         kept = [axis for axis in self.axes if axis is not None]
         return kept + [axis for axis in range(self.source_rank) if axis not in kept]
 
+    def applies_to(self, source_shape: Sequence[int]) -> bool:
+        return len(source_shape) == self.source_rank and all(
+            size == 1 for axis, size in enumerate(source_shape) if axis not in self.axes
+        )
+
     def shape(self, source_shape: Sequence[int]) -> tuple[int, ...]:
         return tuple(1 if axis is None else source_shape[axis] for axis in self.axes)
 
