@@ -5,6 +5,7 @@ from typing import Self
 
 from pydantic import model_validator
 
+from harness.config.paths import build_beside
 from harness.config.reader import read
 from harness.config.suites import SHIPPED
 from harness.core.data import Frozen
@@ -67,8 +68,9 @@ class CatalogFile(Frozen):
 
 def load_catalog(path: Path | None = None) -> Catalog:
     own = path or next(filter(Path.is_file, _USUAL_PLACES), None)
-    files = [read(each, CatalogFile) for each in (SHIPPED / "catalog.yaml", own) if each]
-    return Catalog(
-        models={name: entry.named(name) for file in files for name, entry in file.models.items()},
-        builds={name: spec for file in files for name, spec in file.builds.items()},
-    )
+    models, builds = {}, {}
+    for each in filter(None, (SHIPPED / "catalog.yaml", own)):
+        file = read(each, CatalogFile)
+        models |= {name: entry.named(name) for name, entry in file.models.items()}
+        builds |= {name: build_beside(each, spec) for name, spec in file.builds.items()}
+    return Catalog(models=models, builds=builds)

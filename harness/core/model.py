@@ -1,9 +1,12 @@
 """A model as the catalog names it, and its files."""
 
+import math
+import re
+from contextlib import suppress
 from pathlib import Path
-from typing import ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import PositiveFloat, model_validator
+from pydantic import Field, FiniteFloat, field_validator, model_validator
 
 from harness.core.data import Choice, FilePath, Frozen, Name, Shape
 from harness.core.errors import UsageError
@@ -35,12 +38,69 @@ class Task(Choice):
     CLASSIFICATION = "classification"  # [batch, classes]
 
 
+Share = Annotated[float, Field(ge=0, le=1)]
+_Positive = Annotated[FiniteFloat, Field(gt=0)]
+
+
 class Pixels(Frozen):
     """How a picture becomes a float tensor: (value / 255 - mean) / std, for each channel."""
 
-    mean: tuple[float, float, float] = (0.5, 0.5, 0.5)
-    std: tuple[PositiveFloat, PositiveFloat, PositiveFloat] = (0.5, 0.5, 0.5)
+    mean: tuple[FiniteFloat, FiniteFloat, FiniteFloat] = (0.5, 0.5, 0.5)
+    std: tuple[_Positive, _Positive, _Positive] = (0.5, 0.5, 0.5)
     bgr: bool = False
+    crop: Annotated[float, Field(gt=0, le=1)] | None = None  # the share kept around the centre
+
+    @field_validator("mean", "std", mode="before")
+    @classmethod
+    def _for_each_channel(cls, value: object) -> object:
+        each = value.split(",") if isinstance(value, str) else value
+        listed = [*each] if isinstance(each, list | tuple) else [each]
+        if len(listed) not in (1, 3):
+            raise ValueError("give one number, or one for each of the three channels")
+        return listed * (3 // len(listed))
+
+
+class InputValue(Frozen):
+    """What an input holds in place of seeded values: `16000`, `640,480` or `0..999`."""
+
+    numbers: tuple[int | float, ...] = ()  # one for all its elements, or one for each
+    range: tuple[int | float, int | float] | None = None  # drawn evenly, with both ends
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_typed(cls, value: object) -> object:
+        if isinstance(value, dict):
+            return value
+        if isinstance(value, str) and ".." in value:
+            return {"range": [*map(_number, value.split("..", 1))]}
+        each = value.strip("[] ").split(",") if isinstance(value, str) else value
+        return {"numbers": [*map(_number, each if isinstance(each, list | tuple) else [each])]}
+
+    @model_validator(mode="after")
+    def _is_one_or_the_other(self) -> Self:
+        if bool(self.numbers) == bool(self.range):
+            raise ValueError("give a number, a list of numbers, or a range such as 0..999")
+        if self.range and not self.range[0] <= self.range[1]:
+            raise ValueError("a range starts with its lower end, such as 0..999")
+        return self
+
+
+def _number(value: object) -> int | float:
+    text = str(value).strip().lower()
+    text = {"true": "1", "false": "0"}.get(text, text)
+    with suppress(ValueError):
+        if re.fullmatch(r"[-+]?\d{1,18}", text):
+            return int(text)
+        if math.isfinite(number := float(text)):
+            return number
+    raise ValueError(f"{value!r:.60} is not a number; write it like 16000, 640,480 or 0..999")
+
+
+class AccuracyBounds(Frozen):
+    """What is asked of a device on the model's labelled samples."""
+
+    at_least: Share | None = None  # None: most labels must hold
+    max_drop: Share = 0.01  # below the golden's accuracy
 
 
 class Export(Frozen):
@@ -82,6 +142,12 @@ class SampleFiles(Frozen):
     inputs: dict[str, FilePath] = {}
     goldens: tuple[FilePath, ...] = ()  # a `.npy` file for each output
     label: str | None = None
+    label_file: FilePath | None = None  # lists the samples in the folder `input`
+
+    @field_validator("label", mode="before")
+    @classmethod
+    def _from_class_number(cls, value: object) -> object:
+        return str(value) if isinstance(value, int) else value
 
     @model_validator(mode="before")
     @classmethod
@@ -92,6 +158,8 @@ class SampleFiles(Frozen):
     def _has_inputs(self) -> Self:
         if bool(self.input) == bool(self.inputs):
             raise ValueError("give either input: FILE or inputs: {NAME: FILE, ...}")
+        if self.label_file and not self.input:
+            raise ValueError("a label_file goes with input: FOLDER")
         return self
 
 
@@ -102,12 +170,14 @@ class Model(Frozen):
     description: str = ""
     exports: dict[str, Export] = {}  # the first that a converter reads is its default
     shapes: dict[str, Shape] = {}
+    values: dict[str, InputValue] = {}
     samples: tuple[SampleFiles, ...] = ()
     pixels: Pixels = Pixels()
     task: Task | None = None
     labels: FilePath | None = None  # a class or a character a line
     tolerance: Tolerance = Tolerance()
     quantised: QuantisedTolerance = QuantisedTolerance()
+    accuracy: AccuracyBounds = AccuracyBounds()
 
 
 class Source(Frozen):

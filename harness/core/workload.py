@@ -2,7 +2,9 @@
 
 from pathlib import Path
 
+from harness.core.accuracy import LabelledSet
 from harness.core.data import Choice, FilePath, Frozen
+from harness.core.layout import Layout
 from harness.core.tolerance import Tolerance
 
 
@@ -10,7 +12,7 @@ class GoldenKind(Choice):
     """What a case's outputs were compared with."""
 
     INDEPENDENT = "independent"  # the user's files, or other code than the kernels under test
-    SELF = "self"  # a quiet run of the runtime under test
+    SELF = "self"  # the runtime under test: a quiet run, or one with its optimiser off
     NONE = "none"  # nothing
 
 
@@ -24,10 +26,24 @@ class Sample(Frozen):
     picture: FilePath | None = None  # a small PNG for the report
 
 
+class Spread(Frozen):
+    """The errors that one quantity of an output may have, over all samples."""
+
+    rms: float
+    peak: float
+
+
 class Workload(Frozen):
     samples: tuple[Sample, ...]
-    golden_source: str | None  # "user files", "onnxruntime@1.32.0", "reference"; None: no goldens
+    golden_source: str | None  # "user files", "reference, confirmed by ..."; None: no goldens
+    golden_kind: GoldenKind = GoldenKind.NONE
+    sha256: str = ""  # of all that the case is fed and judged by, apart from its tolerances
     tolerance: Tolerance
+    precision: str | None = None  # of the model's file, where that tells
+    rounding: dict[str, Spread] = {}  # by quantity, for a quantised file that gave its own goldens
+    layout: Layout = Layout()  # of the samples and goldens, against the source's
+    labelled: LabelledSet | None = None  # what the accuracy case runs, in place of `samples`
+    transient: bool = False  # one of its batches, which neither host nor device should keep
     warnings: tuple[str, ...] = ()
     labels: FilePath | None = None  # a JSON list that names each class
 
@@ -39,6 +55,7 @@ class Reading(Frozen):
     expected: str
     got: str
     picture: Path | None = None
+    golden: str | None = None  # the golden's reading, where `expected` is the user's label
 
 
 class Accuracy(Frozen):

@@ -51,6 +51,10 @@ def test_a_mistyped_name_or_path_gets_the_nearest_one(tmp_path):
         ("{source: a, samples: [{label: b}]}", "give either input"),
         ("{source: a, task: ocr}", "classification, mask, text"),
         ("{source: a, tolerance: {relative: -1}}", "greater than or equal to 0"),
+        ("{source: a, pixels: {mean: [1, 2]}}", "one for each of the three channels"),
+        ("{source: a, pixels: {std: 0}}", "greater than 0"),
+        ("{source: a, values: {sr: 16k}}", "'16k' is not a number"),
+        ("{source: a, values: {ids: 9..1}}", "starts with its lower end"),
     ],
 )
 def test_a_wrong_entry_is_named_with_its_line(tmp_path, entry, complaint):
@@ -61,3 +65,32 @@ def test_a_wrong_entry_is_named_with_its_line(tmp_path, entry, complaint):
 def test_an_entry_survives_the_store():
     for model in load_catalog(None).models.values():
         assert Model.model_validate_json(model.model_dump_json()) == model
+
+
+def test_a_builds_path_is_relative_to_the_catalog(tmp_path, monkeypatch):
+    (lab := tmp_path / "lab").mkdir()
+    (tmp_path / "backend.py").touch()
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(UsageError, match=r'write "\.\./backend\.py" in place of "backend\.py"'):
+        catalog_of(lab, "builds: {app: 'python:backend.py'}")
+    (lab / "backend.py").touch()
+    assert catalog_of(lab, "builds: {app: 'python:backend.py'}").builds["app"] == (
+        f"python:{lab}/backend.py"
+    )
+
+
+def test_pixels_take_one_number_for_all_channels(tmp_path):
+    entry = "models: {ours: {source: a, pixels: {mean: 0.25, std: [2]}}}"
+    pixels = catalog_of(tmp_path, entry).model("ours").pixels
+    assert (pixels.mean, pixels.std) == ((0.25,) * 3, (2,) * 3)
+
+
+def test_an_inputs_value_is_a_number_a_list_or_a_range(tmp_path):
+    entry = "models: {ours: {source: a, values: {sr: 16000, size: [640, 0.5], ids: -1..999}}}"
+    model = catalog_of(tmp_path, entry).model("ours")
+    assert [(it.numbers, it.range) for it in model.values.values()] == [
+        ((16000,), None),
+        ((640, 0.5), None),
+        ((), (-1, 999)),
+    ]
+    assert Model.model_validate_json(model.model_dump_json()) == model
