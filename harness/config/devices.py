@@ -45,7 +45,10 @@ def load_devices(path: Path | None = None) -> dict[str, Device]:
 
 def read_devices(path: Path) -> dict[str, Device]:
     entries = read(path, DevicesFile).devices
-    return {name: Device(name=name, **dict(entry)) for name, entry in entries.items()}
+    devices = {name: Device(name=name, **dict(entry)) for name, entry in entries.items()}
+    for device in devices.values():
+        device.hide_secrets()
+    return devices
 
 
 def devices_text(devices: Iterable[Device]) -> str:

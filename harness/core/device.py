@@ -1,11 +1,13 @@
 """A device as `devices.yaml` names it, and what probing it finds."""
 
+import os
 import re
 import shlex
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, model_validator
 
+from harness.core import secrets
 from harness.core.data import Choice, FilePath, Frozen, Seconds
 from harness.core.errors import suggest
 from harness.core.toolchain import TARGETS, Libc
@@ -43,8 +45,15 @@ def _split(value: object) -> object:
 
 def _variable(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
-        raise ValueError(f'"{name}" cannot be the name of an environment variable')
+        # It is not quoted: what stands there by mistake is often the secret itself.
+        raise ValueError("an environment variable has only letters, digits and _ in its name")
     return name
+
+
+def _environment(value: object) -> object:
+    if not (isinstance(value, dict) and all(isinstance(each, str) for each in value.values())):
+        raise ValueError("should be a mapping of names to single values, such as {NAME: value}")
+    return {_variable(str(name)): text for name, text in value.items()}
 
 
 def _abi(name: str) -> str:
@@ -82,7 +91,7 @@ class DeviceEntry(Frozen):
     password_env: Variable | None = None  # holds the password, or the key's passphrase
     # Any transport
     workdir: str | None = None
-    env: dict[Variable, str] = Field(default={}, repr=False)
+    env: Annotated[dict[str, str], BeforeValidator(_environment)] = Field(default={}, repr=False)
     python: str | None = None
     launcher: Words = ()
     abi: Annotated[str, AfterValidator(_abi)] | None = None  # where the probed one is not wanted
@@ -117,6 +126,11 @@ class DeviceEntry(Frozen):
 class Device(DeviceEntry):
     name: str
     served_by: str | None = None  # the host that has it, in a lab of many
+
+    def hide_secrets(self) -> None:
+        """Have its `env` and its password masked in all that is shown or kept from now on."""
+        secrets.register(self.env)
+        secrets.register({"password": os.environ.get(self.password_env or "", "")})
 
 
 class Gpu(Frozen):

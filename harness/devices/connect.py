@@ -20,6 +20,7 @@ def open_link(device: Device) -> Link:
             f"{device.name}: this needs its shell, which only {device.served_by} has. "
             "Run the command there, without shared.yaml."
         )
+    device.hide_secrets()
     # A transport's library takes a quarter of a second to import, so only its users pay.
     match device.transport:
         case Transport.ADB:

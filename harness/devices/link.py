@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import BinaryIO, Protocol
 
 from harness.core.errors import LabError
+from harness.core.secrets import redact
 
 UNREACHABLE = "device-unreachable"
 UNAUTHORIZED = "device-unauthorized"
@@ -24,7 +25,7 @@ class Completed:
     @property
     def complaint(self) -> str:
         """Why the command failed, in its own words if it had any."""
-        return self.stderr.decode(errors="replace").strip() or f"exit status {self.status}"
+        return redact(self.stderr.decode(errors="replace")).strip() or f"exit status {self.status}"
 
 
 class Link(Protocol):

@@ -1,18 +1,23 @@
 """Entries in `devices.yaml` for the phones that are attached."""
 
-import io
 import itertools
+import json
 import logging
 import re
+import shutil
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
 
-from ruamel.yaml import YAML
+from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
 
 from harness.config.devices import read_devices
+from harness.config.document import Document
 from harness.core.device import Device, Transport
-from harness.core.files import replace_file
+from harness.core.errors import UsageError
+from harness.core.files import writing
 from harness.devices import adb
 from harness.devices.adb_server import server_address
 
@@ -57,11 +62,39 @@ def _meant(device: Device, phones: Sequence[adb.Phone]) -> adb.Phone | None:
 
 
 def _add(path: Path, entries: Mapping[str, object]) -> None:
-    yaml, text = YAML(), io.StringIO()
+    """The file is the user's: it keeps its comments, its permissions and what it means."""
+    if not path.exists():
+        with writing(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.touch()
+    yaml, file = YAML(), path.resolve()
     yaml.preserve_quotes = True
     yaml.width = 4096
-    document = (yaml.load(path) if path.exists() else None) or CommentedMap()
-    document["devices"] = document.get("devices") or CommentedMap()
-    document["devices"].update(entries)
-    yaml.dump(document, text)
-    replace_file(path.resolve(), text.getvalue())
+    with writing(path), TemporaryDirectory(dir=file.parent, prefix=f".{file.name}.") as folder:
+        aside = Path(folder, file.name)
+        try:
+            document = yaml.load(file)
+        except (YAMLError, ValueError):  # it gives values types, which our own reader does not
+            raise _by_hand(path, entries) from None
+        with aside.open("wb") as text:
+            if not document:  # ruamel would drop the comments of a file that has nothing else
+                document = CommentedMap()
+                comments = re.findall(rb"(?m)^\W*?(#.*)", file.read_bytes())
+                text.writelines(line + b"\n" for line in comments)
+            document["devices"] = document.get("devices") or CommentedMap()
+            document["devices"].update(entries)
+            yaml.dump(document, text)
+        before, after = Document(file).data, Document(aside).data
+        if _entries(after) != {**_entries(before), **entries}:
+            raise _by_hand(path, entries)
+        shutil.copymode(file, aside)
+        aside.replace(file)
+
+
+def _entries(data: Any) -> dict[str, object]:
+    return dict(data.get("devices", {}))
+
+
+def _by_hand(path: Path, entries: Mapping[str, object]) -> UsageError:
+    lines = "".join(f"\n  {name}: {json.dumps(entry)}" for name, entry in entries.items())
+    return UsageError(f'{path} cannot be rewritten faithfully. Add under "devices":{lines}')

@@ -199,5 +199,7 @@ def _awaits_login(client: paramiko.SSHClient) -> bool:
 
 def _password(device: Device) -> str | None:
     if device.password_env and device.password_env not in os.environ:
-        raise UsageError(f"{device.name}: set {device.password_env}, which holds its password.")
+        # What does not look like a variable's name may be the password, put there by mistake.
+        name = device.password_env if device.password_env.isupper() else 'its "password_env"'
+        raise UsageError(f"{device.name}: set {name}, the variable that holds its password.")
     return os.environ[device.password_env] if device.password_env else None

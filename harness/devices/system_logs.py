@@ -3,6 +3,8 @@
 import re
 from shlex import quote
 
+from harness.core.secrets import redact
+
 
 def script(workdir: str, since: float) -> str:
     """Android 14 lets the shell read no tombstones, and a static program leaves none."""
@@ -25,4 +27,4 @@ def read_system_logs(said: dict[str, str], since: float) -> dict[str, str]:
             if killed or found[2] in ("shell", "2000"):
                 ours.append(line)
     logs = {**said, "logcat": "\n".join(ours)}
-    return {f"{name}.log": f"{text}\n" for name, text in logs.items() if text}
+    return {f"{name}.log": f"{redact(text)}\n" for name, text in logs.items() if text}
