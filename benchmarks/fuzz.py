@@ -15,7 +15,7 @@ from pathlib import Path
 # Each has `batches(folder)`, which gives the outcomes of one seeded batch after another.
 TARGETS = {
     "caches": "tests.runtime.engine.fuzzing_caches",
-    "cache-reader": "tests.adapters.inspection.fuzzing",
+    "cache-reader": "tests.formats.fuzzing_caches",
     "engine": __name__,
     "events": "tests.agent.fuzzing_events",
     "nb": "tests.runtime.opt.fuzzing.nb_file",

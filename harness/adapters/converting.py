@@ -29,15 +29,22 @@ def run_converter(
     *,
     target: str,
     env: Mapping[str, str] | None = None,
+    output: str = OUTPUT,
+    companions: Sequence[str] = (),
+    prepare: Callable[[Path], object] | None = None,
+    key: object = None,
 ) -> Artifact:
-    """Run `command()` and `options` in an empty folder, where they must write `OUTPUT`.
+    """Run `command()` and `options` in an empty folder, where they must write `output`.
 
-    The file is cached by converter, source and options, and `command` is not called on a hit. A
-    failure is not cached, since the machine may be its cause.
+    `prepare` is first given that folder. The files are cached by converter, source, options and
+    `key`, and `command` is not called on a hit. A failure is not cached, since the machine may be
+    its cause.
     """
 
     def make(folder: Path) -> None:
         log.info("converting %s with %s", source.path.name, converter.spec)
+        if prepare:
+            prepare(folder)
         what = f"the converter of {converter.spec}"
         argv = ["sh", "-c", _LIMITED, "sh", *command(), *options]
         done = run_program(what, argv, cwd=folder, env=env, timeout=SECONDS)
@@ -45,12 +52,13 @@ def run_converter(
             problem = f"did not finish within {SECONDS} s"
         elif done.status < 0:
             problem = f"was killed by {signal.Signals(-done.status).name}"
-        elif done.failed or not (folder / OUTPUT).exists():
+        elif done.failed or not all((folder / name).exists() for name in (output, *companions)):
             problem = f"wrote no file (exit status {done.status})"
         else:
             return
         raise StageError(f"{what} {problem}", log=done.log, crashed=done.crashed)
 
-    key = (converter.sha256, source.sha256, options)
-    folder = cached("artifacts", f"{source.path.stem}-{converter.spec}", key, make)
-    return artifact_at(folder / OUTPUT, target=target)
+    request = (converter.sha256, source.sha256, options, *([key] if key else []))
+    folder = cached("artifacts", f"{source.path.stem}-{converter.spec}", request, make)
+    beside = [folder / name for name in companions]
+    return artifact_at(folder / output, target=target).but(companions=beside)

@@ -9,18 +9,20 @@ from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
-from harness.adapters.base import Adapter, Conversion
-from harness.core.build import Artifact, Build, Capability, Place
+from harness.adapters.base import Adapter
+from harness.adapters.manifest import MANIFEST, Manifest
+from harness.config.paths import build_beside
+from harness.core import secrets
+from harness.core.build import HASH_AS_VERSION, Build, Capability
 from harness.core.cache import cached
-from harness.core.data import FilePath, Frozen
 from harness.core.device import DeviceFacts
 from harness.core.digest import digest_of, file_digest
 from harness.core.errors import NotApplicableError, UsageError
 from harness.core.files import typed_path
-from harness.core.model import Format, Source
+from harness.core.model import Format
 from harness.core.toolchain import TARGETS
+from harness.formats import all_formats, is_converted
 
-MANIFEST = "build.yaml"
 UNPACKED_BYTES = 8 << 30
 
 Files = dict[str, Path]
@@ -28,18 +30,6 @@ Files = dict[str, Path]
 _EVERY_DEVICE = ""
 _PLATFORMS = {f"{system}{abi}" for system in ("", "android-", "linux-") for abi in TARGETS}
 _PACKED_LIBRARY = re.compile(r"(?:lib|jni)/(?P<abi>[\w-]+)/(?P<name>[^/]+\.so(?:\.\d+)*)")
-
-
-class Manifest(Frozen):
-    """The keys that every `build.yaml` may have."""
-
-    runtime: str | None = None
-    version: str | None = None
-    files: tuple[FilePath, ...] = ()  # none: the manifest's own folder
-    converter: str | None = None
-    formats: tuple[Format, ...] = (Format.ONNX, Format.PDMODEL, Format.PADDLE_JSON, Format.ARTIFACT)
-    places: tuple[Place, ...] = (Place.CPU,)
-    env: dict[str, str] = {}
 
 
 class Prebuilt(Adapter):
@@ -52,17 +42,18 @@ class Prebuilt(Adapter):
         for origin in self._origins:
             if not origin.exists():
                 raise UsageError(f"{manifest_of(path)}: files: there is no {origin}.")
-        self.converter = manifest.converter
-        # Sources that it cannot load come last, so that `convert` can say what to do about them.
-        self.formats = tuple(
-            dict.fromkeys(
-                (
-                    *manifest.formats,
-                    *(Format.ONNX, Format.PDMODEL, Format.PADDLE_JSON, Format.ARTIFACT),
-                )
-            )
-        )
-        self.places = manifest.places
+        secrets.register(manifest.env)
+        if manifest.converter:
+            self.converter = build_beside(manifest_of(path), manifest.converter)
+        named = manifest.formats or all_formats()
+        self.formats = tuple(each for each in named if not is_converted(each))
+        self.loads = tuple(filter(is_converted, named))
+        if manifest.converter and not self.loads:
+            self.loads = (Format.ARTIFACT,)
+        self.places = tuple(row.declared(manifest.runtime) for row in manifest.places)
+        self.caches, self.gives_outputs = manifest.caches, manifest.gives_outputs
+        self.unoptimised, self.without_arena = manifest.unoptimised, manifest.without_arena
+        self.blind_to = tuple(dict.fromkeys((*type(self).blind_to, *manifest.blind_to)))
 
     @property
     @abstractmethod
@@ -81,18 +72,10 @@ class Prebuilt(Adapter):
         return Build(
             spec=f"{self._kind}:{self._path}",
             runtime=self._manifest.runtime or self._kind,
-            version=self._manifest.version or sha256[:12],
+            version=self._manifest.version or sha256[:HASH_AS_VERSION],
             sha256=sha256,
             capabilities=self.capabilities,
         )
-
-    def convert(self, source: Source, conversion: Conversion) -> Artifact:
-        if source.format not in self._manifest.formats:
-            raise NotApplicableError(
-                f"{self.build.spec} does not load {source.format}. Name a converter with "
-                "--converter, or give a converted file as the model."
-            )
-        return super().convert(source, conversion)
 
     @property
     def env(self) -> dict[str, str]:

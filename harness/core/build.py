@@ -5,6 +5,9 @@ from pathlib import Path
 from typing import ClassVar, Self
 
 from harness.core.data import Choice, Frozen, Name
+from harness.core.model import Input
+
+HASH_AS_VERSION = 12  # digits
 
 
 class Capability(Choice):
@@ -18,6 +21,7 @@ class Capability(Choice):
 
 class Precision(Choice):
     FP32 = "fp32"
+    FP16 = "fp16"
     INT8_WEIGHTS = "int8-weights"
     INT16_WEIGHTS = "int16-weights"
     INT8 = "int8"
@@ -77,6 +81,11 @@ class Build(Frozen):
     sha256: str
     capabilities: frozenset[Capability] = frozenset()
 
+    @property
+    def has_version(self) -> bool:
+        """False where the start of its hash stands in for one."""
+        return self.version != self.sha256[:HASH_AS_VERSION]
+
 
 class Artifact(Frozen):
     """The file that a worker loads."""
@@ -87,4 +96,8 @@ class Artifact(Frozen):
     companions: tuple[Path, ...] = ()  # files that must lie beside it, such as weights
     target: str | None = None  # what the converter aimed at: "x86", "arm"
     converter_version: str | None = None  # as stamped in the file
+    precision: str | None = None  # as read from the file, in the words of `Precision`
+    # The file's own tensors, where the converter knows more of them than the file records.
+    inputs: tuple[Input, ...] = ()
+    outputs: tuple[Input, ...] = ()
     warnings: tuple[str, ...] = ()

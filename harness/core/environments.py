@@ -1,17 +1,22 @@
 """Python environments for packages that cannot share the harness's own, made once and cached."""
 
+import json
 import logging
 import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+
+from uv import find_uv_bin
 
 from harness.core.cache import cached
 from harness.core.data import Frozen
 from harness.core.errors import LabError
+from harness.core.pip_settings import uv_settings
 from harness.core.programs import run_program
+from harness.core.secrets import redact
 
 log = logging.getLogger(__name__)
 
@@ -44,23 +49,30 @@ def python_environment(
 ) -> Environment:
     """An environment with `packages` (pip requirements) on a Python from `oldest` to `newest`.
 
-    pip runs with the machine's own settings, so its index, proxy and certificates apply.
+    uv installs them. The index, proxy and certificates that pip has on this machine apply.
     """
-    names = " ".join(packages)
+    names = redact(" ".join(packages))  # a requirement may be an address with a token
 
     def make(folder: Path) -> None:
         base = find_python(oldest, newest) or _conda_python(oldest, newest, needed_by=names)
         log.info("installing %s (once)", names)
-        _run([base, "-I", "-m", "venv", folder], f"cannot make an environment with {base}")
-        # Compiling every module ahead takes longer than the few that are ever imported.
-        options = ["--no-compile", "--no-input", *([] if dependencies else ["--no-deps"])]
         _run(
-            [Environment(folder=folder).python, "-I", "-m", "pip", "install", *options, *packages],
-            f"pip cannot install {names}. Check the version, the network and pip's settings",
+            [find_uv_bin(), "venv", "--no-project", "--allow-existing", "--python", base, folder],
+            f"cannot make an environment with {base}",
+        )
+        flags, variables = uv_settings()
+        flags += [] if dependencies else ["--no-deps"]
+        # Without uv's cache, which would keep each wheel twice, and share damage by hard links.
+        flags += ["--no-cache", "--python", str(Environment(folder=folder).python)]
+        flags += ["--project", str(folder)]  # the settings of the user's own project stay out
+        _run(
+            [find_uv_bin(), "pip", "install", *flags, "--", *packages],
+            f"cannot install {names}. Check the version, the network and pip's settings",
+            env=variables,
         )
 
     key = (sorted(packages), oldest, newest, dependencies)
-    return Environment(folder=cached("environments", packages[0], key, make))
+    return Environment(folder=cached("environments", redact(packages[0]), key, make))
 
 
 def conda_prefix(packages: Sequence[str]) -> Path:
@@ -88,22 +100,18 @@ def find_python(oldest: Version, newest: Version) -> Path | None:
     """A working interpreter in the range: the harness's own if it fits, else the newest."""
     if oldest <= OWN_PYTHON <= newest:
         return Path(sys.executable)
-    for minor in range(newest[1], oldest[1] - 1, -1):
-        for candidate in _candidates(f"3.{minor}"):
-            # A name on PATH may be a shim for a version that is not selected, and Debian's
-            # interpreters make no environments without a further package.
-            probe = subprocess.run([candidate, "-I", "-c", "import ensurepip"], capture_output=True)
-            if probe.returncode == 0:
-                return candidate
-    return None
-
-
-def _candidates(version: str) -> Iterator[Path]:
     pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
-    folders = [*sorted(pyenv.glob(f"versions/{version}.*/bin")), *map(Path, os.get_exec_path())]
-    for folder in folders:
-        if found := shutil.which(f"python{version}", path=folder):
-            yield Path(found)
+    wanted = ">={}.{},<={}.{}.99".format(*oldest, *newest)
+    # pyenv puts only shims on PATH, and the shim of a version that is not selected does not run.
+    folders = [*map(str, sorted(pyenv.glob("versions/3.*/bin"))), *os.get_exec_path()]
+    listed = subprocess.run(
+        [find_uv_bin(), "python", "list", "--only-installed", "--output-format=json", wanted],
+        env={**os.environ, "PATH": os.pathsep.join(folders)},
+        capture_output=True,
+    )
+    found = json.loads(listed.stdout or "[]")  # the newest first
+    usual = (it for it in found if (it["implementation"], it["variant"]) == ("cpython", "default"))
+    return next((Path(each["path"]).absolute() for each in usual), None)
 
 
 def _conda_python(oldest: Version, newest: Version, *, needed_by: str) -> Path:
@@ -118,8 +126,8 @@ def _conda_python(oldest: Version, newest: Version, *, needed_by: str) -> Path:
     return conda_prefix([f"python={high}"]) / "bin" / "python"
 
 
-def _run(argv: Sequence[str | Path], failure: str) -> None:
-    done = run_program("the installer", argv)
+def _run(argv: Sequence[str | Path], failure: str, env: Mapping[str, str] | None = None) -> None:
+    done = run_program("the installer", argv, env=env)
     if done.failed:
         tail = "\n".join(done.log.strip().splitlines()[-_LOG_LINES_SHOWN:])
         raise LabError(f"{failure}:\n{tail}", log=done.log)

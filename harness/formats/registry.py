@@ -7,6 +7,7 @@ from inspect import isabstract
 from pathlib import Path
 from pkgutil import iter_modules
 
+from harness.core.model import Format
 from harness.formats.base import FileFormat, Role
 
 GROUP = "harness.formats"
@@ -26,6 +27,11 @@ def file_formats() -> tuple[FileFormat, ...]:
         if issubclass(kind, FileFormat) and not isabstract(kind)
     ]
     return tuple(kind() for kind in (*offered, *shipped))
+
+
+def all_formats() -> tuple[Format, ...]:
+    """Every name that a catalog or a build may give."""
+    return (*(Format(each.name) for each in file_formats()), Format.ARTIFACT)
 
 
 def file_format(name: str) -> FileFormat | None:

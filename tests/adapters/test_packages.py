@@ -1,13 +1,16 @@
+import subprocess
 import sys
-from importlib.metadata import version
+import time
+from importlib.metadata import files, version
+from pathlib import Path
 
 import pytest
 
-from harness.adapters.packages import Package, release_of
+from harness.adapters.packages import OLD_NUMPY, Package, release_of
 from harness.adapters.registry import resolve
-from harness.core.device import Device
-from harness.core.errors import NotApplicableError, UsageError
-from harness.devices.connect import connect
+from harness.core.device import Device, DeviceFacts
+from harness.core.digest import digest_of
+from harness.core.errors import UsageError
 from tests.adapters.running import passed_checked, run
 
 
@@ -46,14 +49,37 @@ def test_a_phone_without_python_is_pointed_to_the_native_kit(tmp_path, lab):
     assert "native:" in result.reason
 
 
-def test_a_boards_interpreter_must_have_the_very_version(monkeypatch):
-    here = Device(name="board", transport="local", python=sys.executable)
-    monkeypatch.setattr("harness.adapters.packages.connect", lambda _: connect(here))
+@pytest.mark.parametrize(
+    ("package", "complaint"),
+    [
+        (Package("numpy", version("numpy")), ""),
+        (Package("numpy", "1.0"), f"has numpy@{version('numpy')}. Install numpy==1.0 there."),
+        (Package("paddlelite", "2.12"), "has no paddlelite"),
+        (Package("onnx", version("onnx"), (OLD_NUMPY,)), "cannot use. Install numpy<2 there."),
+    ],
+)
+def test_a_boards_interpreter_must_have_the_very_version(package, complaint):
     board = Device(name="board", transport="ssh", host="127.0.0.1", python=sys.executable)
-    with connect(here) as connection:
-        facts = connection.facts
-    assert Package("numpy", version("numpy")).python_on(board, facts) == sys.executable
-    with pytest.raises(NotApplicableError, match=f"has numpy@{version('numpy')}"):
-        Package("numpy", "1.0").python_on(board, facts)
-    with pytest.raises(NotApplicableError, match="has no paddlelite"):
-        Package("paddlelite", "2.12").python_on(board, facts)
+    worker = package.worker(board, DeviceFacts(abi="x86_64"), Path("backend.py"))
+    done = subprocess.run(worker.precondition, capture_output=True, text=True)
+    assert (worker.argv[0], done.returncode) == (sys.executable, int(bool(complaint)))
+    assert complaint in done.stderr
+
+
+def test_a_packages_digest_is_of_its_files_as_they_are_now(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    (info := tmp_path / "my_runtime-1.0.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: my-runtime\nVersion: 1.0")
+    (info / "RECORD").write_text("_engine.so,sha256=never-updated,3")
+    digests = []
+    for content in ("old", "new", "old"):
+        (tmp_path / "_engine.so").unlink(missing_ok=True)
+        (tmp_path / "_engine.so").write_text(content)
+        digests.append(Package("my-runtime", "1.0").sha256)
+        time.sleep(0.01)  # a tick of the file system's clock
+    assert digests[0] == digests[2] != digests[1]
+
+
+def test_an_untouched_package_keeps_the_digest_that_its_wheel_lists():
+    listed = {str(it): it.hash.value for it in files("onnx") if it.hash and it.parts[0] == "onnx"}
+    assert Package("onnx", version("onnx")).sha256 == digest_of(listed)

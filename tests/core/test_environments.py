@@ -1,11 +1,14 @@
+import os
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import pytest
 
 from harness.core.environments import OWN_PYTHON, conda_prefix, find_python, python_environment
 from harness.core.errors import LabError
+from harness.core.pip_settings import uv_settings
 
 ABSENT = (3, 98)
 
@@ -31,13 +34,30 @@ def test_pips_own_settings_apply(tmp_path, monkeypatch):
 
 
 def test_a_shim_that_does_not_run_is_passed_over(tmp_path, monkeypatch):
-    for folder, status in (("shims", 127), ("real", 0)):
-        program = tmp_path / folder / "python3.98"
-        program.parent.mkdir()
-        program.write_text(f"#!/bin/sh\nexit {status}\n")
-        program.chmod(0o755)
-    monkeypatch.setenv("PATH", f"{tmp_path / 'shims'}:{tmp_path / 'real'}")
-    assert find_python(ABSENT, (3, 99)) == tmp_path / "real" / "python3.98"
+    shim, real = (tmp_path / each / f"python3.{OWN_PYTHON[1]}" for each in ("shims", "real"))
+    shim.parent.mkdir(), real.parent.mkdir()
+    shim.write_text("#!/bin/sh\nexit 127\n")
+    shim.chmod(0o755)
+    real.symlink_to(Path(sys.executable).resolve())
+    monkeypatch.setenv("PATH", f"{shim.parent}:{real.parent}")
+    for elsewhere in ("PYENV_ROOT", "UV_PYTHON_INSTALL_DIR"):
+        monkeypatch.setenv(elsewhere, str(tmp_path))
+    monkeypatch.setattr("harness.core.environments.OWN_PYTHON", ABSENT)
+    assert find_python(OWN_PYTHON, OWN_PYTHON) == real
+
+
+def test_pips_files_are_read_in_its_order_and_uvs_own_settings_win(tmp_path, monkeypatch):
+    (tmp_path / "pip.conf").write_text(
+        "[install]\nindex_url = https://me:pw@b.invalid\n"
+        "[global]\nindex-url = https://a.invalid\ntrusted-host = a\nfind-links =\n  /one\n  /two"
+    )
+    for name in [name for name in os.environ if name.startswith(("PIP_", "UV_"))]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("PIP_CONFIG_FILE", str(tmp_path / "pip.conf"))
+    monkeypatch.setenv("UV_INSECURE_HOST", "c")
+    flags, variables = uv_settings()
+    assert (flags, variables["UV_INDEX_URL"]) == ([], "https://me:pw@b.invalid")
+    assert (variables["UV_FIND_LINKS"], "UV_INSECURE_HOST" in variables) == ("/one,/two", False)
 
 
 def test_the_harnesss_own_python_is_preferred():

@@ -1,4 +1,6 @@
 import json
+import shutil
+import struct
 
 import numpy as np
 import onnx
@@ -9,6 +11,7 @@ from harness.core.errors import LabError, NotApplicableError, StageError, UsageE
 from harness.core.model import Export, Format, Model
 from harness.models import hub
 from harness.models.sources import source
+from harness.runtime.opt.readers import paddle_messages
 from tests import ppocr
 from tests.tiny_models import onnx_file
 
@@ -29,12 +32,32 @@ def test_a_paddle_folder_gives_its_program_and_its_weights():
 
 
 def test_a_weight_in_a_file_of_its_own_is_part_of_the_model(tmp_path):
-    program = ppocr.paddle_folder("cls") / "inference.pdmodel"
-    (tmp_path / "__model__").write_bytes(program.read_bytes())
-    (tmp_path / "conv1_weights").write_bytes(b"old")
-    before = source(at(tmp_path)).sha256
-    (tmp_path / "conv1_weights").write_bytes(b"newer")
-    assert source(at(tmp_path)).sha256 != before
+    program = paddle_messages.Program()
+    block = program.blocks.add(index=0, parent=-1)
+    described = block.variables.add(name="conv1_weights", persistable=True).type.dense.tensor
+    described.dtype, described.sizes[:] = 5, [1]
+    (tmp_path / "__model__").write_bytes(program.SerializeToString())
+    description = described.SerializeToString()
+    front = struct.pack("<IQII", 0, 0, 0, len(description)) + description
+    (tmp_path / "conv1_weights").write_bytes(front + b"old.")
+    before = source(at(tmp_path))
+    (tmp_path / "conv1_weights").unlink()
+    (tmp_path / "conv1_weights").write_bytes(front + b"new.")
+    assert source(at(tmp_path)).sha256 != before.sha256
+    assert before.companions == (tmp_path / "conv1_weights",)
+
+
+@pytest.mark.parametrize(
+    ("kept", "complaint"),
+    [(None, r"keeps its weights in .*m\.pdiparams"), (-9, r"m\.pdiparams: the file is cut short")],
+)
+def test_weights_that_are_missing_or_cut_are_the_users_to_mend(tmp_path, kept, complaint):
+    folder = ppocr.paddle_folder("cls")
+    shutil.copy(folder / "inference.pdmodel", tmp_path / "m.pdmodel")
+    if kept:
+        (tmp_path / "m.pdiparams").write_bytes((folder / "inference.pdiparams").read_bytes()[:kept])
+    with pytest.raises(UsageError, match=complaint):
+        source(at(tmp_path))
 
 
 def test_a_folder_must_hold_exactly_one_model(tmp_path):

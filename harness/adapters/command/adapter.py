@@ -7,7 +7,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
-from harness.adapters.prebuilt import MANIFEST, Files, Manifest, Prebuilt, locate, manifest_of
+from harness.adapters.manifest import MANIFEST, Manifest
+from harness.adapters.prebuilt import Files, Prebuilt, locate, manifest_of
 from harness.agent.shells import native_worker
 from harness.agent.worker import Worker
 from harness.config.reader import read
@@ -78,7 +79,7 @@ class Command(Prebuilt):
         path = locate("command", argument, f"a build's folder or its {MANIFEST}")
         self._command = read(manifest_of(path), CommandManifest)
         self._describe("command", path, self._command)
-        self.gives_outputs = self._command.outputs is not None
+        self.gives_outputs &= self._command.outputs is not None
 
     @property
     def capabilities(self) -> frozenset[Capability]:

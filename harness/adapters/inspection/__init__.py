@@ -1,7 +1,6 @@
-"""What a model or a cache file is, going by its content."""
+"""Moved to `harness.formats`."""
 
-from harness.adapters.inspection.formats import inspect_file
-from harness.adapters.inspection.hcc import CacheIdentity, cache_identity
-from harness.adapters.inspection.inspection import FileFormat, Inspection, State
+from harness.formats import Inspection, State, inspect_file
+from harness.formats.intree_cache import CacheIdentity, cache_identity
 
-__all__ = ["CacheIdentity", "FileFormat", "Inspection", "State", "cache_identity", "inspect_file"]
+__all__ = ["CacheIdentity", "Inspection", "State", "cache_identity", "inspect_file"]

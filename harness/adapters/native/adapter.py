@@ -1,6 +1,7 @@
 """`native:PATH`: a prebuilt worker and the libraries that it loads."""
 
-from harness.adapters.prebuilt import MANIFEST, Manifest, Prebuilt, is_archive, locate, manifest_of
+from harness.adapters.manifest import MANIFEST, Manifest
+from harness.adapters.prebuilt import Prebuilt, is_archive, locate, manifest_of
 from harness.agent.worker import Worker
 from harness.config.reader import read
 from harness.core.build import Capability

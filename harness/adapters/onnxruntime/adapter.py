@@ -4,13 +4,13 @@ from functools import cached_property
 from importlib import metadata
 from pathlib import Path
 
-from harness.adapters.base import Adapter
-from harness.adapters.packages import Package, release_of
-from harness.agent.shells import python_worker
+from harness.adapters.base import Adapter, no_reader
+from harness.adapters.packages import OLD_NUMPY, Package, release_of
 from harness.agent.worker import Worker
-from harness.core.build import Build, Capability
+from harness.core.build import Build, Capability, Place
 from harness.core.device import Device, DeviceFacts
 from harness.core.model import Format
+from harness.formats import Inspection
 
 # Releases before each of these have wheels only for these Pythons, and predate numpy 2.
 _OLD_RELEASES = {
@@ -27,10 +27,32 @@ _CAPABILITIES = frozenset(
         Capability.CLEAN_ERRORS,
     }
 )
+_QUIET = {"ORT_DISABLE_TELEMETRY": "1"}
+_TRY_LOADING = """
+import sys, onnxruntime
+try:
+    onnxruntime.InferenceSession(sys.argv[1], providers=["CPUExecutionProvider"])
+except Exception as error:
+    print(" ".join(str(error).split()))
+"""
 
 
 class OnnxRuntime(Adapter):
     formats = (Format.ONNX,)
+    loads = (Format("ort"),)
+    places = (
+        Place.CPU,
+        Place("xnnpack"),
+        Place("nnapi"),
+        Place("qnn", precision="fp16"),
+        Place("coreml", precision="fp16"),
+        # By default these multiply in TF32, which has float16's digits.
+        Place("cuda", precision="fp16"),
+        Place("tensorrt", precision="fp16"),
+    )
+    library_places = places
+    unoptimised = {"optimise": "off"}
+    without_arena = {"arena": "off"}
 
     def __init__(self, argument: str | None) -> None:
         self.package = _package(
@@ -49,9 +71,14 @@ class OnnxRuntime(Adapter):
         )
 
     def worker(self, device: Device, facts: DeviceFacts) -> Worker:
-        python = self.package.python_on(device, facts)
         backend = Path(__file__).with_name("backend.py")
-        return python_worker(backend, python, env={"ORT_DISABLE_TELEMETRY": "1"})
+        return self.package.worker(device, facts, backend, env=_QUIET)
+
+    def lacks(self, path: Path, found: Inspection) -> list[str]:
+        """It names only the first obstacle."""
+        if found.format not in (*self.formats, *self.loads):
+            return no_reader(found)
+        return self.ask([self.package.python, "-I", "-c", _TRY_LOADING, path], _QUIET)
 
 
 def _package(version: str) -> Package:
@@ -60,5 +87,5 @@ def _package(version: str) -> Package:
     number = tuple(map(int, version.split(".")[:2]))
     for limit, pythons in _OLD_RELEASES.items():
         if number < limit:
-            return Package("onnxruntime", version, ("numpy<2",), *pythons)
+            return Package("onnxruntime", version, (OLD_NUMPY,), *pythons)
     return Package("onnxruntime", version)

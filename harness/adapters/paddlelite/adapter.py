@@ -1,23 +1,24 @@
 """`paddlelite@VERSION`: the wheel's `paddle_lite_opt` converts, and its Python binding runs."""
 
+import platform
 import re
 from functools import cached_property
 from pathlib import Path
 
-from harness.adapters.base import Adapter, Conversion
+from harness.adapters.base import Adapter, Conversion, no_reader
 from harness.adapters.converting import OUTPUT, run_converter
-from harness.adapters.packages import Package, release_of
-from harness.agent.shells import python_worker
+from harness.adapters.packages import OLD_NUMPY, Package, release_of
 from harness.agent.worker import Worker
 from harness.core.build import Artifact, Build, Place, Precision
 from harness.core.device import Device, DeviceFacts
 from harness.core.errors import NotApplicableError, StageError, UsageError
 from harness.core.model import Format, Source
+from harness.formats import Inspection
+from harness.formats.paddlelite_nb import PaddleLiteNb, processor_of
 
 RELEASES = ("2.9", "2.9.1", "2.10", "2.11", "2.12", "2.13rc0", "2.14rc0")
 
 _RELEASED = f"Released: {', '.join(RELEASES)}."
-_TARGETS = {"x86_64": "x86", "arm64-v8a": "arm", "armeabi-v7a": "arm"}
 _QUANTISATION = {
     Precision.FP32: (),
     Precision.INT8_WEIGHTS: ("--quant_model=true", "--quant_type=QUANT_INT8"),
@@ -27,6 +28,13 @@ _QUANTISATION = {
 
 class PaddleLite(Adapter):
     formats = (Format.PDMODEL, Format.PADDLE_JSON)
+    precisions = tuple(_QUANTISATION)
+    writes = Format(PaddleLiteNb.name)
+    loads = (writes,)
+    # With CL_PRECISION_AUTO, its default, it computes in float16 wherever the driver can.
+    library_places = (
+        Place(Place.OPENCL, precision="fp16", satisfied_by=Place.OPENCL.traits.satisfied_by),
+    )
 
     def __init__(self, argument: str | None) -> None:
         if not argument:
@@ -36,7 +44,7 @@ class PaddleLite(Adapter):
         if version not in RELEASES and _number(version) <= _number(RELEASES[-1]):
             raise UsageError(f"there is no paddlelite@{argument}. {_RELEASED}")
         # Only Python 3.7 has a wheel of every release. With numpy 2, outputs are silently wrong.
-        self.package = Package("paddlelite", version, ("numpy<2",), (3, 7), (3, 7))
+        self.package = Package("paddlelite", version, (OLD_NUMPY,), (3, 7), (3, 7))
 
     @cached_property
     def build(self) -> Build:
@@ -50,18 +58,27 @@ class PaddleLite(Adapter):
         )
 
     def worker(self, device: Device, facts: DeviceFacts) -> Worker:
-        python = self.package.python_on(device, facts)
-        return python_worker(Path(__file__).with_name("backend.py"), python)
+        return self.package.worker(device, facts, Path(__file__).with_name("backend.py"))
+
+    @classmethod
+    def releases(cls) -> list[str]:
+        return [f"paddlelite@{version}" for version in RELEASES]
+
+    def lacks(self, path: Path, found: Inspection) -> list[str]:
+        if found.format not in (Format.PDMODEL, *self.loads):
+            return no_reader(found)
+        own = "x86" if platform.machine() == "x86_64" else "arm"
+        targets = [each for each in (found.target or own).split(",") if each != "host"] or [own]
+        flags = ["--print_supported_ops=true", f"--valid_targets={','.join(targets)}"]
+        supported = {row.split()[0] for row in self.ask([*self._opt, *flags])}
+        return [
+            *(f"kernels for {each}: this wheel runs on {own}" for each in targets if each != own),
+            *(f"operator {name}" for name in found.operators if name not in supported),
+        ]
 
     def convert(self, source: Source, conversion: Conversion) -> Artifact:
-        if conversion.abi not in _TARGETS:
+        if (target := processor_of(conversion.abi)) is None:
             raise NotApplicableError(f"Paddle-Lite's converter has no target for {conversion.abi}")
-        if conversion.precision not in _QUANTISATION:
-            raise NotApplicableError(
-                "Paddle-Lite's converter quantises only weights. For INT8 arithmetic, give it a "
-                "model that is already quantised, and leave the precision at fp32."
-            )
-        target = _TARGETS[conversion.abi]
         if conversion.place != Place.CPU:
             target = "x86_opencl" if target == "x86" else "opencl,arm"
         options = [
@@ -71,7 +88,7 @@ class PaddleLite(Adapter):
         ]
         try:
             return run_converter(
-                self.build, source, options, lambda: self._opt(source), target=target
+                self.build, source, options, lambda: self._command(source), target=target
             )
         except StageError as error:
             # The converter has no way to refuse a model but to say so and abort.
@@ -86,15 +103,19 @@ class PaddleLite(Adapter):
                 raise StageError(message, log=error.log, crashed=error.crashed) from None
             raise
 
-    def _opt(self, source: Source) -> list[str | Path]:
+    @property
+    def _opt(self) -> list[str | Path]:
         python = self.package.python
+        return [python, "-I", python.with_name("paddle_lite_opt")]
+
+    def _command(self, source: Source) -> list[str | Path]:
         model = (
             [f"--model_file={source.path}", f"--param_file={source.params}"]
             if source.params
             else [f"--model_dir={source.path.parent}"]
         )
         output = ["--optimize_out_type=naive_buffer", f"--optimize_out={Path(OUTPUT).stem}"]
-        return [python, "-I", python.with_name("paddle_lite_opt"), *model, *output]
+        return [*self._opt, *model, *output]
 
 
 def _number(version: str) -> list[int]:

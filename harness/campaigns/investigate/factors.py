@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from harness.core.build import Place, Precision
 from harness.core.case import Case
-from harness.core.model import Format
 from harness.core.result import Result
 from harness.core.scenario import FILE_FAULTS, Fault, Predictor
 from harness.core.versions import same_version
+from harness.formats import is_converted
 
 
 class Factor(NamedTuple):
@@ -80,7 +80,7 @@ def _with_private_copy(case: Case) -> Case:
 def _versions(failure: Result) -> Factor:
     """Convert with the runtime's version, or for a file that came ready change the runtime."""
     build, stamp = failure.build, failure.artifact and failure.artifact.converter_version
-    came_ready = failure.source and failure.source.format == Format.ARTIFACT
+    came_ready = failure.source and is_converted(failure.source.format)
     if came_ready and build and stamp and not same_version(stamp, build.version):
         spec = f"{build.runtime}@{stamp}"
         return Factor("version-mismatch", f"on {spec}", lambda it: it.but(build=spec))

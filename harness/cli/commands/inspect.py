@@ -11,7 +11,7 @@ from harness.cli import options
 from harness.core.errors import ExitCode
 
 if TYPE_CHECKING:
-    from harness.adapters.inspection import Inspection
+    from harness.formats import Inspection
 
 
 def command(
@@ -25,14 +25,13 @@ def command(
 ) -> None:
     """Say what a model file is and whether it is whole, going by its content.
 
-    It reads Paddle-Lite's .nb and .nnc, the in-tree .nb and .hcc, Paddle's .pdmodel, .json and
-    .pdiparams, and ONNX. It exits with 1 for a bad file, and for one that the build cannot take.
+    It reads ONNX, Paddle's exports, and the files and caches of the runtimes that the harness
+    knows. It exits with 1 for a bad file, and for one that the build cannot take.
     """
-    from harness.adapters.inspection import State, inspect_file
-    from harness.models.files import one_of_each
+    from harness.formats import State, inspect_file
+    from harness.models.files import models_at
 
-    if file.is_dir():
-        file = one_of_each(file)[0]
+    file = next(models_at(file))
     found = inspect_file(file)
     whole = found.state == State.WHOLE
     verdict = _against(against, catalog, file, found) if against and whole else {}
@@ -46,14 +45,13 @@ def command(
 def _against(
     spec: str, catalog: Path | None, file: Path, found: "Inspection"
 ) -> dict[str, list[str]]:
-    from harness.adapters.inspection.lacks import lacks
-    from harness.adapters.inspection.vetting import version_warnings
+    from harness.adapters.artifacts import version_warnings
     from harness.adapters.registry import resolve
     from harness.config.catalog import load_catalog
 
     adapter = resolve(load_catalog(catalog).builds.get(spec, spec))
     return {
-        "lacks": lacks(adapter, file, found),
+        "lacks": adapter.lacks(file, found),
         "warnings": version_warnings(found, adapter.build),
     }
 

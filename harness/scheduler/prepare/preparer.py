@@ -7,19 +7,19 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from harness.adapters.base import Adapter, Conversion, artifact_at
-from harness.adapters.inspection.vetting import inspected, vetted
+from harness.adapters.artifacts import artifact_for, check_precision, needs_converter, source_for
+from harness.adapters.base import Adapter, Conversion
 from harness.adapters.registry import resolve
 from harness.agent.worker import Worker
-from harness.core.build import Artifact, Place, Precision
+from harness.core.build import Artifact, Build, Place, Precision
 from harness.core.case import Case
 from harness.core.compiled import HOST, OWN, CacheUse, Chip
 from harness.core.device import Device, DeviceFacts
 from harness.core.digest import digest_of
 from harness.core.errors import LabError, NotApplicableError, StageError, UsageError
-from harness.core.model import Format, Input, Source
+from harness.core.model import Input, Source
 from harness.core.workload import Workload
-from harness.models.sources import source
+from harness.formats import inspected, is_converted
 from harness.models.workload import workload
 from harness.scheduler.cancel import in_background, unless_cancelled
 
@@ -40,7 +40,10 @@ class Preparer:
 
     def check(self, case: Case) -> None:
         """Raise the `UsageError` that the case would meet. Other errors become its result."""
-        self.runtime(case)
+        if not self.runtime(case).runs:
+            raise UsageError(
+                f"{case.build} only converts. Give it as --converter, with another --build."
+            )
         self.converter(case)
         with suppress(LabError, NotApplicableError, StageError):
             for each in (case, *case.neighbours):
@@ -52,12 +55,39 @@ class Preparer:
     def runtime(self, case: Case) -> Adapter:
         return self.adapter(case.build_spec)
 
+    def runtime_on(self, case: Case, device: Device, facts: DeviceFacts) -> Adapter:
+        """The build that the case's spec means on its device."""
+        key = ("runtime", case.build_spec, device.name)
+        return self._once(key, lambda: self.runtime(case).for_device(device, facts))
+
     def converter(self, case: Case) -> Adapter:
         return self.adapter(case.converter_spec or self.runtime(case).converter or case.build_spec)
 
     def source(self, case: Case) -> Source:
-        request = (case.model, case.export, (*self.converter(case).formats, Format.ARTIFACT))
-        return self._once(("source", request), lambda: source(*request))
+        build, converter = self.runtime(case), self.converter(case)
+        key = ("source", case.model, case.export, case.build_spec, case.converter_spec)
+        return self._once(key, lambda: source_for(case.model, case.export, build, converter))
+
+    def converter_build(self, case: Case) -> Build:
+        """For a model that came converted it is the runtime's, and no converter is installed."""
+        converter = self.converter(case)
+        with suppress(LabError, NotApplicableError, StageError):
+            if not needs_converter(self.source(case), converter):
+                return self.runtime(case).build
+        return converter.build
+
+    def require_precision(self, case: Case) -> None:
+        """Raise `UsageError` if the case's precision cannot be had, before anything is made."""
+        if case.precision == Precision.FP32:
+            return
+        try:
+            source = self.source(case)
+        except (LabError, NotApplicableError, StageError):
+            return  # that becomes the case's result
+        try:
+            check_precision(self.converter(case), source, case.precision)
+        except NotApplicableError as error:
+            raise UsageError(f"--precision {case.precision}: {error}.") from None
 
     def workload(self, case: Case) -> Workload:
         files = self.source(case)
@@ -69,7 +99,7 @@ class Preparer:
         }
 
         def make() -> Workload:
-            if files.format != Format.ARTIFACT:
+            if not is_converted(files.format):
                 return workload(case.model, files, **options)
             found = inspected(files.path)
             inputs = [Input.model_validate(each, from_attributes=True) for each in found.inputs]
@@ -86,7 +116,7 @@ class Preparer:
 
     def artifact(self, case: Case, facts: DeviceFacts, max_memory: int | None = None) -> Artifact:
         converter, files = self.converter(case), self.source(case)
-        build = self.runtime(case).build
+        build = self.runtime(case)
         conversion = Conversion(
             abi=facts.abi,
             precision=case.precision,
@@ -94,24 +124,13 @@ class Preparer:
             flags=case.flags,
             calibration=self._calibration(case, files),
             max_memory=max_memory,
+            inputs=self._usual_inputs(case, files) if converter.fixes_shapes else (),
         )
-
-        def convert() -> Artifact:
-            if files.format != Format.ARTIFACT:
-                return converter.convert(files, conversion)
-            stored = inspected(files.path).precision
-            if case.precision in (Precision.FP32, stored) or stored is None:
-                return artifact_at(files.path)
-            raise NotApplicableError(
-                f"{files.path.name} is converted already, as {stored}. "
-                f"For {case.precision}, give the model that it was made from"
-            )
-
-        artifact = self._once(("artifact", converter.build.spec, files, conversion), convert)
-        return self._once(("vetted", artifact, build.spec), lambda: vetted(artifact, build))
+        key = ("artifact", case.build_spec, case.converter_spec, files, conversion)
+        return self._once(key, lambda: artifact_for(files, conversion, build, converter))
 
     def worker(self, case: Case, device: Device, facts: DeviceFacts) -> Worker:
-        adapter = self.runtime(case)
+        adapter = self.runtime_on(case, device, facts)
         key = ("worker", case.build_spec, device.name, case.place)
         return self._once(key, lambda: adapter.worker_for(case.place, device, facts))
 
@@ -142,8 +161,17 @@ class Preparer:
             lambda: adapter.pack(artifact, chip, max_memory),
         )
 
+    def _usual_inputs(self, case: Case, files: Source) -> tuple[Input, ...]:
+        if is_converted(files.format):
+            return ()
+        import numpy as np
+
+        tensors = self.workload(case).samples[0].inputs
+        arrays = {name: np.load(path, mmap_mode="r") for name, path in tensors.items()}
+        return tuple(Input(name=n, dtype=it.dtype.name, shape=it.shape) for n, it in arrays.items())
+
     def _calibration(self, case: Case, files: Source) -> tuple[dict[str, Path], ...]:
-        if case.precision != Precision.INT8 or files.format == Format.ARTIFACT:
+        if case.precision != Precision.INT8 or is_converted(files.format):
             return ()
         fitted = self._once(
             ("calibration", case.model, files, case.shapes),

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from harness.adapters.artifacts import check_precision
 from harness.adapters.base import Adapter
 from harness.agent.prepared import Prepared, PreparedModel
 from harness.analysis.diagnosis import diagnose
@@ -33,12 +34,16 @@ def prepare(
     """The prepared case or why there is none, with what was learnt on the way."""
     known, stage = Provenance(emulated=device.emulated), Stage.EXPORT
     try:
-        adapter = preparer.runtime(case)
-        known = known.but(build=adapter.build, converter=preparer.converter(case).build)
+        named = preparer.runtime(case).build
+        known = known.but(build=named, converter=preparer.converter_build(case))
         facts = probe()
         known = known.but(facts=facts, emulated=device.emulated or facts.emulated)
+        adapter = preparer.runtime_on(case, device, facts)
+        converter = adapter.build if known.converter == named else known.converter
+        known = known.but(build=adapter.build, converter=converter)
         place = _declared_place(case, adapter)
         known = known.but(source=preparer.source(case))
+        check_precision(preparer.converter(case), preparer.source(case), case.precision)
         workload = preparer.workload(case)
         stage = Stage.CONVERT
         artifact = preparer.artifact(case, facts)
@@ -54,6 +59,7 @@ def prepare(
             place=place.traits,
             gives_outputs=adapter.gives_outputs,
             blind_to=adapter.blind_to,
+            unoptimised=dict(adapter.unoptimised),
         )
     except NotApplicableError as error:
         return known, Stopped(NotApplicable(reason=str(error)))

@@ -2,11 +2,11 @@ import json
 
 import pytest
 
-from harness.adapters.inspection import cache_identity, inspect_file
-from harness.adapters.inspection.lacks import lacks
 from harness.adapters.registry import resolve
 from harness.core.errors import UsageError
-from tests.adapters.inspection.fuzzing import CACHE, IDENTITY, fuzz
+from harness.formats import inspect_file
+from harness.formats.intree_cache import cache_identity
+from tests.formats.fuzzing_caches import CACHE, IDENTITY, fuzz
 from tests.runtime.engine.cache_files import flipped
 
 
@@ -45,7 +45,7 @@ def test_the_identity_needs_only_the_start_of_the_file(saved):
 
 def test_another_version_of_the_runtime_cannot_take_a_cache(saved):
     path = saved(CACHE)
-    [lack] = lacks(resolve("intree@0.3"), path, inspect_file(path))
+    [lack] = resolve("intree@0.3").lacks(path, inspect_file(path))
     assert lack.startswith("version 0.4")
 
 

@@ -8,14 +8,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from harness.adapters.artifacts import vetted
 from harness.adapters.base import Conversion, artifact_at
-from harness.adapters.inspection import inspect_file
-from harness.adapters.inspection.lacks import lacks
-from harness.adapters.inspection.vetting import vetted
 from harness.adapters.registry import resolve
 from harness.core.build import Build
 from harness.core.digest import file_digest
 from harness.core.model import Source
+from harness.formats import inspect_file
 from harness.runtime.opt import nb
 from tests import ppocr
 from tests.runtime.engine.files import small_graph
@@ -163,7 +162,7 @@ def test_the_command_exits_with_1_for_a_bad_file_and_for_one_that_the_build_lack
 @pytest.mark.parametrize(("version", "warnings"), [("2.12", 0), ("2.14rc0", 1)])
 def test_only_another_runtime_version_gets_a_warning(version, warnings):
     build = Build(spec="", runtime="paddlelite", version=version, sha256="")
-    artifact = vetted(artifact_at(converted("paddlelite@2.12")), build)
+    artifact = vetted(artifact_at(converted("paddlelite@2.12")), build, "x86_64")
     assert (artifact.converter_version, artifact.target) == ("v2.12", "x86")
     assert len(artifact.warnings) == warnings
 
@@ -172,15 +171,15 @@ def test_only_another_runtime_version_gets_a_warning(version, warnings):
 def test_a_build_names_the_operator_that_it_lacks(tmp_path, spec):
     path = tmp_path / "custom.onnx"
     onnx.save(onnx_model("Warp", "my.ops"), path)
-    (lack,) = lacks(resolve(spec), path, inspect_file(path))
+    (lack,) = resolve(spec).lacks(path, inspect_file(path))
     assert "Warp" in lack
 
 
 def test_paddlelite_lacks_nothing_for_its_own_file_and_a_reader_for_anothers():
     adapter = resolve("paddlelite@2.12")
     own, foreign = converted("paddlelite@2.12"), converted("intree")
-    assert lacks(adapter, own, inspect_file(own)) == []
-    assert "a reader" in lacks(adapter, foreign, inspect_file(foreign))[0]
+    assert adapter.lacks(own, inspect_file(own)) == []
+    assert "a reader" in adapter.lacks(foreign, inspect_file(foreign))[0]
 
 
 def test_a_folder_stands_for_its_model(cli, tmp_path):

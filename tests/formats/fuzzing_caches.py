@@ -5,8 +5,9 @@ from collections import Counter
 from contextlib import suppress
 from itertools import count
 
-from harness.adapters.inspection import CacheIdentity, State, cache_identity, inspect_file
 from harness.core.errors import UsageError
+from harness.formats import State, inspect_file
+from harness.formats.intree_cache import CacheIdentity, cache_identity
 from tests.runtime.engine.cache_files import assembled
 from tests.runtime.engine.fuzzing_caches import mutated
 

@@ -5,19 +5,25 @@ import re
 import sys
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from harness.adapters.base import Adapter
+from harness.adapters.manifest import Manifest
+from harness.adapters.python.neighbours import parsed, with_neighbours
 from harness.agent.shells import python_worker
 from harness.agent.worker import Worker
-from harness.core.build import USUAL_PLACES, Build, Capability
+from harness.config.reader import explain
+from harness.core.build import HASH_AS_VERSION, USUAL_PLACES, Build, Capability
 from harness.core.device import Device, DeviceFacts, Transport
-from harness.core.digest import digest_of, file_digest, tree_files
+from harness.core.digest import digest_of, file_digest
 from harness.core.errors import NotApplicableError, UsageError
 from harness.core.files import typed_path
+from harness.formats import all_formats, is_converted
+
+_CONSTANTS = ("places", "unoptimised", "without_arena")
 
 
 class PythonBackend(Adapter):
-    places = USUAL_PLACES
-
     def __init__(self, argument: str | None) -> None:
         self._backend = typed_path(argument or "").absolute()
         if not self._backend.is_file() or self._backend.suffix != ".py":
@@ -25,10 +31,15 @@ class PythonBackend(Adapter):
                 f"python:{argument or ''} names no .py file. Give the path of one "
                 "that defines load(path, options), as in python:backend.py."
             )
-        self._files = _with_neighbours(self._backend)
+        self._files = with_neighbours(self._backend)
         # Only the worker may import it, so this catches just the plain case.
         if not re.search(rb"\bload\b|import \*", self._backend.read_bytes()):
             raise UsageError(f"{self._backend} must define load(path, options).")
+        declared = _declared(self._backend)
+        own = (row.declared(None) for row in declared.places)
+        self.places = tuple(dict.fromkeys((*own, *USUAL_PLACES)))
+        self.unoptimised, self.without_arena = declared.unoptimised, declared.without_arena
+        self.formats = tuple(each for each in all_formats() if not is_converted(each))
         digest = digest_of({name: file_digest(path) for name, path in self._files.items()})
         # The worker withdraws, at its first load, whatever the backend turns out to lack.
         capabilities = {Capability.THREAD_LANES, Capability.CLONE, Capability.THREAD_COUNT}
@@ -37,7 +48,7 @@ class PythonBackend(Adapter):
         self._build = Build(
             spec=f"python:{argument}",
             runtime="python",
-            version=digest[:12],
+            version=digest[:HASH_AS_VERSION],
             sha256=digest,
             capabilities=frozenset(capabilities),
         )
@@ -59,27 +70,23 @@ class PythonBackend(Adapter):
         return python_worker(self._backend, device.python or "python3", files=self._files)
 
 
-def _with_neighbours(backend: Path) -> dict[str, Path]:
-    """The backend, and the modules and packages beside it that it imports, directly or not."""
-    modules, packages = [backend], set()
-    for path in modules:
-        for name in _imports(path):
-            module = backend.with_name(f"{name}.py")
-            if (backend.parent / name / "__init__.py").is_file():
-                packages.add(backend.parent / name)
-            elif module.is_file() and module not in modules:
-                modules.append(module)
-    files = [*modules, *(path for package in packages for path in tree_files(package))]
-    return {path.relative_to(backend.parent).as_posix(): path for path in sorted(files)}
+def _constant(backend: Path, name: str) -> object:
+    """The plain value that the backend gives a name at its top level, or None."""
+    for node in parsed(backend).body:
+        match node:
+            case ast.Assign(targets=[ast.Name(id=target)]) if target == name:
+                try:
+                    return ast.literal_eval(node.value)
+                except ValueError:
+                    return None
+    return None
 
 
-def _imports(path: Path) -> set[str]:
+def _declared(backend: Path) -> Manifest:
+    """What the backend's constants say, which are named as the keys of a `build.yaml` are."""
+    values = {key: _constant(backend, key.upper()) for key in _CONSTANTS}
     try:
-        tree = ast.parse(path.read_bytes(), path.name)
-    except SyntaxError as error:
-        raise UsageError(f"{path}:{error.lineno or 1}: not valid Python: {error.msg}.") from None
-    names = []
-    for node in ast.walk(tree):
-        names += [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
-        names += [node.module] if isinstance(node, ast.ImportFrom) and node.module else []
-    return {name.partition(".")[0] for name in names}
+        return Manifest.model_validate({key: it for key, it in values.items() if it is not None})
+    except ValidationError as failure:
+        error = failure.errors()[0]
+        raise UsageError(f"{backend}: {str(error['loc'][0]).upper()}: {explain(error)}") from None
