@@ -5,8 +5,10 @@ Scalars stay as they were typed, and the type that receives them decides what th
 """
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
+import yaml
 from ruamel.yaml import YAML, MappingNode, Node, SequenceNode
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
@@ -18,6 +20,11 @@ MAX_VALUES = 500_000  # with aliases expanded
 MAX_DEPTH = 64
 
 _BACKSLASH = "a backslash between double quotes makes no usable character. Use single quotes."
+
+_TOO_MUCH = (
+    f"with its aliases expanded, a file may hold {MAX_VALUES:,} values, nested {MAX_DEPTH} deep, "
+    "at most."
+)
 
 Location = tuple[str | int, ...]
 
@@ -41,6 +48,7 @@ class Document:
                 raise UsageError(
                     f"{self.path}: a YAML file may have {MAX_BYTES >> 20} MiB at most."
                 )
+            self._check_size(content)
             root: Node | None = YAML(typ="safe", pure=True).compose(content)
         except OSError as error:
             raise UsageError(f"cannot read {self.path}: {error.strerror}.") from None
@@ -60,14 +68,26 @@ class Document:
             raise self.error(1, f"values may nest {MAX_DEPTH} deep at most.") from None
         return root
 
+    def _check_size(self, content: bytes) -> None:
+        """libyaml counts fifty times faster than ruamel reads, but knows only YAML 1.1."""
+        values, mappings = 0.0, list[bool]()
+        with suppress(yaml.YAMLError):
+            for event in yaml.parse(content, yaml.CSafeLoader):
+                if isinstance(event, yaml.NodeEvent):  # every other one in a mapping is a key
+                    values += 0.5 if mappings[-1:] == [True] else 1
+                if isinstance(event, yaml.CollectionStartEvent):
+                    mappings.append(isinstance(event, yaml.MappingStartEvent))
+                elif isinstance(event, yaml.CollectionEndEvent):
+                    mappings.pop()
+                if len(mappings) > MAX_DEPTH + 1:
+                    raise RecursionError
+                if values > MAX_VALUES:
+                    raise self.error(event.start_mark.line + 1, _TOO_MUCH)
+
     def _plain(self, node: Node, at: Location) -> object:
         line = self.lines.setdefault(at, node.start_mark.line + 1)
         if len(at) > MAX_DEPTH or len(self.lines) > MAX_VALUES:
-            raise self.error(
-                line,
-                f"with its aliases expanded, a file may hold {MAX_VALUES:,} values, "
-                f"nested {MAX_DEPTH} deep, at most.",
-            )
+            raise self.error(line, _TOO_MUCH)
         if isinstance(node, SequenceNode):
             return [self._plain(item, (*at, index)) for index, item in enumerate(node.value)]
         if not isinstance(node, MappingNode):

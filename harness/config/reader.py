@@ -45,6 +45,9 @@ def _describe(error: ErrorDetails, document: Document, kind: type[BaseModel]) ->
         if (*at, step) in document.lines:
             at = (*at, step)
     place = f"{document.path}:{document.lines.get(at, 1)}"
+    if "env" in at:  # whatever stands there may be a secret
+        where = ".".join(map(str, at[: at.index("env") + 1]))
+        return f"{place}: {where}: should map environment variables to values, as in {{NAME: x}}."
     if error["type"] == "extra_forbidden":
         key = str(error["loc"][-1])
         return f'{place}: unknown key "{key}". {suggest(key, _keys_at(kind, error["loc"][:-1]))}'

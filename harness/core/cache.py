@@ -1,14 +1,14 @@
 """Where the harness keeps things, and how an entry of the cache is made exactly once."""
 
+import itertools
 import os
 import re
-import shutil
 from collections.abc import Callable
 from pathlib import Path
 
 import platformdirs
-from filelock import FileLock
 
+from harness.core.cache_entry import Entry
 from harness.core.digest import digest_of
 from harness.core.errors import LabError
 from harness.core.files import typed_path
@@ -39,22 +39,14 @@ def cached(shelf: str, label: str, key: object, make: Callable[[Path], object]) 
     """The folder that `make` fills, made once for each `key` across threads and processes.
 
     `key` is whatever the content depends on, as JSON-like data; `label` only helps people who look
-    into the cache. The folder is filled where it will stay, since virtual environments cannot be
-    moved, and counts as made only once its marker exists.
+    into the cache. An entry whose files have changed since is made again.
     """
-    folder = cache_dir() / shelf / f"{slug(label)}-{digest_of(key)[:16]}"
-    marker = folder.with_name(f"{folder.name}.done")
-    if marker.exists() and folder.exists():
-        return folder
-    folder.parent.mkdir(exist_ok=True)
-    with FileLock(f"{folder}.lock"):
-        if not (marker.exists() and folder.exists()):
-            marker.unlink(missing_ok=True)
-            shutil.rmtree(folder, ignore_errors=True)
-            folder.mkdir()
-            make(folder)
-            marker.touch()
-    return folder
+    name = f"{slug(label)}-{digest_of(key)[:16]}"
+    for generation in itertools.count(1):
+        entry = Entry(cache_dir() / shelf / (f"{name}-{generation}" if generation > 1 else name))
+        if entry.is_whole() or entry.fill(make):
+            break
+    return entry.folder
 
 
 def slug(text: str) -> str:

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from enum import IntEnum
 
+from harness.core.secrets import redact
+
 
 class ExitCode(IntEnum):
     OK = 0
@@ -16,6 +18,9 @@ class HarnessError(Exception):
     """Anything that the harness reports in words, without a traceback."""
 
     exit_code = ExitCode.LAB
+
+    def __str__(self) -> str:
+        return redact(super().__str__())
 
 
 class UsageError(HarnessError):

@@ -4,7 +4,7 @@ import errno
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from harness.core.errors import LabError
@@ -34,6 +34,13 @@ def replace_file(path: Path, content: str | bytes) -> None:
             aside.replace(path)
         finally:
             aside.unlink(missing_ok=True)
+
+
+def remove_empty_folders(root: Path) -> None:
+    """Of `root` and the folders under it, those that hold no file."""
+    for parent, _, _ in os.walk(root, topdown=False):
+        with suppress(OSError):
+            Path(parent).rmdir()
 
 
 def typed_path(path: str | Path) -> Path:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from harness.core.cache import cache_dir
 from harness.core.errors import LabError
+from harness.core.secrets import redact
 
 SIGNALS_FROM_OUTSIDE = (Signals.SIGKILL, Signals.SIGTERM, Signals.SIGHUP)
 _LOG_TAIL = 64 << 10
@@ -59,8 +60,7 @@ def run_program(
         except subprocess.TimeoutExpired:
             status = None
         output.seek(max(0, output.seek(0, os.SEEK_END) - _LOG_TAIL))
-        # A package index's address may hold a password, and this text ends up in reports.
-        log = re.sub(r"(?<=://)[^/\s]+@", "", output.read().decode(errors="replace"))
+        log = redact(output.read().decode(errors="replace"))
     if status and -status in SIGNALS_FROM_OUTSIDE:
         raise LabError(
             f"{what} was ended by {Signals(-status).name}, which the harness did not send. "

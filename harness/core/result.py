@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from harness.core.accuracy import LabelledAccuracy
 from harness.core.build import Arithmetic, Artifact, Build, Capability, Place
 from harness.core.case import Case
 from harness.core.compiled import CacheState
@@ -76,6 +77,7 @@ class Judgement(Frozen):
     golden_source: str | None = None
     accuracy: Accuracy | None = None
     readings: tuple[Reading, ...] = ()
+    labelled: LabelledAccuracy | None = None
 
 
 class Provenance(Frozen):

@@ -10,15 +10,9 @@ import json
 import os
 import re
 from collections.abc import Mapping
-from functools import cache, lru_cache
-from pathlib import Path
+from functools import lru_cache
 from secrets import token_hex
 from urllib.parse import quote
-
-from filelock import FileLock
-
-from harness.core.cache import home_dir
-from harness.core.files import replace_file
 
 MASK = "[secret]"
 SHORTEST = 8  # a shorter value would be found in any text
@@ -33,7 +27,7 @@ _HARMLESS = re.compile(
     r"|(LC|LD|OMP|KMP|MKL|OPENBLAS|MALLOC|QEMU|OCL|POCL|MESA|RUSTICL|FLAGS|GLOG)_\w+"
 )
 _IN_URL = re.compile(
-    r"(?<=://)[^/\s\"'<>]+(?=@)"
+    r"(?<=://)[^/\s\"'<>]+@"
     r"|(?P<name>[?&][\w.-]*(?:token|secret|passw|key|sig|auth|credential)[\w.-]*=)[^&#\s\"'<>\\]+",
     re.IGNORECASE,
 )
@@ -55,21 +49,23 @@ def redact(text: str) -> str:
     inherited = (os.environ[name] for name in _telling(tuple(os.environ)))
     for spelling in _spellings(frozenset((*_registered, *inherited))):
         text = text.replace(spelling, MASK)
-    return (
-        _IN_URL.sub(lambda found: f"{found['name'] or ''}{MASK}", text) if "://" in text else text
-    )
+    return _IN_URL.sub(_without_secret, text) if "://" in text else text
 
 
 def salted(value: str) -> str:
     """What a record keeps of a value. It is the same from run to run in one `HARNESS_HOME`."""
     if is_salted(value):
         return value
-    digest = hmac.new(_salt(home_dir()), value.encode(errors="surrogateescape"), hashlib.sha256)
+    digest = hmac.new(_salt(), value.encode(errors="surrogateescape"), hashlib.sha256)
     return _SALTED + digest.hexdigest()
 
 
 def is_salted(value: str) -> bool:
     return bool(re.fullmatch(f"{_SALTED}[0-9a-f]{{64}}", value))
+
+
+def _without_secret(found: re.Match[str]) -> str:
+    return f"{found['name']}{MASK}" if found["name"] else ""
 
 
 def _is_telling(name: str) -> bool:
@@ -99,11 +95,16 @@ def _spellings(values: frozenset[str]) -> list[str]:
     return sorted((each for each in found if len(each) >= SHORTEST), key=len, reverse=True)
 
 
-@cache
-def _salt(home: Path) -> bytes:
+def _salt() -> bytes:
     """It stays out of every run's folder, so a published digest cannot be tried against guesses."""
-    path = home / "salt"
-    with FileLock(f"{path}.lock"):
-        if not path.exists():
-            replace_file(path, token_hex(32))
+    # Errors are redacted, so this module comes before those that raise them.
+    from filelock import FileLock
+
+    from harness.core.cache import home_dir
+    from harness.core.files import replace_file
+
+    if not (path := home_dir() / "salt").exists():
+        with FileLock(f"{path}.lock"):
+            if not path.exists():
+                replace_file(path, token_hex(32))
     return path.read_bytes()

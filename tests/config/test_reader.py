@@ -78,6 +78,7 @@ def test_what_is_left_empty_takes_its_default(load, text):
         ('entries: {a: {version: 1, key: "C:\\0"}}', r":1: a backslash"),
         ('entries: "\\UFFFFFFFF"', r"a backslash"),
         ("- " * 2000, r"nest 64 deep"),
+        pytest.param(f"entries: [{'1,' * 1_900_000}]", r"500,000 values", id="long list"),
     ],
 )
 def test_a_mistake_is_named_with_its_line(load, text, complaint):
