@@ -10,6 +10,7 @@ from harness.core.cache import cached, home_dir, slug
 from harness.core.digest import file_digest
 from harness.core.errors import LabError, UsageError
 from harness.core.model import Export
+from harness.core.secrets import redact
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +36,7 @@ def _download(repository: str, revision: str, name: str, folder: Path) -> None:
     try:
         hf_hub_download(repository, name, revision=revision, local_dir=folder)
     except Exception as error:  # the client also lets its HTTP library's errors through
-        reason = " ".join(str(error).split())[:300]
+        reason = " ".join(redact(str(error)).split())[:300]
         if type(error).__name__ == "HFValidationError":
             raise UsageError(f'hub: "{repository}" is no repository name. {reason}') from None
         raise LabError(

@@ -87,7 +87,7 @@ def _place(label: str, name: str, export: Export) -> Path:
     if export.hub:
         return hub.fetch(export) / export.files[0]
     if export.script:
-        return exporting.run_script(label, name, export, export.script)
+        return exporting.exported(label, name, export, export.script)
     if export.builtin:
         folder = _builtin(export.builtin)
         if _promised_format(name, export) == Format.ONNX:
@@ -95,7 +95,7 @@ def _place(label: str, name: str, export: Export) -> Path:
         weights = folder / "weights.npz"
         export = export.but(needs=(weights, _BUILTIN / "recogniser.py"))
         script = _BUILTIN / "export_paddle.py"
-        return exporting.run_script(label, name, export, script, str(export.builtin), weights)
+        return exporting.exported_builtin(label, name, export, script, weights)
     assert export.path
     return export.path
 

@@ -114,6 +114,51 @@ def test_an_export_script_runs_once_and_again_when_it_changes(tmp_path, monkeypa
 
 
 @pytest.mark.parametrize(
+    ("code", "edited"),
+    [
+        ("import parts.layers", "parts/layers.py"),
+        ("sys.path.append('..'); import shared", "../shared.py"),
+        ("open('set' + 'tings').read()", "settings"),
+        ("import glob; glob.glob('parts/*')", "parts/added.py"),
+        ("import ctypes; ctypes.CDLL(None).open('read-in-c.bin'.encode(), 0)", "read-in-c.bin"),
+        ("import os; os.path.exists('override.json')", "override.json"),
+        ("import os; os.system(sys.executable + ' -c \"import parts.layers\"')", "parts/layers.py"),
+    ],
+)
+def test_an_export_is_made_again_when_anything_that_it_read_changes(
+    tmp_path, monkeypatch, code, edited
+):
+    monkeypatch.setenv("HARNESS_CACHE", str(tmp_path / "cache"))
+    (project := tmp_path / "project").joinpath("parts").mkdir(parents=True)
+    for name in ("parts/layers.py", "../shared.py", "settings", "read-in-c.bin"):
+        (project / name).write_text("1")
+    onnx_file(project)
+    ending = "shutil.copy('tiny.onnx', sys.argv[1]); open('../runs', 'a').write('x')"
+    model = scripted(project, f"{code}\n{ending}")
+    source(model)
+    (project / "notes.txt").write_text("read by nobody")
+    source(model)
+    assert (tmp_path / "runs").read_text() == "x"
+    (project / edited).write_text("22")
+    source(model), source(model)
+    assert (tmp_path / "runs").read_text() == "xx"
+
+
+def test_an_export_follows_a_variable_that_it_reads_and_shows_no_secret(tmp_path, monkeypatch):
+    monkeypatch.setenv("HARNESS_CACHE", str(tmp_path / "cache"))
+    onnx_file(tmp_path)
+    code = "import os; shutil.copy(os.environ['VARIANT'], sys.argv[1])"
+    export = scripted(tmp_path, f"{code}\n").exports["ours"].but(env={"SEAL": "marked-secret"})
+    model = Model(name="ours", exports={"ours": export})
+    monkeypatch.setenv("VARIANT", "tiny.onnx")
+    source(model)
+    monkeypatch.setenv("VARIANT", "marked-secret")
+    with pytest.raises(StageError, match="No such file") as failure:
+        source(model)
+    assert "marked-secret" not in f"{failure.value} {failure.value.log}"
+
+
+@pytest.mark.parametrize(
     ("code", "complaint"), [("sys.exit('no GPU')", "status 1: no GPU"), ("", "wrote no model")]
 )
 def test_a_failed_export_is_a_failure_of_its_stage(tmp_path, code, complaint):
