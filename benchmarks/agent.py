@@ -15,7 +15,7 @@ import onnxruntime
 from harness.adapters.registry import resolve
 from harness.agent.execute import execute
 from harness.agent.shells import native_worker
-from harness.agent.tensors import pack
+from harness.agent.tensors import cached_pack
 from harness.analysis.measures import measure
 from harness.core.device import Device
 from harness.core.scenario import Scenario
@@ -89,7 +89,8 @@ def recognition(connection, folder):
         f"PP-OCRv4 recognition on onnxruntime: {median(shares):.1%} of a bare loop's throughput "
         f"(median of {ROUNDS} alternating rounds, from {shares[0]:.1%} to {shares[-1]:.1%})"
     )
-    tensors = pack([job.model.workload])[0]["goldens"].stat().st_size + pairs[0][1].nbytes
+    packed, _ = cached_pack([job.model.workload], job.place.precision)
+    tensors = (packed / "goldens").stat().st_size + pairs[0][1].nbytes
     peak = max(agent for *_, agent in rounds)
     print(f"the agent then: {peak / 1e6:.2f} MB, of which {tensors / 1e6:.2f} MB are tensors")
 

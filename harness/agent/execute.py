@@ -3,31 +3,33 @@
 import contextlib
 import threading
 import time
-import uuid
 from collections.abc import Callable
 from pathlib import Path
 from shlex import quote
 
 from harness.agent.journal import Journal
+from harness.agent.lab_faults import lab_fault, runtimes_own
 from harness.agent.plan import SECOND, stage_plan
 from harness.agent.prepared import Prepared
 from harness.agent.stacks import with_symbols
 from harness.analysis.detectors.growth import is_growing
 from harness.analysis.detectors.slowdown import is_slowing
+from harness.analysis.judge import judge
 from harness.core.compiled import CACHE_FILE
 from harness.core.errors import LabError
 from harness.core.files import replace_file
 from harness.core.observation import Observation
 from harness.core.scenario import Scenario
+from harness.core.secrets import redact
 from harness.core.toolchain import compile_program
 from harness.devices.connection import Connection
 
 _SOURCES = Path(__file__).with_name("program")
+_CASES = "cases"  # in the device's working folder
 _LOG = "agent.log"
-_CANNOT_START = "the agent cannot start "
-_NO_NUMPY = "No module named 'numpy'"
 _QUIET = 1.5  # seconds without a pulse, after which we ask whether the agent lives
 _SILENT = 120.0
+_SLOWEST_START = 20.0
 _LONGEST_OVERTIME = 120.0
 
 
@@ -45,62 +47,72 @@ def execute(
 ) -> Observation:
     """What the case did. Its raw logs and saved tensors go into `folder`."""
     folder.mkdir(parents=True, exist_ok=True)
-    remote = f"{connection.workdir}/cases/{uuid.uuid4().hex[:12]}"
+    journal, case = Journal(folder), prepared.case
     agent = connection.stage({"agent": agent_program(connection.facts.abi)})
-    plan = stage_plan(connection, prepared, remote)
-    journal = Journal(folder)
+    tensors, fault, running = b"", None, True
     with connection.awake():
+        remote = connection.make_folder(_CASES)
         try:
-            connection.write(f"{remote}/plan", plan.content)
-            if plan.preparation:
-                _prepare(connection, plan.preparation)
-            argv = [f"{agent}/agent", f"{remote}/plan"]
-            connection.spawn(argv, cwd=remote, log=f"{remote}/{_LOG}")
-            _follow(connection, remote, prepared.case.scenario, journal, cancel, on_progress)
+            _start(connection, prepared, f"{agent}/agent", remote)
+            _follow(connection, remote, case.scenario, journal, cancel, on_progress)
+            running = False
             tensors = connection.read(f"{remote}/tensors") if journal.has_tensors else b""
-            if (
-                prepared.case.cache
-                and prepared.case.cache.keep
-                and (made := connection.read(f"{remote}/{CACHE_FILE}"))
-            ):
+            keeps_cache = case.cache and case.cache.keep
+            if keeps_cache and (made := connection.read(f"{remote}/{CACHE_FILE}")):
                 replace_file(folder / CACHE_FILE, made)
         except LabError as error:
-            if error.kind != "device-unreachable":  # else the next run there cleans up
-                _clean(connection, remote, running=True)
-            if not journal.shows_a_defect:  # which a retry of the case must not get to hide
-                raise
-            tensors = b""
-        except BaseException:
-            _clean(connection, remote, running=True)
-            raise
-        else:
-            _clean(connection, remote, running=False)
+            fault = error
+        finally:
+            if not (fault and fault.kind == "device-unreachable"):  # else the next run cleans up
+                _clean(connection, remote, running=running)
+            journal.close()
     observation = journal.observation(prepared, tensors)
-    _require_started(connection, prepared, observation)
-    failures = [
-        each.but(log=with_symbols(each.log, prepared.worker)) for each in observation.failures
-    ]
-    return observation.but(failures=failures)
+    if fault := fault or _set_up_fault(connection, observation):
+        # A retry of the case must not get to hide a defect that has already shown.
+        own = runtimes_own(observation)
+        if not (own and judge(own, case, prepared.build.capabilities, prepared.place).findings):
+            raise fault
+        observation = own
+    named = [it.but(log=with_symbols(it.log, prepared.worker)) for it in observation.failures]
+    return observation.but(failures=named)
+
+
+def recall(folder: Path) -> Observation | None:
+    """What the events that `execute` kept there hold against the runtime, if it never returned.
+
+    Only findings on it count: without any, the case has shown nothing.
+    """
+    observation = Journal.kept_in(folder).so_far()
+    if observation.ending == "done" and not observation.failures:
+        return observation  # whole, so its trends have had their second look
+    return runtimes_own(observation)
 
 
 def end_leftovers(connection: Connection) -> None:
     """End the agents that a dead run left on the device, and remove their files."""
-    connection.run(
-        f"""for folder in {quote(connection.workdir)}/cases/*; do
-          [ -d "$folder" ] || continue
-          {_IF_RUNNING} kill -KILL "$pid"
-          rm -rf "$folder"
-        done"""
-    )
+    for remote in connection.own_folders(_CASES):
+        _clean(connection, remote, running=True)
 
 
-# The number may have passed to a stranger; only the case's own processes work in its folder.
-_IF_RUNNING = f'read -r pid <"$folder/{_LOG}.pid" && [ "/proc/$pid/cwd" -ef "$folder" ] &&'
+def _start(connection: Connection, prepared: Prepared, agent: str, remote: str) -> None:
+    plan = stage_plan(connection, prepared, remote)
+    connection.write(f"{remote}/plan", plan.content)
+    if plan.commands:
+        done = connection.run(" && ".join(plan.commands), timeout=300)
+        if done.status:
+            raise _device_error(connection, "cannot copy the model", done.stderr)
+    connection.spawn([agent, f"{remote}/plan"], cwd=remote, env=plan.env, log=f"{remote}/{_LOG}")
 
 
 def _signal(connection: Connection, remote: str, name: str) -> bool:
-    """Whether the agent was there to be signalled."""
-    return not connection.run(f'folder={quote(remote)}; {_IF_RUNNING} kill -{name} "$pid"').status
+    """Whether the agent was there to be signalled.
+
+    Its number may have passed to a stranger, but only the agent holds its record (detach.h).
+    """
+    record = quote(f"{remote}/agent.pid")
+    return not connection.run(
+        f'read -r pid <{record} && [ "/proc/$pid/fd/9" -ef {record} ] && kill -{name} "$pid"'
+    ).status
 
 
 def _clean(connection: Connection, remote: str, *, running: bool) -> None:
@@ -108,19 +120,21 @@ def _clean(connection: Connection, remote: str, *, running: bool) -> None:
     with contextlib.suppress(LabError):
         if running:
             _signal(connection, remote, "KILL")
-        connection.run(f"rm -rf {quote(remote)}")
+        connection.remove_folder(remote)
 
 
-def _prepare(connection: Connection, commands: str) -> None:
-    done = connection.run(commands, timeout=300)
-    if done.status:
-        raise _device_error(connection, "cannot copy the model", done.stderr)
+def _set_up_fault(connection: Connection, observation: Observation) -> LabError | None:
+    for failure in observation.failures:
+        if found := lab_fault(failure, observation):
+            kind, words = found
+            return LabError(f"{connection.device.name}: {words}.", kind=kind, log=failure.log)
+    return None
 
 
 def _device_error(
     connection: Connection, what: str, output: bytes, kind: str = "lab-fault"
 ) -> LabError:
-    said = output.decode(errors="replace").strip()
+    said = redact(output.decode(errors="replace").strip())
     if "No space left" in said:
         kind, what = "disk-full", f"{what}; free some space in {connection.workdir}"
     message = f"{connection.device.name}: {what}" + (f" ({said[-300:]})." if said else ".")
@@ -161,6 +175,8 @@ def _follow(
             cancelled, began = _signal(connection, remote, "TERM"), now
         if now - max(heard, asked) > _QUIET:
             gone, asked = not _signal(connection, remote, "0"), now  # then read once more
+            if gone and not journal.offset and now - began < _SLOWEST_START:
+                gone = bool(connection.read(f"{remote}/{_LOG}"))  # it has yet to record itself
         # Often while an end is likely, and seldom in between: each look costs the device a little.
         elapsed = now - began
         distance = min(elapsed, abs(elapsed - expected))
@@ -182,21 +198,3 @@ def _order(observation: Observation, scenario: Scenario, earlier: int) -> tuple[
     elif earlier < 2 and is_growing(observation, checks):
         return f"overtime {seconds / 2 * SECOND:.0f}", seconds / 2
     return "control" if is_slowing(observation, checks) else "end", 0
-
-
-def _require_started(connection: Connection, prepared: Prepared, observation: Observation) -> None:
-    """An interpreter, a launcher or a core that the device lacks is no fault of the runtime's."""
-    for failure in observation.failures:
-        if failure.log.startswith("the agent cannot pin"):
-            what = f"it does not offer the cpus {list(prepared.case.scenario.cpus)}"
-            raise _device_error(connection, what, failure.log.encode(), "cpus-missing")
-        ours = prepared.worker.argv[0].startswith("{dir}")
-        if failure.log.startswith(_CANNOT_START) and not ours:
-            raise LabError(
-                f"{connection.device.name}: {failure.log.strip()}. Install it there, or name the "
-                "right one with `python:` or `launcher:` in devices.yaml.",
-                kind="program-missing",
-            )
-        if failure.call == "start" and _NO_NUMPY in failure.log:
-            what = f"{prepared.worker.argv[0]} has no numpy; install it, or name another `python:`"
-            raise _device_error(connection, what, b"", "program-missing")

@@ -1,19 +1,22 @@
 """The agent's events, gathered as they come into an observation."""
 
 import json
+import os
 import struct
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from harness.agent.prepared import Prepared
-from harness.agent.tensors import decode, difference
+from harness.agent.tensors import decode, goldens_of
+from harness.analysis.comparison import Difference, allowances, difference
 from harness.core.build import Capability
-from harness.core.compiled import CacheState
+from harness.core.compiled import CACHE_FILE, CacheState
 from harness.core.errors import LabError
 from harness.core.observation import (
     Answer,
@@ -22,12 +25,20 @@ from harness.core.observation import (
     Failure,
     Mismatch,
     Observation,
-    Phase,
     Tick,
     Usage,
 )
-from harness.core.programs import SIGNALS_FROM_OUTSIDE
 from harness.core.scenario import MAX_LANES, Fault
+from harness.core.secrets import redact
+
+EVENTS = "events.jsonl"
+FILE_NAMES = (
+    *(EVENTS, "worker-*.log", CACHE_FILE),
+    *("wrong-*-output-*.npy", "golden-*-output-*.npy", "outputs/sample-*-output-*.npy"),
+)
+"""Patterns for all that a run of the agent leaves in a case's folder."""
+
+_UNFETCHED = "the case was cut short before the answer could be fetched"
 
 
 class _Pulse(Event):
@@ -53,6 +64,15 @@ class _Strikes(Event):
     strikes: int
 
 
+class _Cores(Event):
+    cores: tuple[int, ...]
+
+
+class _Files(Event):
+    # The agent writes a character for each byte, since a path need not be text.
+    paths: tuple[Annotated[str, AfterValidator(lambda it: os.fsdecode(it.encode("latin-1")))], ...]
+
+
 class _End(Event):
     reason: Literal["done", "failed", "not-applicable", "cancelled"]
     agent_resident: int | None = None
@@ -64,6 +84,10 @@ _EVENTS: dict[str, type[Event]] = {
     "notes": _Notes,
     "consult": _Consult,
     "fault": _Strikes,
+    "cores": _Cores,
+    "loaded": _Files,
+    "changed": _Files,
+    "blind": Event,
     "end": _End,
     "tick": Tick,
     "usage": Usage,
@@ -82,13 +106,17 @@ def _damaged(what: object) -> LabError:
     )
 
 
-def _parsed(line: bytes) -> tuple[str, Event]:
+def _parsed(line: bytes) -> tuple[str, Event, bytes]:
+    """An event's name, the event, and its line as it may be kept."""
     try:
         fields = json.loads(line.decode(errors="replace"))
+        if fields["event"] == "failure":
+            fields |= {key: redact(fields[key]) for key in fields.keys() & {"log", "message"}}
+            line = json.dumps(fields).encode()
         name = fields.pop("event")
-        return name, _EVENTS[name].model_validate(fields)
+        return name, _EVENTS[name].model_validate(fields), line
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        raise _damaged(line) from None
+        raise _damaged(redact(repr(line))) from None
 
 
 def _outputs(answer: Answer, tensors: bytes) -> list[np.ndarray] | None:
@@ -110,24 +138,48 @@ class Journal:
         self.inferences = 0
         self.ended = False
         self._log = ""  # the agent sends only so much of it
+        self._open_lines: dict[int, str] = defaultdict(str)  # by worker
         self._events: dict[str, list[Any]] = defaultdict(list)
+
+    @classmethod
+    def kept_in(cls, folder: Path) -> "Journal":
+        """What an earlier journal wrote there, up to any damage. It is only for reading."""
+        journal = cls(folder)
+        with suppress(FileNotFoundError, LabError):
+            for line in (folder / EVENTS).read_bytes().splitlines():
+                name, event, _ = _parsed(line)
+                journal._events[name].append(event)
+        for log in sorted(folder.glob("worker-*.log")):
+            journal._log += log.read_text("utf-8", "replace")
+        return journal
 
     def take(self, content: bytes) -> Iterator[str]:
         """Take the whole lines of what was read at `offset`. Gives the orders that are awaited."""
         for line in content.split(b"\n")[:-1]:
             self.offset += len(line) + 1
-            name, event = _parsed(line)
+            name, event, kept = _parsed(line)
             if isinstance(event, _Pulse):
                 self.inferences = event.inferences
-            elif isinstance(event, _Log):
-                self._append(f"worker-{event.worker}.log", event.text.encode(errors="replace"))
-                self._log += event.text
+            elif isinstance(event, _Log):  # whole lines, since half a secret is not recognised
+                lines, end, rest = (self._open_lines[event.worker] + event.text).rpartition("\n")
+                self._open_lines[event.worker] = rest
+                self._keep_log(event.worker, lines + end)
             else:
-                self._append("events.jsonl", line + b"\n")
+                self._append(EVENTS, kept + b"\n")
                 self._events[name].append(event)
                 self.ended |= name == "end"
                 if isinstance(event, _Consult):
                     yield event.file
+
+    def close(self) -> None:
+        """Keep the last lines of the logs, if they had no end."""
+        while self._open_lines:
+            self._keep_log(*self._open_lines.popitem())
+
+    def _keep_log(self, worker: int, text: str) -> None:
+        if text := redact(text):
+            self._append(f"worker-{worker}.log", text.encode(errors="replace"))
+            self._log += text
 
     def _append(self, name: str, content: bytes) -> None:
         with (self.folder / name).open("ab") as file:
@@ -137,13 +189,8 @@ class Journal:
     def has_tensors(self) -> bool:
         return bool(self._events["wrong"] or self._events["kept"])
 
-    @property
-    def shows_a_defect(self) -> bool:
-        """Whether the runtime has failed, in a way that neither a fault nor the lab explains."""
-        ours = [each for each in self._events["failure"] if each.signal not in SIGNALS_FROM_OUTSIDE]
-        return any(each.phase != Phase.FAULT for each in (*self._events["wrong"], *ours))
-
     def so_far(self) -> Observation:
+        """All that the events tell by themselves."""
         events = self._events
         # What loads have said of themselves, and whether a fault was at work.
         notes = [
@@ -173,8 +220,18 @@ class Journal:
                 "faulted_places": [place for place, faulted in places if faulted],
                 "cache_states": {each: 0 for each in states if each in set(CacheState)}.keys(),
                 "log": self._log,
+                "cores": next((each.cores for each in events["cores"]), ()),
+                "loaded": None if events["blind"] else self._paths("loaded"),
+                "changed": self._paths("changed"),
+                "mismatches": [
+                    Mismatch(answer=each, sample=f"number {each.sample}", difference=_UNFETCHED)
+                    for each in events["wrong"]
+                ],
             }
         )
+
+    def _paths(self, name: str) -> list[str]:
+        return sorted({path for each in self._events[name] for path in each.paths})
 
     def observation(self, prepared: Prepared, tensors: bytes) -> Observation:
         """With the answers that the agent saved in `tensors`, which become `.npy` files."""
@@ -203,20 +260,26 @@ class Journal:
         self, prepared: Prepared, number: int, answer: Answer, tensors: bytes
     ) -> Mismatch:
         workloads = [each.workload for each in prepared.models]
-        samples = [(workload, each) for workload in workloads for each in workload.samples]
-        if not 0 <= answer.sample < len(samples):
+        places = [(each, index) for each in workloads for index in range(len(each.samples))]
+        if not 0 <= answer.sample < len(places):
             raise _damaged(answer)
-        workload, sample = samples[answer.sample]
+        workload, index = places[answer.sample]
+        sample = workload.samples[index]
         if (outputs := _outputs(answer, tensors)) is None:
-            lost = "the device was lost before the answer could be fetched"
-            return Mismatch(answer=answer, sample=sample.name, difference=lost)
-
-        def against(goldens: tuple[Path, ...]) -> str | None:
-            return difference(outputs, [np.load(path) for path in goldens], workload.tolerance)
-
-        words = against(sample.goldens) or "it is just outside the tolerance"
-        others = (each for each in workload.samples if each != sample)
-        if twin := next((each for each in others if not against(each.goldens)), None):
-            words += f". It is the right answer to another input, {twin.name}"
-        files = self._save(f"wrong-{number}", outputs)
-        return Mismatch(answer=answer, sample=sample.name, difference=words, files=tuple(files))
+            return Mismatch(answer=answer, sample=sample.name, difference=_UNFETCHED)
+        goldens = goldens_of(workload)
+        allowed = allowances(goldens, workload.tolerance, prepared.place.precision)
+        found = [difference(outputs, *each) for each in zip(goldens, allowed, strict=True)]
+        own = found[index] or Difference("it is just outside the tolerance")
+        words = own.words
+        if twins := [n for n, each in enumerate(found) if n != index and not each]:
+            words += f". It is the right answer to another input, {workload.samples[twins[0]].name}"
+        return Mismatch(
+            answer=answer,
+            sample=sample.name,
+            difference=words,
+            output=own.output,
+            element=own.element,
+            files=self._save(f"wrong-{number}", outputs),
+            goldens=self._save(f"golden-{number}", goldens[index]) if number == 1 else (),
+        )

@@ -1,13 +1,19 @@
 """A case as the agent reads it (program/plan.h), with the files that it names on the device."""
 
-from dataclasses import dataclass
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
 from shlex import quote
+from tempfile import TemporaryDirectory
 
+from harness.agent import tensors
 from harness.agent.driver_faults import driver_environment
 from harness.agent.prepared import Prepared, PreparedModel
-from harness.agent.tensors import pack
+from harness.core import secrets
 from harness.core.build import Capability
 from harness.core.compiled import CACHE_FILE
+from harness.core.device import Device, Transport
 from harness.core.scenario import FILE_FAULTS, Predictor
 from harness.devices.connection import Connection
 
@@ -15,100 +21,142 @@ SECOND = 1_000_000_000
 _TICKS = 100  # however long the case, so that its events take the same room
 _SHORTEST_TICK = 0.05
 _FIRST_CALL_PATIENCE = {False: 6, True: 60}  # times the scenario's, by whether it is emulated
+# Of the available memory, by whether it is a phone: Android kills apps long before that runs out.
+_MEMORY_PERCENT = {False: 75, True: 50}
 
 
-@dataclass(frozen=True)
-class Plan:
-    content: bytes
-    preparation: str  # shell commands that make the case's own files, if it has any
+@dataclass
+class AgentPlan:
+    entries: list[tuple[str, object]] = field(default_factory=list)
+    commands: list[str] = field(default_factory=list)  # they make the case's own files
+    env: dict[str, str] = field(default_factory=dict)  # for the agent; no file may hold it
+
+    @property
+    def content(self) -> bytes:
+        text = "".join(f"{key}={value}\0" for key, value in self.entries)
+        return text.encode(errors="surrogateescape")
+
+    def add(self, **lists: Iterable[object]) -> None:
+        self.entries += [(key, word) for key, words in lists.items() for word in words]
 
 
-def stage_plan(connection: Connection, prepared: Prepared, remote: str) -> Plan:
+def stage_plan(connection: Connection, prepared: Prepared, remote: str) -> AgentPlan:
     """Put the case's files on the device, and plan a case in the folder `remote`."""
-    scenario, facts = prepared.case.scenario, connection.facts
-    tensor_files, index = pack([each.workload for each in prepared.models])
-    tensors = connection.stage(tensor_files)
-    program = connection.stage(prepared.worker.files)
-    shelves = [_stage_model(connection, each) for each in prepared.models]
-
-    lanes = max(scenario.lanes, len(prepared.models))
-    threaded = (
-        Capability.THREAD_LANES in prepared.build.capabilities
-        or scenario.predictor != Predictor.OWN
+    plan, scenario = AgentPlan(), prepared.case.scenario
+    _add_samples(plan, connection, prepared, remote)
+    _add_worker(plan, connection, prepared)
+    _add_lanes(plan, connection, prepared, remote)
+    _add_options(plan, connection, prepared, remote)
+    plan.add(
+        driver_environment=driver_environment(connection, scenario.faults, remote),
+        cpus=scenario.cpus,
+        faults=scenario.faults,
+        needs=sorted(scenario.needs),
+        thread_counts=scenario.thread_counts or [prepared.case.threads],
     )
-    processes = min(scenario.processes, lanes) if threaded else lanes
+    plan.entries += _numbers(connection, prepared).items()
+    return plan
 
-    entries: list[tuple[str, object]] = []
+
+def _add_samples(plan: AgentPlan, connection: Connection, prepared: Prepared, remote: str) -> None:
+    workloads, arithmetic = [each.workload for each in prepared.models], prepared.place.precision
+    if prepared.model.workload.transient:
+        with TemporaryDirectory() as scratch:
+            shelf, index = remote, tensors.pack(workloads, arithmetic, Path(scratch))
+            for name in tensors.FILES:
+                connection.write(f"{remote}/{name}", Path(scratch, name).read_bytes())
+    else:
+        folder, index = tensors.cached_pack(workloads, arithmetic)
+        shelf = connection.stage({name: folder / name for name in tensors.FILES})
+    plan.entries += [(name, f"{shelf}/{name}") for name in tensors.FILES]
+    for each in index.samples:
+        shape = 0 if prepared.case.scenario.vary_shapes else each.shape  # one predictor takes all
+        place = f"{each.input_offset} {each.input_count} {each.golden_offset} {each.golden_count}"
+        plan.entries.append(("sample", f"{place} {shape}"))
+
+
+def _add_worker(plan: AgentPlan, connection: Connection, prepared: Prepared) -> None:
+    worker, device = prepared.worker, connection.device
+    folder = connection.stage(worker.files)
+    command = [word.replace("{dir}", folder) for word in (*device.launcher, *worker.argv)]
+    carriers = {name: f"HARNESS_VALUE_{number}" for number, name in enumerate(worker.env)}
+    plan.env = {carriers[name]: text.replace("{dir}", folder) for name, text in worker.env.items()}
+    secrets.register(worker.env)
+    plan.add(
+        command=command,
+        programs=[command[0], worker.argv[0], *command, *worker.runs],
+        environment=worker.env,
+        secrets=[*(carriers[name] for name in _secret(worker.env)), *_secret_on(device)],
+    )
+
+
+def _secret(env: Mapping[str, str]) -> list[str]:
+    return [name for name, value in env.items() if secrets.is_secret(name, value)]
+
+
+def _secret_on(device: Device) -> list[str]:
+    """The variables that the agent gets from the device, and must keep out of its files."""
+    inherited = os.environ if device.transport == Transport.LOCAL else {}
+    hidden = [name for name, value in inherited.items() if secrets.redact(value) == secrets.MASK]
+    return [*_secret(device.env), *hidden]
+
+
+def _add_lanes(plan: AgentPlan, connection: Connection, prepared: Prepared, remote: str) -> None:
+    scenario, models = prepared.case.scenario, prepared.models
+    shelves = [_stage_model(connection, each) for each in models]
+    names = [each.artifact.path.name for each in models]
+    counts = [len(each.workload.samples) for each in models]
+    lanes = max(scenario.lanes, len(models))
+    threaded = Capability.THREAD_LANES in prepared.build.capabilities
+    apart = not threaded and scenario.predictor == Predictor.OWN
+    processes = lanes if apart else min(scenario.processes, lanes)
+    plan.entries.append(("processes", processes))
+
     copies: dict[str, str] = {}  # a folder of the case's, and the staged one that it copies
     if faulted := bool(FILE_FAULTS.intersection(scenario.faults)):
         copies[f"{remote}/model"] = shelves[0]
-        entries.append(("faulted_model", f"{remote}/model/{prepared.model.artifact.path.name}"))
-    counts = [len(each.workload.samples) for each in prepared.models]
+        plan.entries.append(("faulted_model", f"{remote}/model/{names[0]}"))
+        sound = f"{shelves[0]}/{names[0]}"
+        plan.commands.append(f"cp -f {quote(sound)} {quote(remote)}/sound-model")
     for lane in range(lanes):
-        which = lane % len(prepared.models)
+        which = lane % len(models)
         folder = f"{remote}/model" if faulted and not which else shelves[which]
         if scenario.private_copy:
             folder = f"{remote}/model-{lane}"
             copies[folder] = shelves[which]
-        model = f"{folder}/{prepared.models[which].artifact.path.name}"
-        entries.append(
-            ("lane", f"{lane % processes} {sum(counts[:which])} {counts[which]} {model}")
-        )
-    commands = [
+        samples = f"{sum(counts[:which])} {counts[which]}"
+        plan.entries.append(("lane", f"{lane % processes} {samples} {folder}/{names[which]}"))
+    plan.commands += [
         "mkdir -p {1} && cp -rf {0}/. {1} && chmod -R u+w {1}".format(quote(shelf), quote(copy))
         for copy, shelf in copies.items()
     ]
-    if faulted:
-        sound = f"{shelves[0]}/{prepared.model.artifact.path.name}"
-        commands.append(f"cp -f {quote(sound)} {quote(remote)}/sound-model")
-
-    options: dict[str, object] = {"place": prepared.case.place}
-    if prepared.case.cache:
-        options["cache"] = f"{remote}/{CACHE_FILE}"
-        # Android tells its SoC's name to apps, which pass it on.
-        if soc := prepared.case.cache.soc or (facts.android and facts.soc):
-            options["soc"] = soc
-        if prepared.case.cache.file:
-            # A link, since a worker that refuses the file renames its own into that place.
-            staged = f"{connection.stage({CACHE_FILE: prepared.case.cache.file})}/{CACHE_FILE}"
-            commands.append(f"ln -sf {quote(staged)} {quote(f'{remote}/{CACHE_FILE}')}")
-            entries.append(("cache_bytes", prepared.case.cache.file.stat().st_size))
-
-    for entry in index.entries:
-        place = (entry.input_offset, entry.input_count, entry.golden_offset, len(entry.tolerances))
-        entries.append(("sample", " ".join(map(repr, (*place, *entry.tolerances)))))
-    command = [*connection.device.launcher, *prepared.worker.argv]
-    environment = [f"{name}={value}" for name, value in prepared.worker.env.items()]
-    for key, words in {
-        "command": [word.replace("{dir}", program) for word in command],
-        "environment": [word.replace("{dir}", program) for word in environment],
-        "driver_environment": driver_environment(connection, scenario.faults, remote),
-        "cpus": scenario.cpus,
-        "faults": scenario.faults,
-        "needs": sorted(scenario.needs),
-        "thread_counts": scenario.thread_counts or [prepared.case.threads],
-    }.items():
-        entries += [(key, word) for word in words]
-    options |= scenario.options
-    entries += {
-        "inputs": f"{tensors}/inputs",
-        "goldens": f"{tensors}/goldens",
-        "options": "\t".join(f"{name}={value}" for name, value in options.items()),
-        "processes": processes,
-        **_numbers(prepared, emulated=facts.emulated or connection.device.emulated),
-    }.items()
-    content = "".join(f"{key}={value}\0" for key, value in entries)
-    return Plan(content.encode(errors="surrogateescape"), " && ".join(commands))
 
 
 def _stage_model(connection: Connection, model: PreparedModel) -> str:
-    return connection.stage(
-        {path.name: path for path in (model.artifact.path, *model.artifact.companions)}
-    )
+    files = (model.artifact.path, *model.artifact.companions)
+    return connection.stage({path.name: path for path in files})
 
 
-def _numbers(prepared: Prepared, *, emulated: bool) -> dict[str, int]:
-    scenario = prepared.case.scenario
+def _add_options(plan: AgentPlan, connection: Connection, prepared: Prepared, remote: str) -> None:
+    case, facts = prepared.case, connection.facts
+    options: dict[str, object] = {"place": case.place}
+    if case.cache:
+        options["cache"] = ours = f"{remote}/{CACHE_FILE}"
+        # Android tells its SoC's name to apps, which pass it on.
+        if soc := case.cache.soc or (facts.android and facts.soc):
+            options["soc"] = soc
+        if case.cache.file:
+            # A link, since a worker that refuses the file renames its own into that place.
+            staged = f"{connection.stage({CACHE_FILE: case.cache.file})}/{CACHE_FILE}"
+            plan.commands.append(f"ln -sf {quote(staged)} {quote(ours)}")
+            plan.entries.append(("cache_bytes", case.cache.file.stat().st_size))
+    options |= case.scenario.options
+    plan.entries.append(("options", "\t".join(f"{key}={value}" for key, value in options.items())))
+
+
+def _numbers(connection: Connection, prepared: Prepared) -> dict[str, int]:
+    scenario, facts = prepared.case.scenario, connection.facts
+    emulated = facts.emulated or connection.device.emulated
     tick = max(scenario.duration / _TICKS, _SHORTEST_TICK) if scenario.duration else 1
     numbers = {
         "predictor": list(Predictor).index(scenario.predictor),
@@ -124,9 +172,9 @@ def _numbers(prepared: Prepared, *, emulated: bool) -> dict[str, int]:
         "arrival_gap": max(SECOND / scenario.rate, 1) if scenario.rate else 0,
         "warmup": scenario.warmup,
         "ramp_steps": scenario.ramp,
+        "spare_cpus": scenario.spare_cpus,
         "memory_cap": scenario.memory_cap_mb << 20,
-        "keep_outputs": True,
-        "report_usage": bool(scenario.trend_checks),
+        "memory_percent": _MEMORY_PERCENT[facts.android],
         "consult": bool(scenario.trend_checks),
     }
     return {name: min(int(value), 2**61) for name, value in numbers.items()}

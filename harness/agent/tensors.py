@@ -6,72 +6,94 @@ from pathlib import Path
 import numpy as np
 
 from harness.agent.shell.harness_worker import ALIGNMENT, DTYPES, RECORD, aligned
+from harness.analysis import comparison, quantities
+from harness.analysis.comparison import allowances, describe
+from harness.core.build import Arithmetic
 from harness.core.cache import cached
 from harness.core.data import Frozen
 from harness.core.digest import file_digest
 from harness.core.errors import NotApplicableError
-from harness.core.tolerance import Tolerance
 from harness.core.workload import Workload
 
+FILES = ("inputs", "goldens")
+_INDEX = "index.json"
 _CODES = {name: code for code, name in DTYPES.items()}
-_LAYOUT = 1  # raise it when what `pack` writes changes
+_MAKERS = (__file__, comparison.__file__, quantities.__file__)
 
 
-class Entry(Frozen):
+class PackedSample(Frozen):
     """Where one sample lies in a pack."""
 
     input_offset: int
     input_count: int
     golden_offset: int
-    tolerances: tuple[float, ...]  # one for each golden
+    golden_count: int
+    shape: int  # the same for those of a model's samples whose inputs have the same shapes
 
 
-class Index(Frozen):
-    entries: tuple[Entry, ...]
+class PackIndex(Frozen):
+    samples: tuple[PackedSample, ...]
 
 
-def pack(workloads: Sequence[Workload]) -> tuple[dict[str, Path], Index]:
-    """The files `inputs` and `goldens` for all the samples, and where each lies in them."""
-    samples = [(sample, each.tolerance) for each in workloads for sample in each.samples]
-
-    def make(folder: Path) -> None:
-        entries = []
-        with (folder / "inputs").open("wb") as inputs, (folder / "goldens").open("wb") as goldens:
-            goldens.write(bytes(ALIGNMENT))  # an empty file cannot be mapped
-            inputs.write(bytes(ALIGNMENT))
-            for sample, tolerance in samples:
-                expected = [np.load(path) for path in sample.goldens]
-                entries.append(
-                    Entry(
+def pack(workloads: Sequence[Workload], arithmetic: Arithmetic, folder: Path) -> PackIndex:
+    """Write the `FILES` for all the samples into `folder`. Gives where each lies in them."""
+    packed = []
+    with (folder / "inputs").open("wb") as inputs, (folder / "goldens").open("wb") as goldens:
+        goldens.write(bytes(ALIGNMENT))  # an empty file cannot be mapped
+        inputs.write(bytes(ALIGNMENT))
+        for workload in workloads:
+            expected = goldens_of(workload)
+            allowed = allowances(expected, workload.tolerance, arithmetic)
+            shapes: dict[object, int] = {}
+            for sample, right, limits in zip(workload.samples, expected, allowed, strict=True):
+                arrays = {name: np.load(path) for name, path in sample.inputs.items()}
+                shape = tuple(each.shape for each in arrays.values())
+                packed.append(
+                    PackedSample(
                         input_offset=inputs.tell(),
-                        input_count=len(sample.inputs),
+                        input_count=len(arrays),
                         golden_offset=goldens.tell(),
-                        tolerances=tuple(allowed_error(each, tolerance) for each in expected),
+                        golden_count=len(right),
+                        shape=shapes.setdefault(shape, len(shapes)),
                     )
                 )
-                inputs.writelines(encode(np.load(p), name) for name, p in sample.inputs.items())
-                goldens.writelines(map(encode, expected))
-        (folder / "index.json").write_text(Index(entries=tuple(entries)).model_dump_json())
-
-    key = [
-        (
-            [(name, file_digest(path)) for name, path in sample.inputs.items()],
-            [file_digest(path) for path in sample.goldens],
-            tolerance,
-        )
-        for sample, tolerance in samples
-    ]
-    folder = cached("tensors", "samples", (_LAYOUT, key), make)
-    index = Index.model_validate_json((folder / "index.json").read_bytes())
-    return {name: folder / name for name in ("inputs", "goldens")}, index
+                inputs.writelines(encode(array, name) for name, array in arrays.items())
+                goldens.writelines(map(encode, (*right, *map(_as_the_agent_reads, limits, right))))
+    return PackIndex(samples=packed)
 
 
-def allowed_error(golden: np.ndarray, tolerance: Tolerance) -> float:
-    """Integers are indices and counts, where a share of the largest one means nothing."""
-    if golden.dtype.kind != "f":
-        return tolerance.absolute
-    largest = float(np.abs(golden[np.isfinite(golden)]).max(initial=0))
-    return tolerance.absolute + tolerance.relative * largest
+def cached_pack(workloads: Sequence[Workload], arithmetic: Arithmetic) -> tuple[Path, PackIndex]:
+    """A folder of the cache that holds the pack."""
+
+    def make(folder: Path) -> None:
+        (folder / _INDEX).write_text(pack(workloads, arithmetic, folder).model_dump_json())
+
+    def content(workload: Workload) -> list[object]:
+        return [
+            (
+                [(name, file_digest(path)) for name, path in sample.inputs.items()],
+                [file_digest(path) for path in sample.goldens],
+            )
+            for sample in workload.samples
+        ]
+
+    makers = [file_digest(Path(each)) for each in _MAKERS]
+    key = (makers, arithmetic, [(each.tolerance, content(each)) for each in workloads])
+    folder = cached("tensors", "samples", key, make)
+    return folder, PackIndex.model_validate_json((folder / _INDEX).read_bytes())
+
+
+def goldens_of(workload: Workload) -> list[list[np.ndarray]]:
+    return [[np.load(path) for path in sample.goldens] for sample in workload.samples]
+
+
+def _as_the_agent_reads(allowed: np.ndarray, golden: np.ndarray) -> np.ndarray:
+    """A float64 if it is the same for every element, or else a float32 for each."""
+    if not allowed.size or allowed.min() == allowed.max():
+        return np.asarray(allowed.max(initial=0), np.float64)
+    if allowed.max() > np.finfo(np.float32).max:
+        return np.asarray(allowed.max(), np.float64)
+    return np.broadcast_to(allowed.astype(np.float32), golden.shape)
 
 
 def encode(array: np.ndarray, name: str = "") -> bytes:
@@ -99,29 +121,3 @@ def decode(content: bytes, offset: int, count: int) -> list[np.ndarray]:
             arrays.append(np.empty(0, np.uint8))
         offset += size
     return arrays
-
-
-def describe(array: np.ndarray) -> str:
-    return f"{array.dtype}{list(array.shape)}"
-
-
-def difference(
-    outputs: Sequence[np.ndarray], goldens: Sequence[np.ndarray], tolerance: Tolerance
-) -> str | None:
-    """In words, the first way in which an answer is wrong."""
-    if len(outputs) != len(goldens):
-        return f"it has {len(outputs)} outputs, not {len(goldens)}"
-    for number, (got, golden) in enumerate(zip(outputs, goldens, strict=True)):
-        if (got.dtype.name, got.shape) != (golden.dtype.name, golden.shape):
-            return f"output {number} is {describe(got)}, not {describe(golden)}"
-        allowed = allowed_error(golden, tolerance)
-        with np.errstate(invalid="ignore"):
-            errors = np.where(got == golden, 0, np.abs(got.astype(float) - golden))
-        if count := np.count_nonzero(~(errors <= allowed)):
-            worst = np.unravel_index(np.argmax(errors), got.shape)  # NaN counts as the largest
-            extent = f"{count} of {got.size} elements are" if got.any() else "it is all zeros, and"
-            return (
-                f"output {number} has {got[worst].item():.6g} at {list(map(int, worst))}, "
-                f"not {golden[worst].item():.6g}; {extent} off by more than {allowed:.2g}"
-            )
-    return None

@@ -14,5 +14,7 @@ class Worker(Frozen):
     files: dict[str, Path]
     argv: tuple[str, ...]
     env: dict[str, str] = {}
+    runs: tuple[str, ...] = ()
+    """The words of a command that it starts. Those that name files count among what it loads."""
     precondition: tuple[str, ...] = ()
     """A command that fails, and says why in its last line, if the device cannot run the worker."""

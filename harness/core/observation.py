@@ -23,6 +23,8 @@ class Phase(Choice):
     END = "end"
 
 
+UNFAULTED = tuple(phase for phase in Phase if phase not in (Phase.FAULT, Phase.AFTER))
+
 Call = Literal["none", "start", "load", "clone", "run", "unload", "exit"]
 
 
@@ -97,6 +99,7 @@ class Failure(Event):
     waited: int = 0
     meanwhile: int = 0  # inferences that other lanes finished during a hang
     cap: int = 0
+    available: int | None = None  # the device's memory, where that and not the scenario set the cap
 
 
 class Answer(Event):
@@ -116,6 +119,7 @@ class Control(Event):
 
     call: Call
     fresh: bool
+    pinned: bool = True  # whether both workers were held to the same cores
     sample: int | None = None
     took: int
 
@@ -126,7 +130,10 @@ class Mismatch(Frozen):
     answer: Answer
     sample: str
     difference: str  # in words: which output, which element, and by how much
+    output: int | None = None
+    element: int | None = None  # the worst one, counted through the flattened output
     files: tuple[Path, ...] = ()
+    goldens: tuple[Path, ...] = ()  # copies, beside the first wrong answer's files
 
 
 class Observation(Frozen):
@@ -143,6 +150,10 @@ class Observation(Frozen):
     cache_states: tuple[CacheState, ...] = ()  # as its loads found the cache, without repeats
     log: str = ""  # the start of what the workers printed
     outputs: tuple[tuple[Path, ...], ...] = ()  # each sample's first answer, if all were kept
+    cores: tuple[int, ...] = ()  # that a worker had, if they were not the scenario's `cpus`
+    # Paths on the device, apart from the harness's own files. None: they could not all be seen.
+    loaded: tuple[str, ...] | None = None
+    changed: tuple[str, ...] = ()  # those of them that were changed or removed during the case
     consulted: int | None = None  # when the agent last asked whether to go on
     agent_resident: int | None = None  # the agent's own peak
 

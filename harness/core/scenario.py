@@ -73,6 +73,7 @@ class Scenario(Frozen):
     restart_every: NonNegativeInt = 0  # inferences of a lane in one process; 0: never
     thread_counts: tuple[PositiveInt, ...] = ()  # taken in turn; by default the case's
     cpus: tuple[Annotated[int, Field(ge=0, lt=1024)], ...] = ()  # the workers may use; (): any
+    spare_cpus: bool = False  # the fastest other core stands in for one of those that is offline
     options: Annotated[dict[_OptionName, _OptionValue], Field(max_length=32)] = {}  # for each load
 
     models: tuple[str, ...] = ()  # run beside the case's own; the lanes are dealt among them all
@@ -91,7 +92,7 @@ class Scenario(Frozen):
 
     checks: tuple[Check, ...] = tuple(Check)
     patience: Annotated[Seconds, Field(gt=0)] = 10  # for an answer, before it is a hang
-    memory_cap_mb: PositiveInt = 4096  # or three quarters of what the device has free
+    memory_cap_mb: PositiveInt = 4096  # or less, on a device that has little free
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:

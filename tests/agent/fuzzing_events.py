@@ -6,7 +6,9 @@ from collections import Counter
 from itertools import count
 from unittest.mock import patch
 
+from harness.agent.execute import recall
 from harness.agent.journal import Journal
+from harness.agent.lab_faults import runtimes_own
 from harness.core.device import Device
 from harness.core.errors import LabError
 from harness.devices.connect import connect
@@ -54,8 +56,8 @@ def _outcome(job, events, tensors, folder, rng):
         outcome = "refused"
     try:
         # What came before the damage still counts, if it shows a defect.
-        if outcome == "read" or journal.shows_a_defect:
-            journal.observation(job, tensors)
+        runtimes_own(journal.observation(job, tensors))
+        recall(folder)
     except LabError:
         outcome = "refused"
     shutil.rmtree(folder)

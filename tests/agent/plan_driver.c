@@ -15,7 +15,7 @@ static void touch(const Words *words) {
 static void walk(void) {
     const Words *lists[] = {&plan.command, &plan.environment, &plan.options, &plan.faults,
                             &plan.needs,   &plan.cpus,        &plan.thread_counts,
-                            &plan.driver_environment};
+                            &plan.driver_environment, &plan.secrets, &plan.programs};
     for (int i = 0; i < COUNT(lists); i++) touch(lists[i]);
     sink = *plan.command.at[0] + *plan.options.at[0] + *plan.inputs + *plan.goldens;
     sink = (double)(now() + plan.duration + 2 * plan.patience);
@@ -30,7 +30,7 @@ static void walk(void) {
         for (int s = 0; s < lane->sample_count; s++) {
             const Sample *sample = &plan.samples[lane->first_sample + s];
             assert(sample->input_offset >= 0 && sample->golden_offset >= 0);
-            for (int g = 0; g < sample->golden_count; g++) sink = sample->tolerances[g];
+            assert(sample->golden_count >= 0 && sample->shape >= 0);
         }
     }
     for (int process = 0; process < plan.processes; process++) assert(dealt[process]);

@@ -25,7 +25,7 @@ def cases(rig):
 
 
 def agent_pid(rig):
-    return int((cases(rig)[0] / "agent.log.pid").read_text())
+    return int((cases(rig)[0] / "agent.pid").read_text())
 
 
 @pytest.mark.parametrize(
@@ -210,12 +210,10 @@ def test_a_wrong_answer_stands_though_the_agent_then_vanishes(rig):
 
 
 def test_leftovers_are_ended_but_a_stranger_with_their_number_is_not(rig):
-    stale = Path(rig.connection.workdir, "cases/stale")
-
     def next_run_begins(inferences):
         if inferences and cases(rig):
-            stale.mkdir()
-            (stale / "agent.log.pid").write_text(f"{os.getpid()}\n")
+            stale = Path(rig.connection.make_folder("cases"))
+            (stale / "agent.pid").write_text(f"{os.getpid()}\n")
             end_leftovers(rig.connection)
 
     with pytest.raises(LabError, match="the agent vanished"):

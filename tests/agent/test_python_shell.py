@@ -7,6 +7,7 @@ import pytest
 from harness.agent.shell.harness_worker import DTYPES
 from harness.agent.shells import PYTHON_SHELL
 from harness.core.build import Capability, Place
+from harness.core.errors import LabError
 from harness.core.result import Outcome, Stage
 
 
@@ -90,9 +91,18 @@ def test_a_misbehaving_backend_is_explained(rig, run, outcome, words):
 
 
 def test_a_backend_that_cannot_be_imported_fails_at_load(rig):
-    judgement = rig(backend="import no_such_runtime")
+    judgement = rig(backend="from os import no_such_runtime")
     assert judgement.failed_stage == Stage.LOAD
     assert "no_such_runtime" in "\n".join(judgement.findings[0].evidence)
+
+
+@pytest.mark.parametrize(
+    "source", ["import no_such_runtime", "def load(*_): import no_such_runtime"]
+)
+def test_a_module_that_the_device_lacks_is_a_fault_of_the_set_up(rig, source):
+    with pytest.raises(LabError, match="its Python has no no_such_runtime") as raised:
+        rig(backend=source)
+    assert raised.value.kind == "missing-module"
 
 
 def test_a_huge_answer_is_an_error_and_stays_on_the_device(rig):

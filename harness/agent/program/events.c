@@ -18,14 +18,21 @@ void event_number(const char *key, int64_t value) {
     if (value != UNKNOWN) fprintf(file, ",\"%s\":%" PRId64, key, value);
 }
 
-void event_text(const char *key, const char *text) {
-    fprintf(file, ",\"%s\":\"", key);
+static void put_string(const char *text, unsigned char last_plain) {
+    putc('"', file);
     for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
-        if (*at < ' ' || *at == '"' || *at == '\\') fprintf(file, "\\u%04x", *at);
+        if (*at < ' ' || *at > last_plain || strchr("\"\\", *at)) fprintf(file, "\\u%04x", *at);
         else putc(*at, file);
     }
     putc('"', file);
 }
+
+void event_text(const char *key, const char *text) {
+    fprintf(file, ",\"%s\":", key);
+    put_string(text, 0xff);
+}
+
+void event_path(const char *path) { put_string(path, '~'); }
 
 void event_json(const char *format, ...) {
     va_list arguments;

@@ -1,20 +1,22 @@
 #include "faults.h"
 
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
+
+#include "rlimits.h"
 
 enum { PIECE = 64 << 10, PRESSURE_CAP = 256 << 20 };
 #define STEP (100 * MILLISECOND)
 
-/* Each function gives the number of times that it struck, and may be NULL. */
+/* Any function may be NULL. The first two give the number of times that they struck. */
 typedef struct {
     const char *name;
     int (*begin)(void);
     int (*step)(void);
-    int (*before_load)(Worker *);
     void (*end)(void);
+    void (*before_load)(Worker *); /* sets `limit` */
+    Limit limit;
 } Fault;
 
 static uint64_t chance;
@@ -112,37 +114,15 @@ static int forbid(void) {
 
 /* ---- Limits on a worker. They are set before each load, which meets them at a new point. ---- */
 
-static int limit(const Worker *worker, int resource, const char *label, int64_t value) {
-    struct rlimit limits;
-    if (prlimit(worker->pid, resource, NULL, &limits)) return 0;
-    limits.rlim_cur = (rlim_t)value;
-    char path[32], text[2048];
-    sprintf(path, "/proc/%d/limits", worker->pid);
-    /* Read back, since an emulator reports success for limits that it drops. */
-    return !prlimit(worker->pid, resource, &limits, NULL) && read_text(path, text, sizeof text) &&
-           number_after(text, label, 1) == value;
-}
-
-static int limit_address_space(Worker *worker) {
+static void limit_address_space(Worker *worker) {
     int64_t mapped = sense_usage(worker->pid).mapped;
     int64_t room = INT64_C(64) << 10 << random_below(&chance, 10);
-    return mapped != UNKNOWN && limit(worker, RLIMIT_AS, "Max address space", mapped + room);
+    if (mapped != UNKNOWN) rlimit_set(worker, LIMIT_ADDRESSES, mapped + room);
 }
 
-static int limit_descriptors(Worker *worker) {
-    return limit(worker, RLIMIT_NOFILE, "Max open files", 3);
-}
-
-static int limit_writes(Worker *worker) { return limit(worker, RLIMIT_FSIZE, "Max file size", 0); }
-
-/* A worker's limits were the agent's own. */
-static void lift_limits(void) {
-    static const int resources[] = {RLIMIT_AS, RLIMIT_NOFILE, RLIMIT_FSIZE};
-    struct rlimit own;
-    EACH_WORKER(worker) for (int i = 0; worker->child && i < COUNT(resources); i++) {
-        if (!getrlimit(resources[i], &own)) prlimit(worker->pid, resources[i], &own, NULL);
-    }
-}
+static void limit_descriptors(Worker *worker) { rlimit_set(worker, LIMIT_DESCRIPTORS, 3); }
+static void limit_writes(Worker *worker) { rlimit_set(worker, LIMIT_WRITES, 0); }
+static void lift_limits(void) { EACH_WORKER(worker) rlimits_lift(worker); }
 
 /* ---- Rivals ---- */
 
@@ -199,21 +179,21 @@ static int spoil_driver(void) { return restart_workers(true), 1; }
 static void mend_driver(void) { restart_workers(false); }
 
 static const Fault FAULTS[] = {
-    {"rewrite", begin_rewrite, model_has_changed, NULL, restore},
-    {"replace", begin_replace, model_has_changed, NULL, restore},
-    {"cut", cut, cut, NULL, restore},
-    {"flip", flip, flip, NULL, restore},
-    {"missing", hide, NULL, NULL, restore},
-    {"unreadable", forbid, NULL, NULL, restore},
-    {"memory-pressure", begin_hoarding, is_hoarding, NULL, NULL},
-    {"address-limit", NULL, NULL, limit_address_space, lift_limits},
-    {"descriptor-limit", NULL, NULL, limit_descriptors, lift_limits},
-    {"write-limit", NULL, NULL, limit_writes, lift_limits},
-    {"contention", begin_contention, NULL, NULL, NULL},
-    {"stop", NULL, stop_or_resume, NULL, resume},
-    {"kill", NULL, kill_one, NULL, NULL},
-    {"no-driver", spoil_driver, NULL, NULL, mend_driver},
-    {"no-image-kernels", spoil_driver, NULL, NULL, mend_driver},
+    {"rewrite", .begin = begin_rewrite, .step = model_has_changed, .end = restore},
+    {"replace", .begin = begin_replace, .step = model_has_changed, .end = restore},
+    {"cut", .begin = cut, .step = cut, .end = restore},
+    {"flip", .begin = flip, .step = flip, .end = restore},
+    {"missing", .begin = hide, .end = restore},
+    {"unreadable", .begin = forbid, .end = restore},
+    {"memory-pressure", .begin = begin_hoarding, .step = is_hoarding},
+    {"address-limit", .end = lift_limits, limit_address_space, LIMIT_ADDRESSES},
+    {"descriptor-limit", .end = lift_limits, limit_descriptors, LIMIT_DESCRIPTORS},
+    {"write-limit", .end = lift_limits, limit_writes, LIMIT_WRITES},
+    {"contention", .begin = begin_contention},
+    {"stop", .step = stop_or_resume, .end = resume},
+    {"kill", .step = kill_one},
+    {"no-driver", .begin = spoil_driver, .end = mend_driver},
+    {"no-image-kernels", .begin = spoil_driver, .end = mend_driver},
 };
 
 static struct {
@@ -247,7 +227,14 @@ int64_t faults_step(void) {
 
 void faults_before_load(Worker *worker) {
     for (int i = 0; i < active_count; i++)
-        if (active[i].fault->before_load) active[i].strikes += active[i].fault->before_load(worker);
+        if (active[i].fault->before_load) active[i].fault->before_load(worker);
+}
+
+void faults_confirm(const Worker *worker) {
+    for (int i = 0; i < active_count; i++) {
+        const Fault *fault = active[i].fault;
+        if (fault->before_load) active[i].strikes += rlimit_holds(worker->pid, fault->limit);
+    }
 }
 
 void faults_end(void) {

@@ -11,6 +11,9 @@ int64_t faults_step(void);
 
 void faults_before_load(Worker *worker);
 
+/* Counts the limits that were set on the worker, if they have taken effect. */
+void faults_confirm(const Worker *worker);
+
 /* Puts everything back, and reports how often each fault really struck. */
 void faults_end(void);
 

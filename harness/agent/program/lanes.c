@@ -10,6 +10,12 @@ Lane *lane_holder(Lane *lane) {
     return plan.predictor >= PREDICTOR_HANDOFF ? lane->worker->keeper : lane;
 }
 
+static bool is_first_for_its_model(const Lane *lane) {
+    for (const LanePlan *earlier = plan.lanes; earlier < lane->plan; earlier++)
+        if (earlier->first_sample == lane->plan->first_sample) return false;
+    return true;
+}
+
 /* Whether the phase wants more of this lane. */
 static bool is_wanted(Lane *lane) {
     if (is_keeper(lane)) {
@@ -18,6 +24,7 @@ static bool is_wanted(Lane *lane) {
     }
     if (phase.kind == PHASE_START) return !lane_holder(lane)->loaded;
     if (phase.kind == PHASE_CONTROL) return lane == phase.control_turn;
+    if (phase.survey && !is_first_for_its_model(lane)) return false;
     if (moment < phase.until) return true;
     int64_t quota = phase.quota == EVERY_SAMPLE ? lane->plan->sample_count : phase.quota;
     return lane->attempts_in_phase < quota;
@@ -49,18 +56,30 @@ static bool is_in_flight(int sample) {
     return false;
 }
 
+/* Two at most, so that each is timed often. */
+static int control_sample(const Lane *lane) {
+    int first = lane->plan->first_sample, chosen[2] = {first}, found = 0;
+    for (int sample = first; found < 2 && sample < first + lane->plan->sample_count; sample++)
+        if (plan.samples[sample].shape == phase.control_shape) chosen[found++] = sample;
+    return chosen[lane->attempts_in_phase % most(found, 1)];
+}
+
 /* A stale or a crossed answer only shows if its input differs from the one before, and from those
  * of the other lanes. The order is random, so that each sample comes to follow each other one. */
 static int choose_sample(Lane *lane) {
     int first = lane->plan->first_sample, count = lane->plan->sample_count;
-    if (phase.kind == PHASE_CONTROL) /* few, so that each is timed often */
-        return first + (int)(lane->attempts_in_phase % least(count, 2));
+    if (phase.kind == PHASE_CONTROL) return control_sample(lane);
     if (phase.quota == EVERY_SAMPLE && lane->attempts_in_phase < count)
         return first + (int)((lane->number + lane->attempts_in_phase) % count);
+    const Lane *holder = lane_holder(lane);
+    int shape = holder->shape; /* new predictors take the samples' shapes in turn */
+    if (shape == UNKNOWN)
+        shape = plan.samples[first + (lane->number + lane->turns++) % count].shape;
     int start = (int)random_below(&lane->random, count), choice = first;
     for (int step = count - 1, best = 0; step >= 0; step--) {
         int sample = first + (start + step) % count;
-        int merit = 2 * (sample != lane_holder(lane)->last_sample) + !is_in_flight(sample);
+        if (plan.samples[sample].shape != shape) continue;
+        int merit = 2 * (sample != holder->last_sample) + !is_in_flight(sample);
         if (merit >= best) choice = sample, best = merit;
         if (best == 3) break;
     }
@@ -69,14 +88,19 @@ static int choose_sample(Lane *lane) {
 
 static void send_run(Lane *lane) {
     if (plan.predictor == PREDICTOR_HANDOFF && !has_the_turn(lane)) return;
-    lane->intended = 0;
-    if (phase.arrival_gap && moment < phase.until) {
-        if (moment < phase.next_arrival) return;
-        lane->intended = phase.next_arrival;
-        phase.next_arrival += phase.arrival_gap;
-    }
+    bool paced = phase.arrival_gap && moment < phase.until;
+    if (paced && moment < phase.next_arrival) return;
     Lane *holder = lane_holder(lane);
-    holder->last_sample = lane->sample = choose_sample(lane);
+    int chosen = choose_sample(lane);
+    if (holder->shape != UNKNOWN && holder->shape != plan.samples[chosen].shape) {
+        holder->runs_left = 0; /* it makes way for one of that shape, in the very next round */
+        lane->rest_until = moment + 1;
+        return;
+    }
+    lane->intended = paced ? phase.next_arrival : 0;
+    if (paced) phase.next_arrival += phase.arrival_gap;
+    holder->last_sample = lane->sample = chosen;
+    holder->shape = plan.samples[chosen].shape;
     holder->runs_left -= phase.kind != PHASE_FILL;
     lane->worker->turn = lane->slot;
     const Sample *sample = &plan.samples[lane->sample];
@@ -91,7 +115,7 @@ static void send_load(Lane *lane) {
     bool resident = is_keeper(lane) ? plan.predictor == PREDICTOR_CLONE
                                     : lane->number < plan.resident_lanes;
     lane->runs_left = plan.reload_every && !resident ? plan.reload_every : NEVER;
-    lane->runs = 0;
+    lane->runs = 0, lane->shape = UNKNOWN;
     faults_before_load(lane->worker);
     if (cloning) {
         lane->threads = keeper->threads;

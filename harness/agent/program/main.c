@@ -6,9 +6,12 @@
 
 #include <poll.h>
 
+#include "detach.h"
 #include "faults.h"
 #include "lanes.h"
+#include "loaded.h"
 #include "replies.h"
+#include "selftest.h"
 #include "tally.h"
 #include "tensors.h"
 #include "watch.h"
@@ -17,18 +20,8 @@
 #define PULSE_INTERVAL (250 * MILLISECOND)
 #define HOST_PATIENCE (5 * SECOND)
 
-Phase phase;
-const char *ending;
-
 static volatile sig_atomic_t child_died, terminated;
 static int64_t last_tick, reported_inferences;
-
-const char *phase_name(void) {
-    static const char *const names[] = {
-        "start", "before", "load", "fill", "fault", "after", "control", "end",
-    };
-    return names[phase.kind];
-}
 
 static void on_signal(int number) { *(number == SIGCHLD ? &child_died : &terminated) = 1; }
 
@@ -163,6 +156,7 @@ static void run_control(void) {
     Worker *twin = worker_add(0);
     begin((Phase){.kind = PHASE_CONTROL, .until = NEVER, .quota = 16});
     phase.control_turn = first_runner(workers);
+    phase.control_shape = (int)most(lane_holder(phase.control_turn)->shape, 0);
     while (!ending && !twin->inferences) drive(now() + WATCH_INTERVAL);
     phase.until = now() + SECOND;
     finish();
@@ -217,15 +211,28 @@ static void run_faults(void) {
     run((Phase){.kind = PHASE_AFTER, .quota = 3});
 }
 
+static bool has_several_shapes(void) {
+    for (int i = 0; i < plan.sample_count; i++)
+        if (plan.samples[i].shape) return true;
+    return false;
+}
+
 int main(int count, char **arguments) {
     if (count != 2) errno = EINVAL, die("run without a plan");
+    if (!strcmp(arguments[1], "--self-test")) return self_test();
+    detach();
     catch_signals();
+    record_self();
     plan_read(arguments[1]);
     events_open("events");
     goldens_open();
+    loaded_begin();
+    watch_begin();
     for (int process = 0; process < plan.processes; process++) worker_add(process);
 
     run((Phase){.kind = PHASE_START});
+    if (has_several_shapes() && !plan.every_sample) /* under load, a predictor keeps to one */
+        run((Phase){.kind = PHASE_BEFORE, .quota = EVERY_SAMPLE, .survey = true});
     if (plan.warmup || plan.faults.count)
         run((Phase){.kind = PHASE_BEFORE, .quota = most(plan.warmup, 1)});
     if (plan.faults.count) run_faults();
@@ -233,9 +240,11 @@ int main(int count, char **arguments) {
     else if (plan.consult && !ending) run_with_the_host();
     else run(under_load(PHASE_LOAD, plan.duration, plan.arrival_gap));
     if (!ending) watch_workers(); /* for the peak */
+    watch_files();
     run((Phase){.kind = PHASE_END});
 
     EACH_WORKER(worker) worker_end(worker);
+    loaded_end();
     event_begin("end");
     event_text("reason", ending ? ending : "done");
     event_number("agent_resident", sense_usage(getpid()).peak_resident);

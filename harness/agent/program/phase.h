@@ -22,7 +22,9 @@ typedef struct {
     int64_t until, quota; /* each lane goes on until this time, and for so many attempts */
     int64_t arrival_gap, next_arrival; /* with a gap, requests arrive by the clock */
     int64_t inferences;
+    bool survey; /* one lane for each model is enough */
     Lane *control_turn;
+    int control_shape;
 } Phase;
 
 extern Phase phase;

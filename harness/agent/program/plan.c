@@ -11,7 +11,7 @@ static const struct {
     FIELD(processes),     FIELD(predictor),    FIELD(seed),           FIELD(duration),
     FIELD(tick),          FIELD(patience),     FIELD(first_patience), FIELD(reload_every),
     FIELD(restart_every), FIELD(every_sample), FIELD(resident_lanes), FIELD(arrival_gap),
-    FIELD(ramp_steps),    FIELD(memory_cap),   FIELD(keep_outputs),   FIELD(report_usage),
+    FIELD(ramp_steps),    FIELD(memory_cap),   FIELD(memory_percent), FIELD(spare_cpus),
     FIELD(consult),       FIELD(warmup),       FIELD(cache_bytes),
 };
 
@@ -27,6 +27,7 @@ static const struct {
 } LISTS[] = {
     FIELD(command), FIELD(environment), FIELD(options),       FIELD(driver_environment),
     FIELD(faults),  FIELD(needs),       FIELD(thread_counts), FIELD(cpus),
+    FIELD(secrets), FIELD(programs),
 };
 
 static void *with_room(void *array, int count, size_t size) {
@@ -53,12 +54,8 @@ static void add_sample(char *text) {
     sample->input_offset = next_number(&text, LARGEST);
     sample->input_count = (int)next_number(&text, INT32_MAX);
     sample->golden_offset = next_number(&text, LARGEST);
-    sample->golden_count = (int)next_number(&text, (int64_t)strlen(text));
-    sample->tolerances = allocate((size_t)sample->golden_count, sizeof(double));
-    for (int i = 0; i < sample->golden_count; i++) {
-        require(*text == ' ');
-        sample->tolerances[i] = strtod(text, &text);
-    }
+    sample->golden_count = (int)next_number(&text, INT32_MAX);
+    sample->shape = (int)next_number(&text, INT32_MAX);
     require(!*text);
 }
 
@@ -95,6 +92,7 @@ static bool set(const char *key, char *value) {
 static void require_coherence(void) {
     require(plan.command.count && plan.options.count && plan.thread_counts.count);
     require(plan.inputs && plan.goldens && plan.predictor <= PREDICTOR_SHARED);
+    require(plan.memory_percent <= 100);
     require(plan.processes && plan.processes <= plan.lane_count);
     for (int i = 0; i < plan.lane_count; i++) {
         const LanePlan *lane = &plan.lanes[i];

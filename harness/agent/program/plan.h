@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     int64_t input_offset, golden_offset;
     int input_count, golden_count; /* without goldens the sample runs unchecked */
-    double *tolerances;            /* one for each golden */
+    int shape;                     /* a predictor runs only samples that have one number here */
 } Sample;
 
 typedef struct {
@@ -25,7 +25,11 @@ typedef struct {
 } LanePlan;
 
 typedef struct {
-    Words command, environment, driver_environment, options, faults, needs, thread_counts, cpus;
+    Words command, driver_environment, options, faults, needs, thread_counts, cpus;
+    /* Names alone, since a value may be secret: the Nth is that of the agent's HARNESS_VALUE_N. */
+    Words environment;
+    Words secrets;  /* names of the agent's own variables */
+    Words programs; /* words that may name programs which the worker starts */
     char *inputs, *goldens, *faulted_model;
     Sample *samples;
     LanePlan lanes[MAX_LANES];
@@ -34,8 +38,8 @@ typedef struct {
     int64_t duration, tick, patience, first_patience;
     int64_t reload_every, restart_every, resident_lanes, every_sample, warmup;
     int64_t arrival_gap, ramp_steps;
-    int64_t memory_cap, cache_bytes;
-    int64_t keep_outputs, report_usage, consult;
+    int64_t memory_cap, memory_percent, cache_bytes, spare_cpus;
+    int64_t consult; /* the host, which watches trends in the usage */
 } Plan;
 
 extern Plan plan;

@@ -3,30 +3,20 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "cores.h"
+#include "failures.h"
+#include "family.h"
+#include "faults.h"
 #include "lanes.h"
+#include "loaded.h"
+#include "secrets.h"
 #include "tally.h"
 #include "tensors.h"
 #include "watch.h"
 
 enum { PROTOCOL = 1, REPORTS_OF_A_KIND = 4, SLOWEST_MULTIPLE = 30, LARGEST_ANSWER = 256 << 20 };
 
-static const char *const CALL_NAMES[] = {"none", "start", "load", "clone", "run", "unload", "exit"};
 static int64_t slowest[CALL_KINDS], inferences;
-
-void failure_begin(const char *kind, Worker *worker, const Lane *lane, Call call) {
-    if (phase.kind != PHASE_FAULT) ending = "failed";
-    worker_read_log(worker);
-    event_begin("failure");
-    event_text("kind", kind);
-    event_text("phase", phase_name());
-    event_text("call", CALL_NAMES[call]);
-    event_number("worker", worker->number);
-    event_number("lane", lane ? lane->number : UNKNOWN);
-    event_number("sample", lane && call == CALL_RUN ? lane->sample : UNKNOWN);
-    event_number("inferences", worker->inferences);
-    event_number("loads", worker->loads);
-    event_text("log", worker->tail);
-}
 
 static void take_error(Lane *lane, Call call, const char *message) {
     static int reported;
@@ -81,7 +71,7 @@ static void check_outputs(Lane *lane, int count, size_t size) {
     static bool *kept;
     const Sample *sample = &plan.samples[lane->sample];
     if (!kept) kept = allocate((size_t)plan.sample_count, sizeof *kept);
-    if (plan.keep_outputs && !kept[lane->sample]) report_outputs("kept", lane, count, size);
+    if (!kept[lane->sample]) report_outputs("kept", lane, count, size);
     kept[lane->sample] = true;
     if (!sample->golden_count) return;
     tally.checked++;
@@ -116,16 +106,23 @@ static void take_run(Lane *lane, int64_t started, int64_t took, int count) {
     watch_after_run(lane->worker);
 }
 
-/* The aged lane and its fresh twin alternate, so that heat and noise slow both alike. */
+/* The aged lane and its fresh twin alternate, so that heat and noise slow both alike. They are put
+ * on the same cores before each round, since cores differ in speed, and come and go. */
 static void take_control(Lane *lane, Call call, int64_t took) {
+    static bool pinned;
     bool fresh = lane->worker != workers;
     event_begin("control");
-    event_text("call", CALL_NAMES[call]);
+    event_text("call", call_name(call));
     event_number("fresh", fresh);
+    event_number("pinned", pinned);
     event_number("sample", call == CALL_RUN ? lane->sample : UNKNOWN);
     event_number("took", took);
     event_end();
     if (call != CALL_RUN) return;
+    if (fresh) {
+        int threads = lane_holder(first_runner(workers))->threads;
+        pinned = cores_pin_alike(workers->pid, lane->worker->pid, threads);
+    }
     int64_t pairs = lane->attempts_in_phase;
     bool enough = pairs >= 8 * phase.quota || (pairs >= phase.quota && now() > phase.until);
     phase.control_turn = !fresh ? first_runner(&workers[worker_count - 1])
@@ -133,39 +130,54 @@ static void take_control(Lane *lane, Call call, int64_t took) {
                                   : first_runner(workers);
 }
 
+static bool take_greeting(Lane *lane, const char *reply) {
+    Worker *worker = lane->worker;
+    int version, pid;
+    if (sscanf(reply, "hello %d %d %d", &version, &pid, &lane->thread) != 3) return false;
+    if (version != PROTOCOL || pid < 1) return false;
+    worker->pid = family_find(worker, pid);
+    worker->sets_limits = strstr(reply, "\tlimits");
+    greetings++;
+    watch_greeting(worker);
+    cores_report(worker->pid);
+    return true;
+}
+
 void take_reply(Lane *lane, char *reply) {
     Call call = lane->call;
     int64_t started, took;
-    int version, count, length;
+    int count, length;
     if (call == CALL_NONE || call == CALL_EXIT) return;
     lane->call = CALL_NONE;
     lane->processor_time_when_sent = 0;
+    faults_confirm(lane->worker);
     if (!strncmp(reply, "error\t", 6)) {
+        secrets_mask(reply + 6);
         take_error(lane, call, reply + 6);
         return;
     }
-    bool understood =
-        call == CALL_START
-            ? sscanf(reply, "hello %d %d %d", &version, &lane->worker->pid, &lane->thread) == 3 &&
-                  version == PROTOCOL && lane->worker->pid > 1
-            : sscanf(reply, "ok %" SCNd64 " %" SCNd64 " %d%n", &started, &took, &count, &length) ==
-                  3;
+    bool understood = call == CALL_START ? take_greeting(lane, reply)
+                                         : sscanf(reply, "ok %" SCNd64 " %" SCNd64 " %d%n",
+                                                  &started, &took, &count, &length) == 3;
     if (!understood) {
         char message[256];
+        secrets_mask(reply);
         snprintf(message, sizeof message, "this reply is not of protocol %d: %.100s", PROTOCOL,
                  reply);
-        lane->worker->pid = lane->worker->child;
         take_error(lane, call, message);
         return;
     }
     slowest[call] = most(slowest[call], now() - lane->sent);
-    if (call == CALL_START) watch_greeting(lane->worker);
     if (call == CALL_RUN) take_run(lane, started, took, count);
     if (call == CALL_LOAD) histogram_add(&tally.load, took), take_notes(reply + length);
     if (call == CALL_LOAD || call == CALL_CLONE)
         lane->loaded = true, tally.loads++, lane->worker->loads++;
     if (phase.kind == PHASE_CONTROL && call != CALL_START) take_control(lane, call, took);
     lane->inferences_when_sent = inferences;
+    /* A process loads most of its files by its first load and its first inference. */
+    Worker *worker = lane->worker;
+    if (call == CALL_RUN ? worker->inferences == 1 : call == CALL_LOAD && worker->loads == 1)
+        loaded_look(worker);
 }
 
 void take_exit(Worker *worker) {
@@ -177,6 +189,7 @@ void take_exit(Worker *worker) {
         busy += lane->call != CALL_NONE;
     }
     Call call = oldest ? oldest->call : CALL_NONE;
+    faults_confirm(worker);
     int status = worker_end(worker);
     if (call == CALL_EXIT && !status) return;
     EACH_LANE(lane, worker) lane->attempts_in_phase += phase.kind == PHASE_FAULT;
@@ -210,6 +223,7 @@ static void report_hang(Lane *lane) {
     Call call = lane->call;
     int64_t waited = now() - lane->sent;
     watch_report_usage(worker);
+    loaded_look(worker);
     /* Both shells print a stack for this signal. */
     if (call == CALL_START || syscall(SYS_tgkill, worker->pid, lane->thread, SIGABRT))
         kill(worker->pid, SIGABRT);

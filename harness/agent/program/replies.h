@@ -11,7 +11,4 @@ void take_exit(Worker *worker);
  * because the agent itself was not running. */
 void look_for_hangs(int64_t away);
 
-/* Begins a "failure" event, which the caller ends. Outside a fault, that also ends the case. */
-void failure_begin(const char *kind, Worker *worker, const Lane *lane, Call call);
-
 #endif

@@ -75,20 +75,41 @@ static double error_at(uint32_t dtype, const void *got, const void *golden, size
     }
 }
 
-/* The usual case, in a form that vectorises: as integers, magnitudes keep their order, NaN last. */
-static float largest_float_error(const float *got, const float *golden, size_t count) {
-    union {
-        float value;
-        int32_t bits;
-    } error, largest = {0};
+static const void *data_of(const Record *record) { return (const char *)record + record->data; }
+
+static const Record *after(const Record *record) {
+    return (const Record *)((const char *)record + record->next);
+}
+
+/* As integers, magnitudes keep their order, with NaN last. So compared, the loops vectorise. */
+typedef union {
+    float value;
+    int32_t bits;
+} Magnitude;
+
+static float largest_error(const float *got, const float *golden, size_t count) {
+    Magnitude largest = {0};
     for (size_t i = 0; i < count; i++) {
-        error.value = fabsf(got[i] - golden[i]);
+        Magnitude error = {fabsf(got[i] - golden[i])};
         largest.bits = error.bits > largest.bits ? error.bits : largest.bits;
     }
     return largest.value;
 }
 
-static bool tensor_matches(const Record *got, const Record *golden, double tolerance,
+static bool each_within(const float *got, const float *golden, const Magnitude *allowed,
+                        size_t count, float *largest_of_all) {
+    Magnitude largest = {0};
+    int32_t beyond = 0;
+    for (size_t i = 0; i < count; i++) {
+        Magnitude error = {fabsf(got[i] - golden[i])};
+        largest.bits = error.bits > largest.bits ? error.bits : largest.bits;
+        beyond |= allowed[i].bits - error.bits;
+    }
+    *largest_of_all = largest.value;
+    return beyond >= 0;
+}
+
+static bool tensor_matches(const Record *got, const Record *golden, const Record *allowance,
                            double *max_error) {
     if (got->dtype != golden->dtype || got->rank != golden->rank) return false;
     size_t count = 1;
@@ -97,29 +118,33 @@ static bool tensor_matches(const Record *got, const Record *golden, double toler
         count *= (size_t)golden->shape[axis];
     }
     if (got->next - got->data < count * ITEM_BYTES[golden->dtype]) return false;
-    const void *ours = (const char *)got + got->data, *right = (const char *)golden + golden->data;
-    double largest = golden->dtype == F32 ? largest_float_error(ours, right, count) : NAN;
-    bool finite = true;
-    if (!isfinite(largest)) {
-        largest = 0;
-        for (size_t i = 0; i < count; i++) {
-            double error = error_at(golden->dtype, ours, right, i);
-            if (isfinite(error)) largest = fmax(largest, error);
-            else finite = false;
-        }
+    const void *ours = data_of(got), *right = data_of(golden);
+    const Magnitude *each = allowance->dtype == F32 ? data_of(allowance) : NULL;
+    double all = each ? 0 : *(const double *)data_of(allowance);
+    if (golden->dtype == F32) { /* the usual case, unless there is an infinity or NaN */
+        float largest;
+        bool match = each ? each_within(ours, right, each, count, &largest)
+                          : (largest = largest_error(ours, right, count)) <= all;
+        if (isfinite(largest)) return *max_error = fmax(*max_error, largest), match;
     }
-    *max_error = fmax(*max_error, largest);
-    return finite && largest <= tolerance;
+    bool match = true;
+    for (size_t i = 0; i < count; i++) {
+        double error = error_at(golden->dtype, ours, right, i);
+        match &= isfinite(error) && error <= (each ? each[i].value : all);
+        if (isfinite(error)) *max_error = fmax(*max_error, error);
+    }
+    return match;
 }
 
 bool tensors_match(const char *outputs, int count, const Sample *sample, double *max_error) {
     if (count != sample->golden_count) return false;
-    const char *expected = goldens + sample->golden_offset;
+    const Record *got = (const Record *)outputs;
+    const Record *golden = (const Record *)(goldens + sample->golden_offset), *allowance = golden;
+    for (int i = 0; i < count; i++) allowance = after(allowance);
     bool match = true;
     for (int i = 0; i < count; i++) {
-        const Record *got = (const Record *)outputs, *golden = (const Record *)expected;
-        match &= tensor_matches(got, golden, sample->tolerances[i], max_error);
-        outputs += got->next, expected += golden->next;
+        match &= tensor_matches(got, golden, allowance, max_error);
+        got = after(got), golden = after(golden), allowance = after(allowance);
     }
     return match;
 }

@@ -1,4 +1,7 @@
-/* Tensors as they lie in mapped files (docs/worker-protocol.md), and their comparison. */
+/* Tensors as they lie in mapped files (docs/worker-protocol.md), and their comparison.
+ *
+ * A sample's goldens are followed by as many allowances: a float32 for each element, or a single
+ * float64 for them all. */
 #ifndef AGENT_TENSORS_H
 #define AGENT_TENSORS_H
 
@@ -12,7 +15,7 @@ size_t goldens_largest(void);
 /* The size of `count` tensors, or more than `capacity` if they do not lie within it. */
 uint64_t tensors_size(const char *tensors, int count, size_t capacity);
 
-/* Whether each element is within its tolerance. Raises *max_error to the largest finite error.
+/* Whether each element is within what it is allowed. Raises *max_error to the largest finite error.
  * `outputs` has passed tensors_size. */
 bool tensors_match(const char *outputs, int count, const Sample *sample, double *max_error);
 

@@ -1,10 +1,13 @@
 #include "watch.h"
 
-#include "replies.h"
+#include "failures.h"
+#include "family.h"
+#include "loaded.h"
 
-enum { THREAD_CAP = 2000, DESCRIPTOR_CAP = 10000 };
+enum { THREAD_CAP = 2000, DESCRIPTOR_CAP = 10000, LARGEST_RESERVE = 256 << 20 };
+#define FAMILY_INTERVAL (250 * MILLISECOND)
 
-static int64_t base_resident = UNKNOWN, peak_resident = UNKNOWN;
+static int64_t base_resident = UNKNOWN, peak_resident = UNKNOWN, available_at_first;
 
 static void measure(Worker *worker) {
     worker->usage = sense_usage(worker->pid);
@@ -18,7 +21,7 @@ void watch_greeting(Worker *worker) {
 
 void watch_report_usage(Worker *worker) {
     measure(worker);
-    if (!plan.report_usage || phase.kind != PHASE_LOAD) return;
+    if (!plan.consult || phase.kind != PHASE_LOAD) return;
     event_begin("usage");
     event_number("worker", worker->number);
     event_number("inferences", worker->inferences);
@@ -39,35 +42,54 @@ void watch_after_run(Worker *worker) {
     watch_report_usage(worker);
 }
 
-static void stop_at_cap(Worker *worker, const char *resource, int64_t cap) {
+/* `available` is what the device had, if that and not the plan set the cap. */
+static void stop_at_cap(Worker *worker, const char *resource, int64_t cap, int64_t available) {
     watch_report_usage(worker);
     failure_begin("cap", worker, NULL, CALL_NONE);
     event_text("message", resource);
     event_number("cap", cap);
+    event_number("available", available);
     event_end();
     ending = "failed";
 }
 
-/* The memory cap is on what is resident, since a limit on the address space would break GPU
- * drivers. The pages of a mapped cache are left out: the system can drop them at any time. */
+/* The cap is on what is resident, since a limit on the address space would break GPU drivers. What
+ * a driver holds for a worker is not counted there, so the device's own figure is watched too. */
+static void cap_memory(Worker *largest, int64_t resident) {
+    int64_t share = available_at_first / 100 * plan.memory_percent;
+    int64_t available = sense_available_memory();
+    if (resident > plan.memory_cap) stop_at_cap(largest, "memory", plan.memory_cap, UNKNOWN);
+    else if (available == UNKNOWN || available_at_first == UNKNOWN) return;
+    else if (resident > share) stop_at_cap(largest, "memory", share, available_at_first);
+    else if (available < least(available_at_first / 8, LARGEST_RESERVE))
+        stop_at_cap(largest, "memory", resident, available);
+}
+
+void watch_begin(void) {
+    available_at_first = sense_available_memory();
+    family_update();
+}
+
+void watch_files(void) { EACH_WORKER(worker) loaded_look(worker); }
+
 void watch_workers(void) {
-    static int64_t memory_cap;
-    if (!memory_cap) {
-        int64_t available = sense_available_memory();
-        memory_cap = least(plan.memory_cap, available == UNKNOWN ? NEVER : available / 4 * 3);
-    }
+    static int64_t family_due, files_due;
+    if (now() >= family_due) family_update(), family_due = now() + FAMILY_INTERVAL;
+    if (now() >= files_due) watch_files(), files_due = now() + SECOND;
     int64_t resident = 0;
     Worker *largest = NULL;
     EACH_WORKER(worker) {
         if (!worker->child || ending) continue;
         measure(worker);
-        resident += most(worker->usage.resident - plan.cache_bytes, 0);
+        int64_t held = worker->usage.resident + family_resident(worker);
+        peak_resident = most(peak_resident, held);
+        resident += most(held - plan.cache_bytes, 0); /* the system can drop a mapped cache */
         if (!largest || worker->usage.resident > largest->usage.resident) largest = worker;
-        if (worker->usage.threads > THREAD_CAP) stop_at_cap(worker, "threads", THREAD_CAP);
+        if (worker->usage.threads > THREAD_CAP) stop_at_cap(worker, "threads", THREAD_CAP, UNKNOWN);
         else if (worker->usage.descriptors > DESCRIPTOR_CAP)
-            stop_at_cap(worker, "descriptors", DESCRIPTOR_CAP);
+            stop_at_cap(worker, "descriptors", DESCRIPTOR_CAP, UNKNOWN);
     }
-    if (resident > memory_cap && !ending) stop_at_cap(largest, "memory", memory_cap);
+    if (largest && !ending) cap_memory(largest, resident);
 }
 
 void watch_report(void) {
@@ -82,7 +104,7 @@ void watch_report(void) {
         event_number("threads", largest->threads);
     }
     event_number("base_resident", base_resident);
-    event_number("peak_resident", peak_resident);
+    event_number("peak_resident", most(peak_resident, ended_peak));
     event_number("millicelsius", sense_millicelsius());
     event_number("kilohertz", sense_kilohertz());
 }

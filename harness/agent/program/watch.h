@@ -4,6 +4,9 @@
 
 #include "phase.h"
 
+/* Notes how the device is before any worker has started. */
+void watch_begin(void);
+
 /* Reports the usage when it is time to. It is always read just after an inference, so that
  * readings compare with each other. */
 void watch_after_run(Worker *worker);
@@ -12,6 +15,9 @@ void watch_after_run(Worker *worker);
 void watch_greeting(Worker *worker);
 
 void watch_report_usage(Worker *worker);
+
+/* Reports the files that the workers have loaded since the last look. */
+void watch_files(void);
 
 /* Reads every worker's usage, and ends the case before one of them can harm the device. */
 void watch_workers(void);

@@ -1,12 +1,14 @@
 #include "workers.h"
 
-#include <sched.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#include "cores.h"
+#include "secrets.h"
 #include "tally.h"
 #include "tensors.h"
 
@@ -15,6 +17,7 @@ enum { LOG_BUDGET = 256 << 10, OUTPUT_SLACK = 64 << 10 };
 Worker workers[MAX_LANES + 1];
 int worker_count;
 bool driver_is_faulted;
+int64_t greetings, ended_peak = UNKNOWN;
 
 static void add_lane(Worker *worker, int number, const LanePlan *lane_plan) {
     worker->lanes[worker->lane_count] = (Lane){
@@ -85,21 +88,41 @@ pid_t fork_bound(void) {
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
-    /* The first to be killed for memory. adb's children are otherwise the last, after every app. */
+    /* For the kernel's last resort, which would take adb's children after every app. Android's own
+     * killer never takes them, since it knows only apps: watch.c has to stop them in time. */
     int file = open("/proc/self/oom_score_adj", O_WRONLY);
     dprintf(file, "1000");
     close(file);
     return 0;
 }
 
-/* The agent stays where it is, so that it does not compete for these cores. */
-static void pin(void) {
-    cpu_set_t cores;
-    CPU_ZERO(&cores);
-    for (int i = 0; i < plan.cpus.count; i++) CPU_SET(atoi(plan.cpus.at[i]), &cores);
-    if (!plan.cpus.count || !sched_setaffinity(0, sizeof cores, &cores)) return;
-    fprintf(stderr, "the agent cannot pin the worker to its cpus: %s\n", strerror(errno));
-    _exit(127);
+static const char *carrier_of(int variable) {
+    static char name[32];
+    sprintf(name, "HARNESS_VALUE_%d", variable);
+    return name;
+}
+
+const char *worker_variable(const char *name) {
+    for (int i = 0; i < plan.environment.count; i++)
+        if (!strcmp(plan.environment.at[i], name)) return getenv(carrier_of(i));
+    return getenv(name);
+}
+
+static void set_environment(void) {
+    for (int i = 0; i < plan.environment.count; i++) {
+        const char *value = getenv(carrier_of(i));
+        setenv(plan.environment.at[i], value ? value : "", 1);
+        unsetenv(carrier_of(i));
+    }
+    for (int i = 0; driver_is_faulted && i < plan.driver_environment.count; i++)
+        putenv(plan.driver_environment.at[i]);
+    char trace[PATH_MAX + 8];
+    if (!realpath(TRACES, trace)) return;
+    setenv("HARNESS_TRACES", trace, 1);
+    /* A loader that cannot open its trace, as under a limit, writes to the standard output. */
+    if (plan.faults.count || getenv("LD_DEBUG")) return;
+    setenv("LD_DEBUG", "files", 1);
+    setenv("LD_DEBUG_OUTPUT", strcat(trace, "/loader"), 1);
 }
 
 static _Noreturn void become_worker(int log, const int *descriptors, int count) {
@@ -110,13 +133,14 @@ static _Noreturn void become_worker(int log, const int *descriptors, int count) 
         fcntl(descriptors[i], F_SETFD, 0);
         end += sprintf(end, i ? " %d" : "%d", descriptors[i]);
     }
-    for (int i = 0; i < plan.environment.count; i++) putenv(plan.environment.at[i]);
-    for (int i = 0; driver_is_faulted && i < plan.driver_environment.count; i++)
-        putenv(plan.driver_environment.at[i]);
+    set_environment();
     setenv("HARNESS_DESCRIPTORS", list, 1);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     signal(SIGXFSZ, SIG_IGN); /* a write past the size limit fails, as it would on a full disk */
-    pin();
+    if (!cores_pin_as_planned()) { /* the agent itself stays free, so as not to compete for them */
+        fprintf(stderr, "the agent cannot pin the worker to its cpus: %s\n", strerror(errno));
+        _exit(127);
+    }
     execvp(plan.command.at[0], plan.command.at);
     fprintf(stderr, "the agent cannot start %s: %s\n", plan.command.at[0], strerror(errno));
     _exit(127);
@@ -137,31 +161,50 @@ void worker_start(Worker *worker) {
     while (count) close(theirs[--count]);
     close(log[1]);
     fcntl(worker->log = log[0], F_SETFL, O_NONBLOCK);
-    worker->retiring = worker->killed_by_fault = false;
+    worker->retiring = worker->killed_by_fault = worker->sets_limits = false;
+    for (Limit limit = 0; limit < LIMIT_KINDS; limit++)
+        worker->limited[limit] = false, *worker->limit_requests[limit] = 0;
     worker->inferences = worker->loads = worker->tail[0] = 0;
     tally.starts++;
 }
 
 /* The host gets the start of the log, and the tail with each failure. */
-void worker_read_log(Worker *worker) {
+static void keep_log(Worker *worker, const char *text) {
     static int64_t budget = LOG_BUDGET;
-    char text[sizeof worker->tail / 2];
+    int64_t length = (int64_t)strlen(text), held = (int64_t)strlen(worker->tail);
+    int64_t kept = least(held, (int64_t)sizeof worker->tail - 1 - length);
+    memmove(worker->tail, worker->tail + held - kept, (size_t)kept);
+    strcpy(worker->tail + kept, text);
+    if (budget <= 0 || !length) return;
+    budget -= length;
+    event_begin("log");
+    event_number("worker", worker->number);
+    event_text("text", text);
+    event_end();
+}
+
+/* A few letters give nothing away, and are more likely the end of a word. */
+static void release_withheld(Worker *worker) {
+    size_t length = strlen(worker->withheld);
+    if (length > 3) memset(worker->withheld, '*', length);
+    keep_log(worker, worker->withheld);
+    *worker->withheld = 0;
+}
+
+void worker_read_log(Worker *worker) {
+    char text[sizeof worker->tail];
     for (int round = 0; round < 16 && worker->log >= 0; round++) { /* a pipe's worth */
-        ssize_t got = read(worker->log, text, sizeof text - 1);
+        char *fresh = stpcpy(text, worker->withheld);
+        ssize_t got = read(worker->log, fresh, sizeof text - sizeof worker->withheld);
         if (!got) close_once(&worker->log);
         if (got <= 0) return;
-        for (char *zero; (zero = memchr(text, 0, (size_t)got));) *zero = ' ';
-        text[got] = 0;
-        size_t held = strlen(worker->tail);
-        size_t kept = (size_t)least((int64_t)held, (int64_t)sizeof worker->tail - 1 - got);
-        memmove(worker->tail, worker->tail + held - kept, kept);
-        strcpy(worker->tail + kept, text);
-        if (budget <= 0) continue;
-        budget -= got;
-        event_begin("log");
-        event_number("worker", worker->number);
-        event_text("text", text);
-        event_end();
+        for (char *zero; (zero = memchr(fresh, 0, (size_t)got));) *zero = ' ';
+        fresh[got] = 0;
+        secrets_mask(text);
+        char *begun = fresh + got - secrets_begun(text);
+        snprintf(worker->withheld, sizeof worker->withheld, "%s", begun);
+        *begun = 0;
+        keep_log(worker, text);
     }
 }
 
@@ -183,9 +226,12 @@ int worker_end(Worker *worker) {
     if (!worker->child) return status;
     kill(-worker->child, SIGKILL);
     /* One that is stuck in a driver may never die, and the host must still hear of it. */
-    for (int i = 0; i < 25000 && !waitpid(worker->child, &status, WNOHANG); i++) usleep(200);
-    worker->child = 0;
+    struct rusage used = {0};
+    for (int i = 0; i < 25000 && !wait4(worker->child, &status, WNOHANG, &used); i++) usleep(200);
+    if (used.ru_maxrss) ended_peak = most(ended_peak, used.ru_maxrss * INT64_C(1024));
+    worker->child = worker->family_count = 0;
     worker_read_log(worker);
+    release_withheld(worker);
     close_once(&worker->log);
     EACH_LANE(lane, worker) {
         close_once(&lane->requests);
@@ -203,7 +249,10 @@ void lane_send(Lane *lane, Call call, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     char line[8192];
-    int length = vsnprintf(line, sizeof line, format, arguments);
+    int length = 0;
+    for (Limit limit = 0; limit < LIMIT_KINDS; limit++)
+        length = (int)(stpcpy(line + length, lane->worker->limit_requests[limit]) - line);
+    length += vsnprintf(line + length, sizeof line - (size_t)length, format, arguments);
     va_end(arguments);
     if (length >= (int)sizeof line) errno = E2BIG, die("send a request");
     if (write(lane->requests, line, (size_t)length) < 0) return; /* its death will say why */

@@ -9,7 +9,17 @@ typedef enum {
     CALL_NONE, CALL_START, CALL_LOAD, CALL_CLONE, CALL_RUN, CALL_UNLOAD, CALL_EXIT, CALL_KINDS
 } Call;
 
+typedef enum { LIMIT_ADDRESSES, LIMIT_DESCRIPTORS, LIMIT_WRITES, LIMIT_KINDS } Limit;
+
+/* In the case's folder: where the workers' processes write what they load. */
+#define TRACES "traces"
+
 typedef struct Worker Worker;
+
+typedef struct {
+    pid_t pid;
+    int64_t found;
+} Relative;
 
 /* One thread of a worker. */
 typedef struct {
@@ -31,10 +41,10 @@ typedef struct {
 
     /* Its predictor. */
     bool loaded;
-    int threads, last_sample;
+    int threads, last_sample, shape;
     int64_t runs, runs_left;
 
-    int64_t loads, runs_in_process, attempts_in_phase, rest_until;
+    int64_t loads, turns, runs_in_process, attempts_in_phase, rest_until;
     uint64_t random;
 } Lane;
 
@@ -48,9 +58,16 @@ struct Worker {
     pid_t child; /* 0 when there is no process; it leads a process group */
     pid_t pid;   /* from its greeting: the child, unless a launcher stands between */
     int log;
-    char tail[8192];
+    char tail[8192], withheld[4096]; /* of its log; what is withheld may be the start of a secret */
     bool retiring, killed_by_fault;
     int64_t inferences, loads;
+
+    Relative family[64];
+    int family_count;
+
+    bool sets_limits; /* its own, if asked; from its greeting */
+    bool limited[LIMIT_KINDS];
+    char limit_requests[LIMIT_KINDS][48];
 
     Usage usage;
     int64_t reported_at, reported_work;
@@ -60,9 +77,16 @@ struct Worker {
 extern Worker workers[MAX_LANES + 1];
 extern int worker_count;
 extern bool driver_is_faulted; /* for the workers that start from now on */
+extern int64_t greetings;
+extern int64_t ended_peak; /* the most that any ended worker held, or a child that it waited for */
 
 #define EACH_WORKER(w) for (Worker *w = workers; w < workers + worker_count; w++)
 #define EACH_LANE(l, w) for (Lane *l = (w)->lanes; l < (w)->lanes + (w)->lane_count; l++)
+#define EACH_RELATIVE(r, w) \
+    for (const Relative *r = (w)->family; r < (w)->family + (w)->family_count; r++)
+
+/* What a variable is in a worker's environment, or NULL. */
+const char *worker_variable(const char *name);
 
 /* Lays out a worker for the lanes that the plan gives to `process`. */
 Worker *worker_add(int process);

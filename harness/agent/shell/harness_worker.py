@@ -6,13 +6,18 @@ The protocol is in docs/worker-protocol.md.
 
 from __future__ import annotations
 
+import array
+import builtins
 import contextlib
 import ctypes
 import faulthandler
 import gc
+import importlib.machinery
 import importlib.util
+import io
 import mmap
 import os
+import resource
 import struct
 import sys
 import threading
@@ -152,9 +157,13 @@ class Channel:
 
     def serve(self) -> None:
         thread = getattr(threading, "get_native_id", lambda: 0)()
-        self._reply("hello", PROTOCOL, os.getpid(), thread)
+        self._reply("hello", PROTOCOL, os.getpid(), thread, "limits")
         for line in self.requests:
             verb, *fields = os.fsdecode(line[:-1]).split("\t")
+            while verb == "limit":  # where the agent may not set this process's limits
+                which, value, verb, *fields = fields
+                with contextlib.suppress(OSError, ValueError):
+                    resource.setrlimit(int(which), (int(value), resource.getrlimit(int(which))[1]))
             try:
                 rest = getattr(self, verb)(*fields)
             except Exception as error:
@@ -166,6 +175,66 @@ class Channel:
 
     def _reply(self, *fields: Any) -> None:
         os.write(self.replies, "\t".join(map(str, fields)).encode(errors="replace") + b"\n")
+
+
+class Trace:
+    """Tells the agent of each module and file that Python reads, before a crash could hide it."""
+
+    def __init__(self, folder: str) -> None:
+        flags = os.O_WRONLY | os.O_CREAT | os.O_APPEND
+        self.file = os.open(f"{folder}/python.{os.getpid()}", flags, 0o644)
+        self.recent = array.array("q", bytes(8 * 4096))  # of one size, or it would look like a leak
+
+    def install(self) -> None:
+        self.note("read", sys.executable)
+        for module in list(sys.modules.values()):
+            self.note("module", getattr(module, "__file__", None))
+        machinery = importlib.machinery
+        for loader in (machinery.SourceFileLoader, machinery.SourcelessFileLoader):
+            self.follow(loader)
+        if hasattr(sys, "addaudithook"):
+            sys.addaudithook(self.audit)
+        else:
+            plain = io.open
+
+            def traced(file: Any, mode: str = "r", *arguments: Any, **keywords: Any) -> Any:
+                self.note("wrote" if set(mode) & set("wax+") else "read", file)
+                return plain(file, mode, *arguments, **keywords)
+
+            builtins.open = io.open = traced
+
+    def follow(self, loader: Any) -> None:
+        plain = loader.get_code
+
+        def get_code(instance: Any, name: str) -> Any:
+            self.note("module", instance.path)
+            return plain(instance, name)
+
+        loader.get_code = get_code
+
+    def audit(self, event: str, arguments: Any) -> None:
+        if event == "open":
+            self.note("wrote" if arguments[2] & os.O_ACCMODE else "read", arguments[0])
+        elif event == "ctypes.dlopen":
+            self.note("read", arguments[0])
+        elif event == "subprocess.Popen":
+            self.note("read", arguments[0], folders=os.get_exec_path(arguments[3]))
+            for word in arguments[1]:
+                self.note("read", word)
+
+    def note(self, kind: str, name: Any, folders: Any = ("",)) -> None:
+        """What the worker has written is not noted when it reads it again."""
+        with contextlib.suppress(OSError, TypeError, ValueError, MemoryError):
+            for folder in folders:
+                path = os.path.join(os.getcwd(), folder, os.fsdecode(name))  # noqa: PTH109, PTH118
+                key = hash(path)
+                if self.recent[key % len(self.recent)] == key or "/__pycache__/" in path:
+                    return
+                if kind == "wrote" or os.path.isfile(path):  # noqa: PTH113
+                    self.recent[key % len(self.recent)] = key
+                    if kind != "wrote":
+                        os.write(self.file, os.fsencode(f"{kind}: {path}\n"))
+                    return
 
 
 def import_backend(path: Path) -> ModuleType:
@@ -197,6 +266,8 @@ def main() -> None:
     descriptors = [int(word) for word in os.environ["HARNESS_DESCRIPTORS"].split()]
     for descriptor in descriptors:
         os.set_inheritable(descriptor, False)
+    if "HARNESS_TRACES" in os.environ:
+        Trace(os.environ["HARNESS_TRACES"]).install()
     shell = Shell(import_backend(Path(sys.argv[1])), descriptors[0])
     first, *others = (
         Channel(shell, *descriptors[i : i + 3]) for i in range(1, len(descriptors), 3)

@@ -15,6 +15,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -230,6 +231,18 @@ static void answer(harness_call *call) {
     if (write(call->replies, reply, (size_t)length) != length) give_up("reply");
 }
 
+/* Where the agent may not set this process's limits, they precede a request. Gives the request. */
+static char *after_limits(char *line) {
+    while (!strncmp(line, "limit\t", 6)) {
+        struct rlimit limits;
+        int resource = (int)strtol(line + 6, &line, 10), known = !getrlimit(resource, &limits);
+        limits.rlim_cur = (rlim_t)strtoll(line, &line, 10);
+        if (known) setrlimit(resource, &limits);
+        line++;
+    }
+    return line;
+}
+
 /* The agent sends a request only after the last one's reply, so a read never holds two. */
 static int read_request(harness_call *call, char *line, size_t size) {
     size_t used = 0;
@@ -240,6 +253,7 @@ static int read_request(harness_call *call, char *line, size_t size) {
         used += (size_t)got;
     }
     line[used - 1] = 0;
+    line = after_limits(line);
     for (call->field_count = 0; line && call->field_count < MAX_FIELDS;)
         call->fields[call->field_count++] = strsep(&line, "\t");
     return 1;
@@ -249,7 +263,7 @@ static void *serve(void *channel) {
     harness_call *call = channel;
     stack_t spare = {.ss_sp = call->signal_stack, .ss_size = sizeof call->signal_stack}, earlier;
     sigaltstack(&spare, &earlier); /* so that an overflowed stack is printed too */
-    dprintf(call->replies, "hello\t%d\t%d\t%d\n", PROTOCOL, (int)getpid(),
+    dprintf(call->replies, "hello\t%d\t%d\t%d\tlimits\n", PROTOCOL, (int)getpid(),
             (int)syscall(SYS_gettid));
     char line[8192];
     while (read_request(call, line, sizeof line)) answer(call);

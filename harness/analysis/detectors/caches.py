@@ -1,33 +1,38 @@
 """Whether the cache that a case was given served it."""
 
+from harness.analysis.detectors import Detection, DetectorInput
 from harness.analysis.detectors.remarks import remarks
 from harness.analysis.diagnosis import diagnose
-from harness.core.compiled import CacheState, CacheUse
+from harness.core.compiled import CacheState
 from harness.core.finding import Finding
 from harness.core.observation import Observation
-from harness.core.result import Judgement, Stage, Symptom
+from harness.core.result import Stage, Symptom
 
+ORDER = 80
 MISMATCH = "cache-mismatch"
 
 
-def held_to_cache(judgement: Judgement, cache: CacheUse, observation: Observation) -> Judgement:
+def cache_state(observation: Observation) -> CacheState | None:
+    """Not the first reply: a load that uses a new cache may answer before the one that built it."""
+    return max(observation.cache_states, key=list(CacheState).index, default=None)
+
+
+def detect(given: DetectorInput) -> Detection:
     """A refusal fails the case even though the runtime recovers: the cache was to spare it that."""
-    states = observation.cache_states
-    # Not the first reply: a load that uses a new cache may answer before the one that built it.
-    judgement = judgement.but(cache_state=max(states, key=list(CacheState).index, default=None))
-    said = [line for line in remarks(observation, "warning") if diagnose(line).kind == MISMATCH]
-    if said:
-        sound = CacheState.USED in states and not judgement.findings
-        then = ". The device rebuilt it, and answered correctly from the new one" if sound else ""
-        finding = Finding(kind=MISMATCH, message=said[0] + then, advice=diagnose(said[0]).advice)
-    elif judgement.findings or not observation.places:
-        return judgement
-    elif cache.file and judgement.cache_state != CacheState.USED:
+    seen, failed = given.observation, bool(given.earlier.findings)
+    if not given.cache:
+        return Detection()
+    used = CacheState.USED in seen.cache_states
+    if said := [line for line in remarks(seen, "warning") if diagnose(line).kind == MISMATCH]:
+        then = ". The device rebuilt it, and answered correctly from the new one"
+        message = said[0] + (then if used and not failed else "")
+        finding = Finding(kind=MISMATCH, message=message, advice=diagnose(said[0]).advice)
+    elif failed or not seen.places:
+        return Detection()
+    elif given.cache.file and cache_state(seen) != CacheState.USED:
         finding = Finding(kind=MISMATCH, message="the runtime did not use the cache, nor say why")
-    elif judgement.metrics.process_starts > 1 and CacheState.USED not in states:
-        return judgement.but(warnings=(*judgement.warnings, "no load used the cache"))
     else:
-        return judgement
-    if judgement.findings:
-        return judgement.but(findings=(*judgement.findings, finding))
-    return judgement.but(symptoms=(Symptom.ERROR,), failed_stage=Stage.LOAD, findings=(finding,))
+        unused = not used and sum(tick.starts for tick in seen.ticks) > 1
+        return Detection(warnings=("no load used the cache",) if unused else ())
+    symptoms = () if failed else (Symptom.ERROR,)
+    return Detection(findings=(finding,), symptoms=symptoms, stage=Stage.LOAD)

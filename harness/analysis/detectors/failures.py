@@ -1,14 +1,25 @@
-"""Findings for what needs no statistics: a wrong answer, an error, a death, a hang."""
+"""Failures that need no statistics: an error, a death, a hang, a cap that was reached."""
 
-import signal
-from collections.abc import Sequence
+from collections.abc import Iterable
 
+from harness.analysis.detectors import Detection, DetectorInput
 from harness.analysis.diagnosis import diagnose
 from harness.core.figures import plural
 from harness.core.finding import Finding
-from harness.core.observation import Call, Failure, Mismatch, Tick
+from harness.core.observation import UNFAULTED, Call, Failure
+from harness.core.result import Symptom
 from harness.core.scenario import Check
 
+ORDER = 30
+WARMED_UP = 10  # inferences, by which a worker holds what it needs
+
+_SYMPTOMS = {"death": Symptom.DEATH, "hang": Symptom.DEATH, "error": Symptom.ERROR}
+# Linux's on every supported ABI, from 1. The host's own table may be another system's.
+_SIGNALS = (
+    *("HUP", "INT", "QUIT", "ILL", "TRAP", "ABRT", "BUS", "FPE", "KILL", "USR1", "SEGV", "USR2"),
+    *("PIPE", "ALRM", "TERM", "STKFLT", "CHLD", "CONT", "STOP", "TSTP", "TTIN", "TTOU", "URG"),
+    *("XCPU", "XFSZ", "VTALRM", "PROF", "WINCH", "IO", "PWR", "SYS"),
+)
 _EVIDENCE_LINES = 40
 _DURING: dict[Call, str] = {
     "none": "between calls",
@@ -26,25 +37,15 @@ _CAPS = {
 }
 
 
-def wrong_output(ticks: Sequence[Tick], mismatches: Sequence[Mismatch]) -> Finding | None:
-    # If the device was lost, the tick that counts the last mismatches never came.
-    wrong = max(sum(tick.wrong for tick in ticks), len(mismatches))
-    checked = max(sum(tick.checked for tick in ticks), wrong)
-    if not wrong:
-        return None
-    cases = [
-        f"lane {each.answer.lane}, input {each.sample}, inference {each.answer.run:,} of its "
-        f"predictor, {plural(each.answer.threads, 'thread')}: {each.difference}"
-        for each in mismatches
-    ]
-    kept = [path.name for each in mismatches[:1] for path in each.files]
-    return Finding(
-        kind="wrong-output",
-        message=f"{wrong:,} of {plural(checked, 'answer')} wrong"
-        + (f". The first: {cases[0]}" if cases else ""),
-        evidence=tuple(cases[1:]),
-        advice=f"The answer is kept with the case's logs, as {', '.join(kept)}." if kept else "",
-    )
+def detect(given: DetectorInput) -> Detection:
+    failures = [each for each in given.observation.failures if each.phase in UNFAULTED]
+    measured = {finding.kind for finding in given.earlier.findings}  # a leak that reached its cap
+    findings = [each for each in map(explain, failures) if each.kind not in measured]
+    return Detection(findings=findings, symptoms=symptoms(failures))
+
+
+def symptoms(failures: Iterable[Failure]) -> list[Symptom]:
+    return [_SYMPTOMS[each.kind] for each in failures if each.kind in _SYMPTOMS]
 
 
 def explain(failure: Failure) -> Finding:
@@ -63,11 +64,12 @@ def explain(failure: Failure) -> Finding:
             advice="The agent aborted the worker to get its stack. Look there for a lock or a "
             "wait. If the call is only slow, raise the scenario's patience.",
         )
+    signal = _signal_name(failure.signal) if failure.signal else None
     if failure.kind == "error":
         kind, what = "unknown", f"an error {where}, {age}: {failure.message}"
-    elif failure.signal:
-        kind = "illegal-instruction" if failure.signal == signal.SIGILL else "native-crash"
-        what = f"the worker died of {_signal_name(failure.signal)} {where}, {age}"
+    elif signal:
+        kind = "illegal-instruction" if signal == "SIGILL" else "native-crash"
+        what = f"the worker died of {signal} {where}, {age}"
     else:
         kind, what = "unknown", f"the worker exited with status {failure.status} {where}, {age}"
     for text in (failure.message, f"{failure.log}\n{failure.message}"):
@@ -79,19 +81,19 @@ def explain(failure: Failure) -> Finding:
                 kind=diagnosis.kind, message=what, evidence=evidence, advice=diagnosis.advice
             )
     killed = "The harness did not send that signal; the system does when memory runs out."
-    advice = killed if failure.signal == signal.SIGKILL else diagnosis.advice
+    advice = killed if signal == "SIGKILL" else diagnosis.advice
     return Finding(kind=kind, message=what, evidence=last_lines, advice=advice)
 
 
 def _signal_name(number: int) -> str:
-    return signal.Signals(number).name if number in set(signal.Signals) else f"signal {number}"
+    return f"SIG{_SIGNALS[number - 1]}" if 0 < number <= len(_SIGNALS) else f"signal {number}"
 
 
 def _capped(failure: Failure, age: str) -> Finding:
     """A worker that needs too much from the start is too large; one that gets there has leaked."""
     memory = failure.message == "memory"
     cap = f"{failure.cap >> 20:,} MB of memory" if memory else f"{failure.cap:,} {failure.message}"
-    too_large = memory and failure.inferences <= 10
+    too_large = memory and failure.inferences <= WARMED_UP
     return Finding(
         kind="out-of-memory" if too_large else _CAPS[failure.message],
         message=f"the agent stopped the workers at {cap}, {age}, to protect the device",

@@ -1,13 +1,16 @@
 """What the runtime did under a fault, held against what its build declares."""
 
-from harness.analysis.detectors.detection import Detection
-from harness.analysis.detectors.failures import explain, wrong_output
+from harness.analysis.detectors import Detection, DetectorInput
+from harness.analysis.detectors.failures import explain, symptoms
+from harness.analysis.detectors.outputs import wrong_output
 from harness.core.build import Capability
 from harness.core.figures import plural
 from harness.core.finding import Finding
 from harness.core.observation import Observation, Phase
-from harness.core.scenario import DRIVER_FAULTS, Fault, Scenario
+from harness.core.result import Symptom
+from harness.core.scenario import DRIVER_FAULTS, Fault
 
+ORDER = 40
 INEFFECTIVE = "fault"
 NO_RECOVERY = "no-recovery"
 
@@ -15,11 +18,12 @@ NO_RECOVERY = "no-recovery"
 _HARMLESS = frozenset({Fault.REPLACE, Fault.CONTENTION, Fault.STOP, Fault.KILL})
 
 
-def detect_fault_handling(
-    observation: Observation, scenario: Scenario, capabilities: frozenset[Capability]
-) -> Detection:
-    ticks = observation.during(Phase.FAULT)
-    if not ticks:
+def detect(given: DetectorInput) -> Detection:
+    observation, scenario = given.observation, given.scenario
+    failures = [each for each in observation.failures if each.phase == Phase.FAULT]
+    # If the device was lost, the tick that tells of a failure never came.
+    answers = [each for each in observation.mismatches if each.answer.phase == Phase.FAULT]
+    if not (observation.during(Phase.FAULT) or failures or answers):
         return Detection()
     under = f"under {' and '.join(scenario.faults)}"
     harmless = _HARMLESS.issuperset(scenario.faults)
@@ -29,15 +33,13 @@ def detect_fault_handling(
     def weigh(finding: Finding, excuse: Capability | None) -> None:
         """It is only a warning if the build never promised otherwise."""
         message = f"{under}, {finding.message}"
-        if excuse is None or excuse in capabilities or scenario.strict:
+        if excuse is None or excuse in given.capabilities or scenario.strict:
             findings.append(finding.but(message=message))
         else:
             warnings.append(f"{message} ({finding.kind}); the build does not declare {excuse}")
 
-    mismatches = [each for each in observation.mismatches if each.answer.phase == Phase.FAULT]
-    if wrong := wrong_output(ticks, mismatches):
+    if wrong := wrong_output(observation, [Phase.FAULT]):
         weigh(wrong, Capability.CHECKSUM if Fault.FLIP in scenario.faults else None)
-    failures = [each for each in observation.failures if each.phase == Phase.FAULT]
     for kind, failure in {each.kind: each for each in reversed(failures)}.items():
         if kind == "death" and not harmless:
             weigh(explain(failure), Capability.CLEAN_ERRORS)
@@ -53,8 +55,13 @@ def detect_fault_handling(
     warnings += [f"the fault {fault} did not take effect on this device" for fault in idle]
     recovery = "did not recover" if lasting else "recovered" if observation.ending == "done" else ""
     note = f"{under}: {_behaviour(observation)}" + (f"; {recovery}" if recovery else "")
+    answered_wrongly = observation.mismatches and any(
+        finding.kind in ("wrong-output", NO_RECOVERY) for finding in findings
+    )
+    shown = [Symptom.WRONG_ANSWER] if answered_wrongly else symptoms(observation.failures)
     return Detection(
         findings=tuple(findings),
+        symptoms=shown if findings else (),
         warnings=tuple(warnings),
         inconclusive=(INEFFECTIVE,) if idle else (),
         notes=() if len(idle) == len(scenario.faults) else (note,),
@@ -77,8 +84,7 @@ def _fell_to(observation: Observation) -> str:
 def _lasting_damage(observation: Observation) -> Finding | None:
     if failure := next((each for each in observation.failures if each.phase == Phase.AFTER), None):
         return explain(failure)
-    mismatches = [each for each in observation.mismatches if each.answer.phase == Phase.AFTER]
-    return wrong_output(observation.during(Phase.AFTER), mismatches)
+    return wrong_output(observation, [Phase.AFTER])
 
 
 def _behaviour(observation: Observation) -> str:

@@ -10,11 +10,13 @@ from dataclasses import dataclass
 from itertools import pairwise
 from statistics import median
 
-from harness.analysis.detectors.detection import Detection
+from harness.analysis.detectors import Detection, DetectorInput
 from harness.core.figures import plural, size
 from harness.core.finding import Finding
 from harness.core.observation import Observation, Phase, Usage
 from harness.core.scenario import Check
+
+ORDER = 20  # ahead of the failures, which a leak may well have caused
 
 _WARM_UP = 0.25
 _WINDOWS = 5
@@ -147,19 +149,24 @@ def is_growing(observation: Observation, checks: Sequence[Check]) -> bool:
     return any(trend.may_leak for trend in _trends(observation, checks))
 
 
-def detect_growth(observation: Observation, checks: Sequence[Check]) -> Detection:
-    trends = list(_trends(observation, checks))
-    leaks: dict[Check, _Trend] = {}
-    for trend in trends:
+def leaks(observation: Observation, checks: Sequence[Check]) -> dict[Check, Finding]:
+    found: dict[Check, _Trend] = {}
+    for trend in _trends(observation, checks):
         explained = sum(
-            leaks[check].growth * sizes.get(trend.resource.field, 0)
+            found[check].growth * sizes.get(trend.resource.field, 0)
             for check, sizes in _COMES_WITH.items()
-            if check in leaks
+            if check in found
         )
         if trend.leaks and trend.growth > explained:
-            leaks.setdefault(trend.resource.check, trend)
-    unmeasured = {each.check for each in _RESOURCES} - {each.resource.check for each in trends}
+            found.setdefault(trend.resource.check, trend)
+    return {check: trend.finding() for check, trend in found.items()}
+
+
+def detect(given: DetectorInput) -> Detection:
+    observation, checks = given.observation.until_consulted, given.scenario.trend_checks
+    measured = {trend.resource.check for trend in _trends(observation, checks)}
+    unmeasured = {each.check for each in _RESOURCES} - measured
     return Detection(
-        findings=tuple(trend.finding() for trend in leaks.values()),
-        inconclusive=tuple(check for check in checks if check in unmeasured),
+        findings=leaks(observation, checks).values(),
+        inconclusive=[check for check in checks if check in unmeasured],
     )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from harness.analysis.detectors.detection import Detection
+from harness.analysis.detectors import Detection, DetectorInput
 from harness.analysis.histograms import latency
 from harness.core.figures import plural
 from harness.core.finding import Finding
@@ -12,6 +12,7 @@ from harness.core.metrics import Latency
 from harness.core.observation import Observation, Phase, Tick
 from harness.core.scenario import Scenario
 
+ORDER = 60
 KIND = "latency-bound"
 _FEWEST_FOR_P99 = 100
 
@@ -49,8 +50,9 @@ def sustained_rate(observation: Observation, scenario: Scenario) -> float | None
     return max((step.rate for step in steps if step.keeps(scenario.latency_bound)), default=None)
 
 
-def detect_lateness(observation: Observation, scenario: Scenario) -> Detection:
-    steps, bound = _steps(observation.during(Phase.LOAD)), scenario.latency_bound
+def detect(given: DetectorInput) -> Detection:
+    scenario = given.scenario
+    steps, bound = _steps(given.observation.during(Phase.LOAD)), scenario.latency_bound
     if not steps:
         return Detection(inconclusive=() if bound is None else (KIND,))
     notes = [str(step) for step in steps]

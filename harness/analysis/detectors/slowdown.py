@@ -1,8 +1,9 @@
 """Slowdown: calls that take longer as a worker ages.
 
 A hot or a busy device slows calls too, so a trend alone proves nothing. Where there is one, the
-agent starts a fresh worker and has the two take turns on the same inputs. Whatever the device does
-then, it does to both, and only a worker that is slower than its fresh twin is at fault.
+agent starts a fresh worker and has the two take turns on the same inputs and the same cores.
+Whatever the device does then, it does to both, and only a worker that is slower than its fresh twin
+is at fault. Turns that could not be pinned prove nothing: one may have had a big core.
 
 Noise only ever adds time, so both steps look at the fastest calls, not at the typical ones.
 """
@@ -10,12 +11,14 @@ Noise only ever adds time, so both steps look at the fastest calls, not at the t
 from collections.abc import Sequence
 from statistics import median
 
-from harness.analysis.detectors.detection import Detection
+from harness.analysis.detectors import Detection, DetectorInput
 from harness.analysis.histograms import MILLISECOND, merge, quantile, size
 from harness.core.figures import plural
 from harness.core.finding import Finding
 from harness.core.observation import Call, Control, Histogram, Observation, Phase, Tick
 from harness.core.scenario import Check
+
+ORDER = 50
 
 _CALLS: dict[Call, tuple[str, str]] = {
     "run": ("latency", "an inference"),
@@ -62,15 +65,16 @@ def is_slowing(observation: Observation, checks: Sequence[Check]) -> bool:
     return Check.SLOWDOWN in checks and max(_trends(observation).values(), default=0) >= _SUSPECT
 
 
-def detect_slowdown(observation: Observation, checks: Sequence[Check]) -> Detection:
-    if Check.SLOWDOWN not in checks:
+def detect(given: DetectorInput) -> Detection:
+    if Check.SLOWDOWN not in given.scenario.trend_checks:
         return Detection()
+    observation = given.observation.until_consulted
     trends = _trends(observation)
     undecided = "run" not in trends
     for call, trend in trends.items():
         if trend < _SUSPECT:
             continue
-        turns = [each for each in observation.controls if each.call == call]
+        turns = [each for each in observation.controls if each.call == call and each.pinned]
         if not turns:
             undecided |= call == "run"
         elif finding := _compare(call, turns):

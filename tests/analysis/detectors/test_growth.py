@@ -2,12 +2,17 @@ import random
 
 import pytest
 
-from harness.analysis.detectors.growth import detect_growth, is_growing
+from harness.analysis.detectors import DetectorInput
+from harness.analysis.detectors.growth import detect, is_growing
 from harness.core.observation import Observation, Usage
-from harness.core.scenario import Check
+from harness.core.scenario import Check, Scenario
 
 MB = 1_000_000
 ALL = tuple(Check)
+
+
+def detect_growth(observation, checks):
+    return detect(DetectorInput(observation, Scenario(name="test", duration=1, checks=checks)))
 
 
 def observed(total=1000, **curves):

@@ -1,13 +1,18 @@
 import random
 
-from harness.analysis.detectors.slowdown import detect_slowdown, is_slowing
+from harness.analysis.detectors import DetectorInput
+from harness.analysis.detectors.slowdown import detect, is_slowing
 from harness.analysis.histograms import bounds
 from harness.core.observation import Control, Histogram, Observation, Tick
-from harness.core.scenario import Check
+from harness.core.scenario import Check, Scenario
 
 CHECKS = (Check.SLOWDOWN,)
 FAST = 1024  # a bucket near 2 ms; 64 buckets on, a call takes twice as long
 CREEPING = range(FAST, FAST + 80, 2)
+
+
+def detect_slowdown(observation, checks):
+    return detect(DetectorInput(observation, Scenario(name="test", duration=1, checks=checks)))
 
 
 def observed(buckets, *, aged=None, fresh=None, clock=lambda _: None):

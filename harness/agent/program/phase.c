@@ -1,0 +1,11 @@
+#include "phase.h"
+
+Phase phase;
+const char *ending;
+
+const char *phase_name(void) {
+    static const char *const names[] = {
+        "start", "before", "load", "fill", "fault", "after", "control", "end",
+    };
+    return names[phase.kind];
+}
