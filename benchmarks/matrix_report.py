@@ -14,11 +14,12 @@ from pathlib import Path
 
 from playwright.sync_api import Browser, sync_playwright
 
-from harness.analysis.matrix.changes import Past, change
+from harness.analysis.matrix.changes import change
+from harness.core.details import Past
 from harness.core.record import Record
-from harness.report.matrix.write import write_matrix_report
 from tests.browser import QUIET
 from tests.records import record, result
+from tests.report.writing import write_report
 
 NIGHTS = 30
 
@@ -60,15 +61,15 @@ def main() -> None:
     rows = []
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
-        seconds_to_open(browser, write_matrix_report(*made_up(100, Path(scratch))))  # warms both
+        seconds_to_open(browser, write_report(*made_up(100, Path(scratch))))  # warms both
         print(" cells   write s     CPU s   peak MB   page MB    open s")
         for cells in (1_000, 10_000):
             matrix = made_up(cells, Path(scratch))
             began, cpu_began = time.perf_counter(), time.process_time()
-            page = write_matrix_report(*matrix)
+            page = write_report(*matrix)
             wall, cpu = time.perf_counter() - began, time.process_time() - cpu_began
             tracemalloc.start()
-            write_matrix_report(*matrix)
+            write_report(*matrix)
             peak = tracemalloc.get_traced_memory()[1]
             tracemalloc.stop()
             size = page.stat().st_size

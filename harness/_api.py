@@ -15,6 +15,7 @@ from harness.campaigns.bench.run import bench as _bench
 from harness.campaigns.bench.sweep import Sweep
 from harness.campaigns.matrix.run import CellFilter
 from harness.campaigns.matrix.run import matrix as _matrix
+from harness.campaigns.rewrite import stored_summary
 from harness.campaigns.session import Settings
 from harness.campaigns.signoff.campaign import signoff as _signoff
 from harness.campaigns.single import run_once
@@ -24,7 +25,6 @@ from harness.core.data import parse_seconds
 from harness.core.errors import ExitCode, UsageError, unknown_name
 from harness.core.record import Record
 from harness.core.run import Verdict
-from harness.report.summary import summary
 from harness.store.results import Store
 
 Names = str | Sequence[str]
@@ -149,9 +149,7 @@ def matrix(
         suite=suite, devices=_names(device), models=_names(model), cells=_names(cell), shard=shard
     )
     seconds = None if budget is None else _seconds(budget)
-    record, _ = _matrix(
-        selection, _settings(options, RunOptions), baseline=baseline, budget=seconds
-    )
+    record = _matrix(selection, _settings(options, RunOptions), baseline=baseline, budget=seconds)
     return _written(record)
 
 
@@ -168,7 +166,7 @@ def signoff(
     decided = _signoff(
         build, settings, policy=policy, last_release=last_release, run_missing=not no_run
     )
-    return _written(decided.record)
+    return _written(decided)
 
 
 def inspect(path: str | Path) -> Inspection:
@@ -178,16 +176,15 @@ def inspect(path: str | Path) -> Inspection:
 
 def results(run: str | Path = "latest") -> Results:
     """An earlier run's cases, by its id, a prefix of that, or its folder."""
-    record = Store().record(str(run))
-    return Results(record.run.folder, summary(record))
+    return Results(*stored_summary(str(run)))
 
 
 def runs() -> pd.DataFrame:
     """A row for each stored run, newest first."""
     rows = [
         {
-            **dict(each.run),
-            "verdict": each.run.verdict(each.counts.keys()),
+            **{k: v for k, v in each.run if k not in ("invocation", "suite_digest")},
+            "verdict": each.verdict,
             "emulated": each.emulated,
         }
         for each in Store().runs()

@@ -19,7 +19,6 @@ from harness.core.record import Record
 from harness.core.result import Result, Status
 from harness.core.scenario import CACHED, Scenario
 from harness.core.toolchain import TARGETS
-from harness.report.write import write_report
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,9 +65,7 @@ def verify_cache(target: Target, settings: Settings, *, soc: str | None = None) 
     with open_session("cache", settings) as session:
         cases = target.but(cache=target.cache or HOST).cases(session, [CACHED])
         session.execute([c.but(cache=c.cache and c.cache.but(soc=soc)) for c in cases])
-        record = session.finish()
-        write_report(record)
-    return record
+        return session.finish()
 
 
 def execute_with_caches(
@@ -125,7 +122,6 @@ def _build_on_a_device(session: Session, case: Case, chip: Chip, request: CacheR
         record = session.finish(_deliver(made, result.artifact.path, chip, request.output))
     else:
         record = session.finish(f"{request.output} was not written.")
-    write_report(record)
     return record
 
 

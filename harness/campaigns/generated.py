@@ -25,7 +25,6 @@ from harness.core.result import Result, Status
 from harness.models.generated.blueprint import Blueprint, Design, blueprints, realise
 from harness.models.generated.files import as_model
 from harness.models.generated.layers import LAYERS
-from harness.report.write import write_report
 
 log = logging.getLogger(__name__)
 
@@ -65,9 +64,7 @@ def generated(
         except _Stop as stop:
             if stop.__cause__:
                 raise stop.__cause__ from None
-        record = session.finish(*search.conclusions())
-        write_report(record)
-    return record
+        return session.finish(*search.conclusions())
 
 
 def _operators(graphs: Graphs, path: Path) -> set[str]:

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 from itertools import product
 from pathlib import Path
@@ -22,10 +21,11 @@ from harness.config.suites import find, kind_of, scenario_of
 from harness.core.case import Case
 from harness.core.digest import digest_of
 from harness.core.errors import UsageError, unknown_name
+from harness.core.files import replace_file
 from harness.core.result import Result
 from harness.core.run import Run
 from harness.core.scenario import CACHED, Scenario, Suite
-from harness.report.write import write_report
+from harness.report.files import PAGE, report_files
 from harness.scheduler.cancel import signals_set
 
 DEFAULT_MODEL = "ocr_rec"
@@ -107,8 +107,11 @@ class PytestRun:
         store, run = self.session.store, self.session.run
         if not store.briefs(run.id):
             return None
-        store.save_run(run.but(ended=datetime.now(UTC), interrupted=interrupted))
-        return write_report(store.record(run.id))
+        record = store.record(run).finished(interrupted=interrupted)
+        store.finish(record)
+        for name, content in report_files(record).items():
+            replace_file(run.folder / name, content)
+        return run.folder / PAGE
 
     def close(self) -> None:
         self.session.close()

@@ -18,11 +18,11 @@ from harness.analysis.diagnosis.rulebook import own_rules
 from harness.config.catalog import load_catalog
 from harness.core.case import Case
 from harness.core.errors import UsageError
-from harness.core.files import typed_path
-from harness.core.record import Record
+from harness.core.files import replace_file, typed_path
+from harness.core.record import Details, Record
 from harness.core.result import Result
-from harness.core.run import Run
-from harness.report.write import withdraw_report
+from harness.core.run import Invocation, Run
+from harness.report.files import PAGE, SUMMARY, report_files
 from harness.scheduler.cancel import CancelledError, signals_set
 from harness.scheduler.fleet.reach import reachable
 from harness.scheduler.leases.lease import Priority, Requester
@@ -63,6 +63,10 @@ class Session:
             kind=kind,
             suite=suite,
             command=shlex.join(["harness", *sys.argv[1:]]),
+            invocation=Invocation(
+                devices=settings.devices and str(settings.devices),
+                catalog=settings.catalog and str(settings.catalog),
+            ),
             seed=settings.seed,
             folder=typed_path(settings.out or Path("reports", name)).absolute(),
             host=socket.gethostname(),
@@ -119,12 +123,16 @@ class Session:
         with TemporaryDirectory(prefix="harness-") as scratch:
             return self.scheduler.run(cases, Path(scratch), Watcher(), lambda _: None)
 
-    def finish(self, *conclusions: str) -> Record:
-        self.run = self.run.but(
-            ended=datetime.now(UTC), interrupted=self.cancel.is_set(), conclusions=conclusions
-        )
+    def finish(self, *conclusions: str, details: Details | None = None) -> Record:
+        """Ends the run, stores its record and writes its report."""
         self._save()
-        return Record(run=self.run, results=tuple(self._results))
+        record = Record(run=self.run, results=tuple(self._results))
+        record = record.finished(details, conclusions, interrupted=self.cancel.is_set())
+        self.run = record.run
+        self.store.finish(record)
+        for name, content in report_files(record).items():
+            replace_file(self.run.folder / name, content)
+        return record
 
     def close(self) -> None:
         self.scheduler.close()
@@ -152,7 +160,9 @@ class Session:
             if self._resumed:
                 self.store.reopen(self.run.id)
             else:
-                withdraw_report(self.run.folder)
+                # If this run is killed, an earlier one's pass must not stand in for it.
+                for name in (PAGE, SUMMARY, "junit.xml"):
+                    (self.run.folder / name).unlink(missing_ok=True)
         self.store.save_run(self.run)
 
 

@@ -12,7 +12,6 @@ from harness.core.files import writing
 from harness.core.model import SampleFiles
 from harness.core.record import Record
 from harness.core.scenario import ONCE
-from harness.report.write import write_report
 
 
 def run_once(
@@ -37,9 +36,7 @@ def run_once(
             (session.run.folder / result.case.folder).glob("outputs/sample-0-output-*.npy"),
             key=lambda path: int(path.stem.rpartition("-")[2]),
         )
-        record = session.finish(*_save([np.load(path) for path in answer], outputs))
-        write_report(record)
-    return record
+        return session.finish(*_save([np.load(path) for path in answer], outputs))
 
 
 def _sample(inputs: Sequence[str]) -> SampleFiles:

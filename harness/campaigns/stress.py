@@ -12,7 +12,6 @@ from harness.core.build import Capability, Place
 from harness.core.errors import UsageError
 from harness.core.record import Record
 from harness.core.scenario import MAX_LANES, Scenario, Suite
-from harness.report.write import write_report
 
 DEFAULT_SUITE = "stress"
 
@@ -49,9 +48,7 @@ def stress(
         controls = {control(case).id: control(case) for case in cases if case.place != Place.CPU}
         on_cpu = session.probe(list(controls.values())) if controls else []
         results = session.execute(cases, pooled=True)
-        record = session.finish(*blame([*on_cpu, *results]))
-        write_report(record)
-    return record
+        return session.finish(*blame([*on_cpu, *results]))
 
 
 def share_out(

@@ -9,36 +9,33 @@ from rich.console import Console
 from rich.table import Column, Table
 from rich.text import Text
 
+from harness.core.digest import file_digest
 from harness.core.figures import number
-from harness.core.finding import Finding
 from harness.core.record import Record
-from harness.core.result import Result, Status
-from harness.report.text import printable
-from harness.report.wording import reason
+from harness.core.result import Result
+from harness.report.manifest import NAME as MANIFEST
+from harness.report.terminal import closing_lines, table_rows, verdict_line
+from harness.report.text import one_line
+from harness.report.wording import in_brief
 
-_ROWS = 30
-_WARNINGS = 5
-_EVIDENCE_LINES = 3
 _STYLES = {"pass": "green", "fail": "bold red", "error": "bold yellow", "skip": "dim"}
 
 
-def conclude(
-    record: Record, *, as_json: bool, notes: Sequence[str] = (), table: bool = True
-) -> NoReturn:
+def conclude(record: Record, *, as_json: bool, table: bool = True) -> NoReturn:
     """With `as_json`, the summary is alone on standard output and the rest goes to stderr."""
     screen = Console(stderr=as_json, markup=False, emoji=False, highlight=False)
     if not screen.is_terminal:
         screen.width = 200
-    shown: Sequence[Result] = record.results if table else ()
-    if len(shown) > _ROWS:
-        shown = [r for r in shown if r.status in (Status.FAIL, Status.ERROR, Status.XPASS)][:_ROWS]
-    if shown:
+    if shown := table_rows(record) if table else ():
         screen.print(_table(shown))
-    for line in (*_explanations(shown)[:_ROWS], *notes, *record.run.conclusions):
-        screen.print(printable(line), soft_wrap=True)
-    verdict = Text(record.verdict.upper(), _STYLES[record.verdict])
-    screen.print(verdict + f": {printable(reason(record))}", soft_wrap=True)
-    screen.print(f"Report: {record.run.folder / 'index.html'}", soft_wrap=True)
+    for line in closing_lines(record):
+        screen.print(line, soft_wrap=True)
+    word, reason = verdict_line(record)
+    screen.print(Text(word, _STYLES[record.verdict]) + f": {reason}", soft_wrap=True)
+    screen.print(one_line(f"Report: {record.run.folder / 'index.html'}"), soft_wrap=True)
+    if record.run.kind == "signoff":
+        digest = file_digest(record.run.folder / MANIFEST)
+        screen.print(f"Manifest SHA-256: {digest}", soft_wrap=True)
     if as_json:
         typer.echo((record.run.folder / "summary.json").read_bytes(), nl=False)
     raise typer.Exit(record.verdict.exit_code)
@@ -50,32 +47,11 @@ def _table(results: Sequence[Result]) -> Table:
     for result in results:
         metrics, latency = result.metrics, result.metrics.latency
         table.add_row(
-            result.case.id + (" (emulated)" if result.emulated else ""),
+            one_line(result.case.id) + (" (emulated)" if result.emulated else ""),
             Text(result.status, _STYLES.get(result.status, "")),
             f"{metrics.checked:,}/{metrics.inferences:,}" if metrics.inferences else "",
             number(latency.p50) if latency else "",
             number(latency.p99) if latency else "",
-            ", ".join(dict.fromkeys(finding.kind for finding in result.findings)),
+            one_line(in_brief(result)),
         )
     return table
-
-
-def _explanations(results: Sequence[Result]) -> list[str]:
-    """The first finding of each kind on each device; each reason for a skip and warning, once."""
-    findings: dict[tuple[str, str], str] = {}
-    for result in results:
-        if result.status in (Status.FAIL, Status.ERROR):
-            for finding in result.findings:
-                findings.setdefault((result.case.device, finding.kind), _in_words(finding))
-    skips = (f"skipped: {each.reason}" for each in results if each.status == Status.SKIP)
-    warnings = (f"warning: {text}" for each in results for text in each.warnings)
-    return [*findings.values(), *dict.fromkeys(skips), *[*dict.fromkeys(warnings)][:_WARNINGS]]
-
-
-def _in_words(finding: Finding) -> str:
-    lines = finding.evidence[-_EVIDENCE_LINES:]
-    repeats = all(line in finding.message for line in lines)
-    quoted = [] if repeats else [f"| {line:.300}" for line in lines]
-    return "\n  ".join(
-        filter(None, (f"{finding.kind}: {finding.message}", *quoted, finding.advice))
-    )

@@ -8,7 +8,9 @@ from harness.core.case import Case
 from harness.core.compiled import CacheState
 from harness.core.data import Choice, Frozen
 from harness.core.device import DeviceFacts
+from harness.core.exhibits import Exhibits
 from harness.core.finding import Finding
+from harness.core.fingerprint import Fingerprint
 from harness.core.metrics import Metrics
 from harness.core.model import Source
 from harness.core.workload import Accuracy, GoldenKind, Reading
@@ -77,6 +79,7 @@ class Judgement(Frozen):
     golden_source: str | None = None
     accuracy: Accuracy | None = None
     readings: tuple[Reading, ...] = ()
+    exhibits: Exhibits = Exhibits()
     labelled: LabelledAccuracy | None = None
 
 
@@ -89,6 +92,7 @@ class Provenance(Frozen):
     converter: Build | None = None
     source: Source | None = None
     artifact: Artifact | None = None
+    fingerprint: Fingerprint | None = None
 
 
 class Result(Judgement, Provenance):

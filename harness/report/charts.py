@@ -98,8 +98,10 @@ def over_time(
     )
 
 
-def by_round(milliseconds: Mapping[int, float], title: str, top: float) -> Chart | None:
-    """A dot for each round of a benchmark. Charts with the same `top` share their scale."""
+def by_round(
+    milliseconds: Mapping[int, float], title: str, top: float, unit: str = "ms, by round"
+) -> Chart | None:
+    """A dot for each round or run. Charts with the same `top` share their scale."""
     if not milliseconds:
         return None
     last = max(milliseconds)
@@ -110,7 +112,7 @@ def by_round(milliseconds: Mapping[int, float], title: str, top: float) -> Chart
 
     return Chart(
         title,
-        "ms, by round",
+        unit,
         [(x(each), f"{each:g}") for each in _round_values(last, 5, whole=True) if each <= last],
         [(_y(value, y_values[-1]), _label(value)) for value in y_values],
         dots="".join(f"M{x(each)} {_y(ms, y_values[-1])}h0" for each, ms in milliseconds.items()),

@@ -8,29 +8,58 @@ from xml.etree.ElementTree import Element
 from harness.core.record import Record
 from harness.core.result import Result, Status
 from harness.core.run import Verdict
-from harness.report import wording
-from harness.report.text import printable
+from harness.core.signoff import GateState, Signoff
+from harness.report import headline, wording
+from harness.report.signoff import story
+from harness.report.text import one_line, printable
 
 
 def junit(record: Record) -> bytes:
-    run = record.run
-    root = Element("testsuites", name=f"harness {run.kind}")
-    by_device = defaultdict(list)
-    for result in record.results:
-        by_device[result.case.device].append(result)
-    for results in by_device.values():
-        _add_suite(root, record, results)
+    root = Element("testsuites", name=f"harness {record.run.kind}")
+    if isinstance(record.details, Signoff):
+        _add_checks(root, record.details)
+    else:
+        by_device = defaultdict(list)
+        for result in record.results:
+            by_device[result.case.device].append(result)
+        for results in by_device.values():
+            _add_suite(root, record, results)
+    if caveats := headline.caveats(record):
+        # CI systems show a test's name and little else, so the name says what the pass rests on.
+        name = ", ".join(("pass", *(each.label for each in caveats)))
+        _add(_add_verdict(root, name), "system-out", _headline(record))
     red = root.findall(".//error") + root.findall(".//failure")
-    if record.verdict is not Verdict.PASS and not red:
+    if record.verdict is not Verdict.PASS and not (red and record.run.ended):
         # A run that was killed, empty, or a sign-off that said no must not look green.
-        suite = _add(root, "testsuite", name="harness")
-        test = _add(suite, "testcase", classname="harness", name="run", time=0)
-        _add(test, "error", type="no-verdict", message=wording.reason(record))
+        _add(_add_verdict(root, "run"), "error", type="no-verdict", message=_headline(record))
     for element in (root, *root):
         _count(element)
     ElementTree.indent(root)
     document: bytes = ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)
     return document
+
+
+def _headline(record: Record) -> str:
+    return " ".join((headline.reason(record), *(it.advice for it in headline.caveats(record))))
+
+
+def _add_verdict(root: Element, name: str) -> Element:
+    suite = _add(root, "testsuite", name="harness")
+    return _add(suite, "testcase", classname="harness", name=name, time=0)
+
+
+def _add_checks(root: Element, signoff: Signoff) -> None:
+    """A test for each check: a sign-off may say no without having run a case."""
+    suite = _add(root, "testsuite", name="signoff")
+    for index, check in enumerate(signoff.checks, 1):
+        name = f"{index} {check.gate}"
+        test = _add(suite, "testcase", classname=story.subject(check), name=name, time=0)
+        message = f"{story.state(check)}: {check.message}"
+        if check.blocks:
+            tag = "failure" if check.standing == GateState.FAILED else "error"
+            _add(test, tag, story.next_step(check), message=message)
+        elif check.standing != GateState.MET:
+            _add(test, "skipped", message=message)
 
 
 def _add_suite(root: Element, record: Record, results: list[Result]) -> None:
@@ -46,7 +75,8 @@ def _add_suite(root: Element, record: Record, results: list[Result]) -> None:
     facts = known.facts.model_dump(exclude_none=True) if known.facts else {}
     facts["emulated"] = str(known.emulated).lower()
     properties = _add(suite, "properties")
-    for name, value in {"run": run.id, "command": run.command, "seed": run.seed, **facts}.items():
+    of_run = {"run": run.id, "command": run.command, "seed": run.seed, "reason": _headline(record)}
+    for name, value in (of_run | facts).items():
         _add(properties, "property", name=name, value=value)
     for result in results:
         _add_test(suite, result)
@@ -87,12 +117,15 @@ def _provenance(result: Result) -> str:
         "build": f"{wording.build_spec(result)} {result.build.sha256 if result.build else ''}",
         "converter": wording.converter_spec(result),
         "artifact": result.artifact and result.artifact.sha256,
-        "golden": result.golden_source,
+        "golden": wording.golden(result),
+        "judged as": wording.judged_as(result),
         "inferences": metrics.inferences,
         "checked": metrics.inferences and (metrics.checked or "not checked"),
     }
     known = [f"{name}: {value}".strip() for name, value in lines.items() if value]
-    return "\n".join([*known, *(f"warning: {warning}" for warning in result.warnings)])
+    caveats = [f"caveat: {it.text} {it.advice}" for it in headline.caveats_of([result])]
+    warnings = [f"warning: {warning}" for warning in result.warnings]
+    return "\n".join(map(one_line, (*caveats, *known, *warnings)))
 
 
 def _count(element: Element) -> None:
@@ -107,7 +140,7 @@ def _count(element: Element) -> None:
 
 
 def _add(parent: Element, tag: str, text: str = "", **attributes: object) -> Element:
-    safe = {name: printable(str(value)) for name, value in attributes.items()}
+    safe = {name: one_line(str(value)) for name, value in attributes.items()}
     element = ElementTree.SubElement(parent, tag, safe)
     element.text = printable(text)
     return element

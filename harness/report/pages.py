@@ -6,13 +6,14 @@ import jinja2
 from markupsafe import Markup
 
 from harness.core import figures
-from harness.report import charts, wording
+from harness.report import charts, commands, headline, history, wording
+from harness.report.links import Links
 from harness.report.text import printable
 
 
-def render(template: str, **context: object) -> str:
+def render(template: str, links: Links, **context: object) -> str:
     """A template extends `base.html`; `parts.html` has the pieces that pages share."""
-    return _environment().get_template(template).render(context)
+    return _environment().get_template(template).render(context, links=links)
 
 
 @cache
@@ -25,7 +26,13 @@ def _environment() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.globals |= {"charts": charts, "wording": wording}
+    environment.globals |= {
+        "charts": charts,
+        "commands": commands,
+        "headline": headline,
+        "marks_in": history.marks_in,
+        "wording": wording,
+    }
     environment.filters |= {
         "number": figures.number,
         "amount": figures.count,

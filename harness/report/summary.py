@@ -1,29 +1,95 @@
 """`summary.json`: a run for programs. Fields may be added; none is removed or changes meaning."""
 
 import json
+from collections.abc import Iterator
 from typing import Any
 
 from pydantic_core import to_json
 
+from harness.analysis.matrix.rules import rules
+from harness.analysis.statistics import speed
+from harness.analysis.statistics.starts import entries
+from harness.core.accuracy import LabelledAccuracy
+from harness.core.details import Investigation, Past
 from harness.core.metrics import Latency
 from harness.core.record import Record
 from harness.core.result import Result
-from harness.report.wording import build_spec, converter_spec, place_ran, reason
+from harness.core.run import Run
+from harness.core.signoff import Signoff
+from harness.report import headline
+from harness.report.bench.story import operators
+from harness.report.cases import as_shown
+from harness.report.manifest import attestation
+from harness.report.matrix import story
+from harness.report.wording import build_spec, converter_spec, place_ran
 
 SCHEMA = 1
 
+_OF_A_SIGNOFF = {"compared", "checks", "waivers", "not_reused", "not_counted", "retractions"}
+
 
 def summary(record: Record) -> dict[str, Any]:
-    """Every case has every field. What was not measured is null, never zero."""
-    run = record.run
-    return {
+    """Plain JSON data. Every case has every field; what was not measured is null, never zero."""
+    shown = as_shown(record)
+    fields = {
         "schema": SCHEMA,
-        "run": run.id,
-        "verdict": record.verdict.value,
-        "reason": reason(record),
-        **run.model_dump(mode="json", exclude={"id", "ruling"}),
-        "cases": [case_summary(result) for result in record.results],
+        "run": record.run.id,
+        "verdict": record.verdict,
+        "reason": headline.reason(shown),
+        "caveats": [caveat._asdict() for caveat in headline.caveats(shown)],
+        **run_fields(record.run),
+        "cases": [case_summary(result) for result in shown.results],
+        **_of_its_kind(record),
     }
+    # JSON has no NaN or infinity, and a wrong output has both: they become strings.
+    plain: dict[str, Any] = json.loads(to_json(fields, inf_nan_mode="strings"))
+    return plain
+
+
+def run_fields(run: Run) -> dict[str, Any]:
+    return run.model_dump(mode="json", exclude={"id", "ruling", "invocation", "suite_digest"})
+
+
+def _of_its_kind(record: Record) -> dict[str, Any]:
+    match details := record.details:
+        case Past():
+            names = story.build_names(record.results)
+            return {
+                "baseline": details.baseline and details.baseline.id,
+                "changes": details.changes,
+                "lapses": details.lapses,
+                "rules": [
+                    {"text": story.sentence(rule, names), **dict(rule)}
+                    for rule in rules(record.results)
+                ],
+            }
+        case Signoff():
+            return {
+                **dict(attestation(details)),
+                "last_release": details.last_release and details.last_release.spec,
+                **details.model_dump(mode="json", include=_OF_A_SIGNOFF),
+            }
+        case Investigation():
+            return {"failure": details.failure, "factors": details.experiments}
+    if record.run.kind == "bench":
+        return {"confidence": speed.CONFIDENCE, "bench": list(_bench(record))}
+    return {}
+
+
+def _bench(record: Record) -> Iterator[dict[str, Any]]:
+    found = entries(record.results)
+    for entry in found:
+        yield {
+            "case": entry.result.case.id,
+            "reference": None if entry.reference is None else found[entry.reference].result.case.id,
+            "starts_ms": list(speed.figures(entry.starts).values()),
+            "medians": entry.medians,
+            "ratios": {
+                name: ratio and {**dict(ratio), "shows": ratio.shows}
+                for name, ratio in entry.ratios.items()
+            },
+            "operators": operators(record, entry),
+        }
 
 
 def case_summary(result: Result) -> dict[str, Any]:
@@ -41,6 +107,8 @@ def case_summary(result: Result) -> dict[str, Any]:
         "threads": case.threads,
         "scenario": case.scenario.name,
         "golden_source": result.golden_source,
+        "golden_kind": result.golden_kind,
+        "judged_as": result.arithmetic,
         "status": result.status.value,
         "outcome": result.outcome.value,
         "reason": result.reason,
@@ -51,7 +119,7 @@ def case_summary(result: Result) -> dict[str, Any]:
         "place": case.place,
         "place_ran": place_ran(result),
         "kernels_ran": result.place_ran,
-        "gpus": _plain(result.facts and result.facts.gpus),
+        "gpus": result.facts and result.facts.gpus,
         "cache": case.cache and case.cache.origin,
         "cache_state": result.cache_state,
         "warnings": list(result.warnings),
@@ -69,8 +137,9 @@ def case_summary(result: Result) -> dict[str, Any]:
         "load_ms": _percentiles(metrics.load),
         "first_inference_ms": _percentiles(metrics.first_inference),
         "peak_rss_bytes": metrics.peak_rss_bytes,
-        "max_error": _plain(metrics.max_error),
-        "accuracy": _plain(result.accuracy),
+        "max_error": metrics.max_error,
+        "accuracy": result.accuracy,
+        "labelled": _labelled(result.labelled),
         "readings": [each.model_dump(exclude={"picture"}) for each in result.readings],
         "build_sha256": result.build and result.build.sha256,
         "artifact_sha256": result.artifact and result.artifact.sha256,
@@ -86,6 +155,6 @@ def _percentiles(latency: Latency | None) -> dict[str, float | None]:
     return {name: getattr(latency, name, None) for name in ("min", "p50", "p90", "p99", "max")}
 
 
-def _plain(value: object) -> Any:
-    """JSON has no NaN or infinity, and a wrong output has both: they become strings."""
-    return json.loads(to_json(value, inf_nan_mode="strings"))
+def _labelled(accuracy: LabelledAccuracy | None) -> dict[str, Any] | None:
+    names = ("measure", "samples", "score", "golden_score", "changed", "required")
+    return accuracy and {name: getattr(accuracy, name) for name in names}

@@ -1,18 +1,17 @@
 """The sentences that every form of report shares, so that they all say the same."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable
+from pathlib import PurePosixPath
 
-from harness.core.build import Place
+from harness.core.build import Arithmetic, Build, Capability, Place
 from harness.core.case import Case
 from harness.core.compiled import HOST, OWN
 from harness.core.device import DeviceFacts
 from harness.core.figures import plural
-from harness.core.record import Record
 from harness.core.result import Outcome, Result, Status
-from harness.core.run import Verdict
-
-VERDICT_WORDS = {Verdict.PASS: "Pass", Verdict.FAIL: "Fail", Verdict.ERROR: "No verdict"}
+from harness.core.workload import GoldenKind, Reading
+from harness.report.links import Links
 
 PRECISION_WORDS = {
     "fp32": "float32",
@@ -44,6 +43,36 @@ OUTCOME_WORDS = {
     Outcome.NOT_RUN: "not run",
 }  # worst first
 
+# A sign and a word, so that a grid reads the same without colour.
+MARKS = {
+    Outcome.WORKS: "\N{CHECK MARK} works",
+    Outcome.WARNING: "\N{CHECK MARK} warning",
+    Outcome.REFUSED: "\N{CIRCLED DIVISION SLASH} refused",
+    Outcome.DEGRADED: "\N{BLACK DOWN-POINTING SMALL TRIANGLE} degraded",
+    Outcome.FELL_BACK: "\N{DOWNWARDS ARROW WITH TIP RIGHTWARDS} fell back",
+    Outcome.CRASHED: "\N{MULTIPLICATION X} crashed",
+    Outcome.WRONG: "\N{NOT EQUAL TO} WRONG",
+    Outcome.NOT_APPLICABLE: "n/a",
+    Outcome.NOT_RUN: "not run",
+}
+
+MEANINGS = {
+    Outcome.WORKS: "It loaded, and nothing was found wrong.",
+    Outcome.WARNING: "It works, with a warning such as a version mismatch.",
+    Outcome.REFUSED: "The converter or the runtime said no, and survived.",
+    Outcome.DEGRADED: "Its answers were right, but it leaked or slowed down.",
+    Outcome.FELL_BACK: "Its answers were right, but came from another place.",
+    Outcome.CRASHED: "The converter or the runtime died, or hung.",
+    Outcome.WRONG: "It loaded, and answered wrongly: the worst outcome.",
+    Outcome.NOT_APPLICABLE: "The combination cannot exist, so it was skipped.",
+    Outcome.NOT_RUN: "The lab failed, time ran out, or the run was stopped.",
+}
+
+_ARITHMETIC_WORDS: dict[Arithmetic | None, str] = {
+    Arithmetic.FP16: "float16",
+    Arithmetic.BF16: "bfloat16",
+}
+
 
 def build_spec(result: Result) -> str:
     return result.build.spec if result.build else result.case.build
@@ -63,9 +92,8 @@ def device_label(result: Result) -> str:
 def case_title(result: Result) -> str:
     """The scenario, and whatever else tells the case from others on its device, model and build."""
     case = result.case
-    title = case.id.removeprefix(f"{case.device}/{case.model.name}/{case.build}/")
-    scenario, *options = title.split(",")
-    return f"{scenario} ({', '.join(options)})" if options else scenario
+    options = ", ".join(f"{key}={value}" for key, value in case.options.items())
+    return f"{case.scenario.name} ({options})" if options else case.scenario.name
 
 
 def variant(case: Case) -> str:
@@ -120,9 +148,88 @@ def golden_error(result: Result) -> float | None:
     return result.accuracy.max_error if result.accuracy else result.metrics.max_error
 
 
-def telling_logs(result: Result) -> list[str]:
-    """The case's files, without the answers to its samples, which the readings show."""
-    return [log for log in result.logs if not log.rpartition("/")[2].startswith("sample-")]
+def golden(result: Result) -> str | None:
+    """Where the golden came from, and how independent of the runtime it is."""
+    source, kind = result.golden_source, result.golden_kind
+    return f"{source} ({kind})" if source and kind else source
+
+
+def precision(result: Result) -> str:
+    return PRECISION_WORDS[result.case.precision]
+
+
+def judged_as(result: Result) -> str | None:
+    """The arithmetic that the outputs were held to, if it is not float32."""
+    return _ARITHMETIC_WORDS.get(result.arithmetic)
+
+
+def notices(results: Iterable[Result]) -> list[str]:
+    """Which places were judged more loosely than float32."""
+    places = defaultdict(list)
+    for result in results:
+        if arithmetic := judged_as(result):
+            where = result.place_ran or result.case.place
+            places[arithmetic].append(f"{where} on {result.case.device}")
+    return [
+        f"Judged as {arithmetic}, in which the place computes: {listed(where)}."
+        for arithmetic, where in places.items()
+    ]
+
+
+def in_brief(result: Result) -> str:
+    """A few words beside a case's status: its findings, or what its pass rests on."""
+    if result.findings:
+        return ", ".join(dict.fromkeys(finding.kind for finding in result.findings))
+    words = (
+        result.golden_kind is GoldenKind.SELF and "against itself only",
+        result.inconclusive and "partly inconclusive",
+        result.warnings and plural(len(result.warnings), "warning"),
+    )
+    return ", ".join(filter(None, words))
+
+
+def has_changed(reading: Reading) -> bool:
+    """Whether the device read a labelled sample otherwise than the golden."""
+    return reading.golden not in (None, reading.got)
+
+
+def sheet_note(result: Result) -> str:
+    """Which of a labelled set's samples are shown."""
+    if not result.labelled:
+        return ""
+    shown, changed = len(result.readings), sum(map(has_changed, result.readings))
+    return (
+        f"{shown:,} of {plural(result.labelled.samples, 'labelled sample')} are shown, with "
+        f"{changed:,} of the {result.labelled.changed:,} whose reading changed."
+    )
+
+
+def builds(results: Iterable[Result]) -> dict[Build, set[Capability]]:
+    """Each runtime and converter, with what it declared and its worker turned out to lack."""
+    found: defaultdict[Build, set[Capability]] = defaultdict(set)
+    for result in results:
+        if result.build:
+            found[result.build].update(result.lacks)
+        if result.converter:
+            found.setdefault(result.converter, set())
+    return found
+
+
+def case_files(result: Result, links: Links) -> list[tuple[str, str, bool]]:
+    """The name and address of each file that a page can offer, and whether it is a plain log.
+
+    The answers to the samples are left out, since the readings show them.
+    """
+    here = ((PurePosixPath(log), links.file(log)) for log in result.logs)
+    return [
+        (str(path).removeprefix(f"{result.case.folder}/"), address, path.suffix == ".log")
+        for path, address in here
+        if address and not path.name.startswith("sample-")
+    ]
+
+
+def sentence(text: str) -> str:
+    return text if text.endswith((".", "?", "!")) else f"{text}."
 
 
 def first_line(text: str) -> str:
@@ -147,53 +254,11 @@ def versions(specs: Iterable[str]) -> list[str]:
     return short
 
 
-def tally(counts: Counter[Status]) -> str:
+def tally(statuses: Counter[Status] | Iterable[Status]) -> str:
     """`2 failed, 5 passed, 1 skipped`."""
+    counts = Counter(statuses)
     return ", ".join(
         plural(counts[status], words) if status is Status.ERROR else f"{counts[status]:,} {words}"
         for status, words in STATUS_WORDS.items()
         if counts[status]
     )
-
-
-def reason(record: Record) -> str:
-    """Why the run has its verdict, in a sentence or two."""
-    results = record.results
-    noun = "cell" if record.run.kind == "matrix" else "case"
-    cases = plural(len(results), noun)
-    if failed := [result for result in results if result.status is Status.FAIL]:
-        kinds = Counter(finding.kind for result in failed for finding in result.findings)
-        named = listed(kind for kind, _ in kinds.most_common())
-        where = listed(map(device_label, failed))
-        return f"{len(failed):,} of {cases} failed on {where}{named and ': '}{named}."
-    if record.run.interrupted:
-        return f"The run was interrupted, with {cases} recorded, so there is no verdict."
-    if record.run.ended is None:
-        return f"The run was killed or is still going, with {cases} recorded: no verdict."
-    if faults := [result for result in results if result.status is Status.ERROR]:
-        where = listed(map(device_label, faults))
-        return f"The lab failed in {len(faults):,} of {cases}, on {where}, so there is no verdict."
-    counts = Counter(result.status for result in results)
-    if counts[Status.SKIP] == len(results):
-        return f"Nothing could run, so there is no verdict. {listed(map(cause, results))}".strip()
-    if counts[Status.PASS] == len(results):
-        subject = {1: f"The {noun}", 2: f"Both {noun}s"}.get(len(results), f"All {cases}")
-        opening = f"{subject} passed."
-    else:
-        opening = f"{tally(counts)}."
-    if unrun := [result for result in results if result.outcome is Outcome.NOT_RUN]:
-        return f"{opening} {plural(len(unrun), noun)} did not run: {cause(unrun[0])}."
-    return f"{opening} {_checking(results)}".strip()
-
-
-def _checking(results: Iterable[Result]) -> str:
-    passed = [result.metrics for result in results if result.status in (Status.PASS, Status.XPASS)]
-    inferences = sum(metrics.inferences for metrics in passed)
-    checked = sum(metrics.checked for metrics in passed)
-    if not inferences:
-        return ""
-    if not checked:
-        return "Outputs were not checked."
-    if checked < inferences:
-        return f"Only {checked:,} of {inferences:,} inferences were checked."
-    return f"Every output of {plural(inferences, 'inference')} was checked."

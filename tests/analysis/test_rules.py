@@ -19,7 +19,7 @@ def told(outcome, when, **fields):
     cells = [
         result(outcome, **cell, **fields) if when(**cell) else result(**cell) for cell in CELLS
     ]
-    return [sentence(rule) for rule in rules(cells)]
+    return [sentence(rule, {}) for rule in rules(cells)]
 
 
 def test_versions_are_ordered_as_releases_with_the_working_tree_after_them():
@@ -89,7 +89,7 @@ def test_a_rule_that_a_wider_one_covers_is_not_told():
 def test_a_regression_does_not_blur_the_rule_about_old_runtimes():
     outcomes = zip(("refused", "works", "wrong"), VERSIONS, strict=True)
     row = [result(outcome, converter="rt@2.10", build=build) for outcome, build in outcomes]
-    assert [sentence(rule) for rule in rules(row)] == [
+    assert [sentence(rule, {}) for rule in rules(row)] == [
         "Files from converter rt@2.10 give wrong answers with runtime rt@2.10.",
         "Files from converter rt@2.10 need runtime rt@2.10rc0 or later.",
     ]

@@ -5,7 +5,7 @@ import numpy as np
 import onnx
 import pytest
 
-from harness.report.matrix.details import repeat_command, repeat_prefix
+from harness.report.commands import repeat
 from harness.store import journal
 from tests.opencl_drivers import driver_env
 from tests.tiny_models import onnx_file
@@ -130,7 +130,7 @@ def test_a_matrix_has_a_grid_of_made_on_by_used_on(in_process, lab, tmp_path):
 
     record = journal.read(tmp_path / "run")
     foreign = next(result for result in record.results if result.status == "xfail")
-    command = repeat_command(repeat_prefix(record.run), foreign)
+    command = repeat(record.run, foreign)
     assert in_process(*shlex.split(command)[1:]).returncode == 0
 
 

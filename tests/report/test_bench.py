@@ -1,7 +1,8 @@
 import json
 
-from harness.report.bench.write import write_bench_report
+from harness.campaigns.bench.profiles import profiles
 from tests.records import metrics, record, result
+from tests.report.writing import write_report
 
 
 def test_the_page_says_which_builds_differ_and_where_the_time_goes(tmp_path, visit):
@@ -13,7 +14,7 @@ def test_the_page_says_which_builds_differ_and_where_the_time_goes(tmp_path, vis
         for round_ in range(9)
         for build, ms, logs in (("a", 10, ()), ("b", 10, ()), ("c", 12, ["worker-0.log"]))
     ]
-    page = visit(write_bench_report(record(tmp_path, *starts, kind="bench")))
+    page = visit(write_report(record(tmp_path, *starts, kind="bench"), profiles(starts, tmp_path)))
     assert page.locator(".reason").all_inner_texts() == [
         "b against a: no difference shown (99% interval 1.000 to 1.000).",
         "c takes 1.20\N{MULTIPLICATION SIGN} the time of a: slower (99% interval 1.200 to 1.200).",

@@ -4,13 +4,14 @@ import shlex
 
 import pytest
 
-from harness.analysis.matrix.changes import Past
 from harness.campaigns.matrix import past
 from harness.core.case import Expectation
+from harness.core.details import Past
 from harness.core.finding import Finding
-from harness.report.matrix.write import write_matrix_report
+from harness.core.run import Invocation
 from harness.store.results import Store
 from tests.records import HOSTILE, record, result, stored
+from tests.report.writing import write_report
 
 OLD, NEW = "rt@0.9", "rt@0.10"
 
@@ -31,9 +32,11 @@ def folder(tmp_path):
     """The report of a night on which one cell broke."""
     store = Store()
     stored(store, tmp_path / "first", *night("works"), kind="matrix")
-    command = "harness matrix --suite 'my suite.yaml' --shard 1/2 --out x --seed=3"
-    now = stored(store, tmp_path / "now", *night("wrong"), kind="matrix", command=command)
-    write_matrix_report(now, past.compare(now, store, past.earlier_nights(store, now.run)))
+    typed = {"invocation": Invocation(suite="my suite.yaml"), "seed": 3}
+    now = stored(store, tmp_path / "now", *night("wrong"), kind="matrix", **typed)
+    write_report(
+        now, past.compare(now.run, now.results, store, past.earlier_nights(store, now.run))
+    )
     return now.run.folder
 
 
@@ -59,11 +62,11 @@ def test_a_cell_opens_to_its_stages_its_log_and_its_command(folder, visit):
         assert page.inner_text("dialog .stages .bad") == "compare"
         page.wait_for_selector("dialog[open]")
         assert "E a log line" in page.inner_text("dialog")
-        command = shlex.split(page.inner_text("dialog .command"))
+        command = shlex.split(page.inner_text("dialog .command pre"))
         page.keyboard.press("Escape")
         page.wait_for_url("**#")
     assert command == [
-        *("harness", "matrix", "--seed=3", "--suite", "my suite.yaml", "--device", "phone"),
+        *("harness", "matrix", "--suite", "my suite.yaml", "--seed", "3", "--device", "phone"),
         *("--cell", f"phone/rec/{NEW}/once,converter={OLD}"),
     ]
 
@@ -80,9 +83,9 @@ def test_filters_narrow_the_grids(folder, visit):
 
 def test_the_history_shows_each_cell_over_the_nights(folder, visit):
     page = visit(folder / "history.html")
-    changed, steady = page.locator(".history").all()
-    assert [text[2:] for text in changed.locator("td").all_text_contents()] == ["works", "WRONG"]
-    assert steady.locator("td[colspan='2']").count() == 4
+    changed, steady = page.locator(".strips").all()
+    assert [text[2:] for text in changed.locator(".cell").all_text_contents()] == ["works", "WRONG"]
+    assert steady.locator(".cell[style$='span 2']").count() == 4
 
 
 def test_every_form_marks_the_emulated_device(folder):
@@ -103,7 +106,7 @@ def test_the_summary_has_the_changes_and_the_rules(folder):
 def test_text_stays_text_in_every_form(tmp_path, visit):
     found = Finding(kind="=1+1", message=HOSTILE, evidence=[HOSTILE])
     cell = result("wrong", device=HOSTILE, model="=cmd()", build=HOSTILE, findings=[found])
-    page = visit(write_matrix_report(record(tmp_path, cell, kind="matrix"), Past()))
+    page = visit(write_report(record(tmp_path, cell, kind="matrix"), Past()))
     page.click(".grid .cell")
     page.wait_for_selector("dialog[open]")
     assert "<img src=x" in page.inner_text("dialog pre")
@@ -115,5 +118,5 @@ def test_text_stays_text_in_every_form(tmp_path, visit):
 
 
 def test_a_run_killed_before_its_first_cell_has_a_report(tmp_path, visit):
-    page = visit(write_matrix_report(record(tmp_path, kind="matrix", ended=None), Past()))
+    page = visit(write_report(record(tmp_path, kind="matrix", ended=None), Past()))
     assert page.inner_text("h1") == "No verdict"

@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator
 from operator import attrgetter
-from typing import Literal
 
-from harness.core.data import Choice, Frozen
+from harness.core.details import Change, ChangeKind
 from harness.core.result import Outcome, Result, Status
-from harness.core.run import Run
 
 WORKING = frozenset({Outcome.WORKS, Outcome.WARNING})
 UNTESTED = frozenset({Outcome.NOT_APPLICABLE, Outcome.NOT_RUN})
@@ -16,34 +14,6 @@ _SLOWER = 1.3
 _SLOWER_UNEXPLAINED = 2  # with the same files on the same device, it is likely a busy night
 _FEWEST_CALLS = 3
 _LEAST_MS = 0.5
-
-
-class ChangeKind(Choice):
-    BROKEN = "newly-broken"
-    DROPPED = "no-longer-tested"  # it worked, and is now not applicable
-    SLOWER = "slower"
-    FIXED = "fixed"
-
-
-class Change(Frozen):
-    case: str
-    kind: ChangeKind
-    cause: str  # the finding that came or went
-    was: Outcome
-    since: str  # the run in which it was so
-    ratio: float | None = None  # of median latencies, where the cell is slower
-    also: tuple[str, ...] = ()  # what else differs from then: builds, model, device
-
-
-class Past(Frozen):
-    """A matrix run set against earlier ones. Kept in the run's folder."""
-
-    format: Literal[1] = 1
-    baseline: Run | None = None
-    compared: int = 0  # cells that ran both then and now
-    changes: tuple[Change, ...] = ()
-    nights: tuple[Run, ...] = ()  # earlier runs, oldest first
-    history: dict[str, tuple[Outcome | None, ...]] = {}  # for each cell, its outcome each night
 
 
 def change(before: Result, now: Result, since: str) -> Change | None:

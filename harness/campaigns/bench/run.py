@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from harness.campaigns.bench.profiles import profiles
 from harness.campaigns.bench.rounds import TURN, Effort, interleave
 from harness.campaigns.bench.sweep import Sweep
 from harness.campaigns.session import Session, Settings, open_session
@@ -13,7 +14,6 @@ from harness.core.case import Case
 from harness.core.data import Shape
 from harness.core.errors import LabError, UsageError
 from harness.core.record import Record
-from harness.report.bench.write import write_bench_report
 
 
 def bench(
@@ -30,11 +30,14 @@ def bench(
             interleave(session, cases, effort or Effort())
         except LabError:
             session.cancel.set()
-            write_bench_report(session.finish())
+            _finish(session)
             raise
-        record = session.finish()
-        write_bench_report(record)
-    return record
+        return _finish(session)
+
+
+def _finish(session: Session) -> Record:
+    starts = session.store.record(session.run).results
+    return session.finish(details=profiles(starts, session.run.folder))
 
 
 def _cases(session: Session, targets: Sequence[Target], sweep: Sweep) -> Iterator[Case]:

@@ -17,7 +17,6 @@ from harness.core.figures import plural
 from harness.core.record import Record
 from harness.core.result import Status
 from harness.core.scenario import ONCE, Scenario, Suite
-from harness.report.write import write_report
 from harness.scheduler.cancel import CancelledError
 
 log = logging.getLogger(__name__)
@@ -122,9 +121,7 @@ def bisect(
         except (_NoVerdictError, CancelledError):
             if search.kinds:
                 search.sentences.append("The search was cut short, by a signal or a lab fault.")
-        record = session.finish(*search.sentences)
-        write_report(record)
-    return record
+        return session.finish(*search.sentences)
 
 
 def _scenario(method: Method) -> Scenario:

@@ -8,8 +8,6 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from harness.campaigns.investigate.experiments import (
-    Bearing,
-    Experiment,
     Tally,
     control,
     experiment,
@@ -20,11 +18,11 @@ from harness.campaigns.investigate.replay import SMALLEST, changes_since, kind_o
 from harness.campaigns.investigate.shrinking import shrink
 from harness.campaigns.session import Session, Settings, open_session
 from harness.core.case import Case
+from harness.core.details import Bearing, Experiment, Investigation
 from harness.core.errors import UsageError
 from harness.core.figures import plural
 from harness.core.record import Record
 from harness.core.result import Result, Status
-from harness.report.write import write_report
 from harness.store.results import Store
 
 log = logging.getLogger(__name__)
@@ -65,10 +63,8 @@ def investigate(
             investigation.vary()
             if shrinking and investigation.usual.failures:
                 investigation.shrink()
-        record = session.finish(*investigation.conclusions)
-        factors = [each.model_dump(mode="json") for each in investigation.experiments]
-        write_report(record, {"failure": kind, "factors": factors})
-    return record
+        found = Investigation(failure=kind, experiments=investigation.experiments)
+        return session.finish(*investigation.conclusions, details=found)
 
 
 @dataclass

@@ -8,7 +8,7 @@ from scipy.stats import hypergeom
 from harness.analysis.verdict import FAILURES
 from harness.campaigns.investigate.factors import Factor
 from harness.core.case import Case
-from harness.core.data import Choice, Frozen
+from harness.core.details import Bearing, Experiment
 from harness.core.errors import UsageError
 from harness.core.result import Result, Stage
 
@@ -21,21 +21,6 @@ RunCase = Callable[[Case], Result]
 class Tally(NamedTuple):
     failures: int  # of the kind under investigation
     runs: int
-
-
-class Bearing(Choice):
-    NEEDED = "needed"
-    RULED_OUT = "ruled-out"
-    UNDECIDED = "undecided"
-
-
-class Experiment(Frozen):
-    factor: str
-    bearing: Bearing
-    failures: int = 0
-    runs: int = 0
-    p_value: float | None = None
-    message: str
 
 
 def shows(result: Result, kind: str) -> bool:

@@ -8,7 +8,6 @@ from harness.campaigns.session import Settings, open_session
 from harness.core.errors import UsageError, suggest
 from harness.core.record import Record
 from harness.core.result import Result, Status
-from harness.report.write import write_report
 from harness.store.results import Store
 
 SMALLEST = "smallest"  # the scenario that an investigation ends with
@@ -62,9 +61,7 @@ def repro(
         if kind := kind_of(before):
             seen = sum(shows(result, kind) for result in results)
             conclusions.append(f"{kind} showed again in {seen} of {len(results)} runs.")
-        record = session.finish(*conclusions)
-        write_report(record)
-    return record
+        return session.finish(*conclusions)
 
 
 def changes_since(before: Result, now: Result) -> list[str]:

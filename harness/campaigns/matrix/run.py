@@ -7,7 +7,6 @@ from pathlib import Path
 from statistics import median
 
 from harness.analysis.blame import blame
-from harness.analysis.matrix.changes import Past
 from harness.campaigns.caches import execute_with_caches
 from harness.campaigns.matrix import cells, past
 from harness.campaigns.session import Session, Settings, open_session
@@ -16,9 +15,8 @@ from harness.config.matrix import MatrixSuite
 from harness.config.reader import read
 from harness.config.suites import find
 from harness.core.case import Case
+from harness.core.digest import digest_of
 from harness.core.record import Record
-from harness.report.matrix.write import write_matrix_report
-from harness.store.results import Store
 
 _GUESSED_SECONDS = 1.0  # for a cell on a device that has never run one
 
@@ -47,22 +45,21 @@ def matrix(
     *,
     baseline: str | None = None,
     budget: float | None = None,
-) -> tuple[Record, Past]:
+) -> Record:
     path = find(selection.suite)
     suite = read(path, MatrixSuite)
     budget = suite.budget if budget is None else budget
     with open_session("matrix", settings, suite=path.stem) as session:
         chosen = _choose(suite, selection, session)
+        typed = session.run.invocation.but(suite=str(selection.suite), models=selection.models)
+        session.run = session.run.but(invocation=typed, suite_digest=digest_of(suite))
         # Read now: `latest` is about to mean this run, and --out may be the baseline's folder.
         against = session.store.record(baseline) if baseline else None
         nights = past.earlier_nights(session.store, session.run)
         ordered = chosen if budget is None else _stalest_first(chosen, nights)
         results = execute_with_caches(session, ordered, budget)
-        record = session.finish(*blame(results))
-        compared = past.compare(record, session.store, nights, against)
-        past.save(compared, record.run)
-        write_matrix_report(record, compared)
-    return record, compared
+        compared = past.compare(session.run, results, session.store, nights, against)
+        return session.finish(*blame(results), details=compared)
 
 
 def plan(selection: CellFilter, settings: Settings) -> Estimate:
@@ -82,14 +79,6 @@ def plan(selection: CellFilter, settings: Settings) -> Estimate:
         usual = median(times) if times else _GUESSED_SECONDS
         seconds[device] = sum(known.get(c.id, max(usual, c.scenario.duration)) for c in there)
     return Estimate(chosen, len(known), seconds)
-
-
-def rewrite(record: Record) -> Path:
-    """The report of an earlier run."""
-    if (compared := past.saved(record.run)) is None:
-        store = Store()
-        compared = past.compare(record, store, past.earlier_nights(store, record.run))
-    return write_matrix_report(record, compared)
 
 
 def _choose(suite: MatrixSuite, selection: CellFilter, session: Session) -> list[Case]:

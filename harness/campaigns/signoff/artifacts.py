@@ -6,7 +6,7 @@ from harness.campaigns.signoff.evidence import Assessment, Dossier
 from harness.config.policy import Strictness
 from harness.core.figures import size
 from harness.core.result import Result
-from harness.core.signoff import Gate, Standing
+from harness.core.signoff import Gate, GateState
 from harness.core.versions import same_version
 
 _UNSEEN = "no case has run this artifact"
@@ -16,24 +16,24 @@ def model_size(dossier: Dossier) -> Iterator[Assessment]:
     if not (limit := dossier.subject.gates.model_size):
         return
     if sizes := [result.artifact.size for result in dossier.results if result.artifact]:
-        standing = Standing.MET if max(sizes) <= limit else Standing.FAILED
+        standing = GateState.MET if max(sizes) <= limit else GateState.FAILED
         message = f"{size(max(sizes))}, and the limit is {size(limit)}"
         yield dossier.says(Gate.MODEL_SIZE, standing, message)
     else:
-        yield dossier.says(Gate.MODEL_SIZE, Standing.UNPROVEN, _UNSEEN, [dossier.subject.base])
+        yield dossier.says(Gate.MODEL_SIZE, GateState.UNPROVEN, _UNSEEN, [dossier.subject.base])
 
 
 def versions(dossier: Dossier) -> Iterator[Assessment]:
     required = dossier.subject.gates.versions == Strictness.REQUIRE
     result = next((each for each in dossier.results if each.artifact), None)
     if result is None:
-        yield dossier.says(Gate.VERSIONS, Standing.UNPROVEN, _UNSEEN, [dossier.subject.base])
+        yield dossier.says(Gate.VERSIONS, GateState.UNPROVEN, _UNSEEN, [dossier.subject.base])
     elif compared := _compare(result):
         same, message = compared
-        differs = Standing.FAILED if required else Standing.WARNING
-        yield dossier.says(Gate.VERSIONS, Standing.MET if same else differs, message)
+        differs = GateState.FAILED if required else GateState.WARNING
+        yield dossier.says(Gate.VERSIONS, GateState.MET if same else differs, message)
     else:
-        standing = Standing.UNPROVEN if required else Standing.NOT_APPLICABLE
+        standing = GateState.UNPROVEN if required else GateState.NOT_APPLICABLE
         yield dossier.says(Gate.VERSIONS, standing, "the file names no converter version")
 
 

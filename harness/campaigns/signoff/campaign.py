@@ -20,8 +20,10 @@ from harness.core.digest import digest_of
 from harness.core.errors import UsageError
 from harness.core.record import Record
 from harness.core.result import Status
-from harness.core.signoff import Gate, Signoff, Standing
-from harness.report.signoff import reason, write_signoff
+from harness.core.run import Excerpt
+from harness.core.signoff import Gate, GateState, Signoff
+from harness.report.manifest import attestation, write_manifest
+from harness.report.signoff.story import reason
 from harness.scheduler.runs.retention import keep_forever
 
 DEFAULT_POLICY = "release"
@@ -48,7 +50,7 @@ def signoff(
     policy: str | Path = DEFAULT_POLICY,
     last_release: str | None = None,
     run_missing: bool = True,
-) -> Signoff:
+) -> Record:
     path = find(policy)
     rules = read(path, Policy)
     text = path.read_bytes()
@@ -68,15 +70,23 @@ def signoff(
             today=assessor.today,
             checks=[assessment.check for assessment in assessments],
             waivers=rules.waivers,
-            evidence=assessor.evidence,
-            record=session.finish(),
+            policy=text.decode(errors="replace"),
+            evidence=[Excerpt(run=it.run, results=it.results) for it in assessor.evidence],
+            compared=bool(
+                release
+                and any(
+                    it.check.gate in (Gate.REGRESSION, Gate.SLOWDOWN)
+                    and it.check.standing in (GateState.MET, GateState.FAILED)
+                    for it in assessments
+                )
+            ),
+            lab_faults=tuple(assessor.lab_faults),
+            interrupted=session.cancel.is_set(),
         )
-        run = outcome.record.run.but(ruling=outcome.decision.verdict, conclusions=[reason(outcome)])
-        outcome = outcome.but(record=outcome.record.but(run=run))
-        session.store.save_run(run)
-        keep_forever([session.run.id, *(record.run.id for record in outcome.evidence)])
-        write_signoff(outcome, text)
-    return outcome
+        keep_forever([session.run.id, *(excerpt.run.id for excerpt in outcome.evidence)])
+        record = session.finish(reason(outcome), details=outcome)
+        write_manifest(record.run.folder, attestation(outcome))
+    return record
 
 
 class _Assessor:
@@ -88,6 +98,7 @@ class _Assessor:
         self._policy, self._subjects, self._session = policy, subjects, session
         self._emulated = {name for name, device in session.devices.items() if device.emulated}
         self._down: set[str] = set()
+        self.lab_faults: dict[str, None] = {}
         self._ids: set[str] = set()
 
     def assess(self, build: Build, release: Build | None) -> list[Assessment]:
@@ -109,6 +120,7 @@ class _Assessor:
             return False
         results = self._session.execute([self._renumbered(case) for case in distinct.values()])
         self._down |= {result.case.device for result in results if result.status == Status.ERROR}
+        self.lab_faults |= {it.reason: None for it in results if it.status == Status.ERROR}
         self._emulated |= {result.case.device for result in results if result.emulated}
         return True
 
@@ -123,7 +135,7 @@ class _Assessor:
         if not check.blocks:
             return Assessment(check)
         waiver = next((w for w in self._policy.waivers if w.covers(check, self.today)), None)
-        unproven = check.standing == Standing.UNPROVEN
+        unproven = check.standing == GateState.UNPROVEN
         if unproven and check.device in self._emulated and not self._policy.accept_emulated:
             check, wanted = check.but(message=_EMULATED, more_needed=None), ()
         return Assessment(check.but(waiver=waiver), wanted if unproven and not waiver else ())
@@ -144,7 +156,7 @@ def _next_batch(assessments: Sequence[Assessment]) -> list[Case]:
     def wanted(*gates: Gate) -> list[Case]:
         return [case for check, cases in assessments if check.gate in gates for case in cases]
 
-    if any(check.blocks and check.standing == Standing.FAILED for check, _ in assessments):
+    if any(check.blocks and check.standing == GateState.FAILED for check, _ in assessments):
         return wanted(Gate.REGRESSION)
     return wanted(Gate.SUITES) or wanted(*Gate)
 

@@ -8,7 +8,7 @@ from harness.analysis.verdict import status_of
 from harness.campaigns.signoff.evidence import FAILED, PASSED, Assessment, Dossier
 from harness.core.case import Case
 from harness.core.result import Result, Status
-from harness.core.signoff import Gate, Standing
+from harness.core.signoff import Gate, GateState
 from harness.report.wording import listed
 
 NO_RELEASE = "not checked: there is no last release. Name one with --last-release"
@@ -24,7 +24,7 @@ def suites(dossier: Dossier) -> Iterator[Assessment]:
         first = next(iter(results.values()))
         detail = next((f": {each.message}" for each in first.findings if each.kind == kind), "")
         message = f"{kind} in {listed(results)}{detail}"
-        yield dossier.says(Gate.SUITES, Standing.FAILED, message, kind=kind)
+        yield dossier.says(Gate.SUITES, GateState.FAILED, message, kind=kind)
 
     required = dossier.subject.required
     statuses = [_statuses(dossier, case) for case in required]
@@ -32,16 +32,16 @@ def suites(dossier: Dossier) -> Iterator[Assessment]:
     if missing := [case for case, each in zip(required, statuses, strict=True) if not each]:
         names = listed(map(_title, missing))
         message = f"{len(missing)} of {len(required)} cases have no checked result: {names}"
-        yield dossier.says(Gate.SUITES, Standing.UNPROVEN, message, missing)
+        yield dossier.says(Gate.SUITES, GateState.UNPROVEN, message, missing)
     elif passed:
         others = {"fail": "failed", "xfail": "failed as expected", "skip": "do not apply"}
         counts = {words: sum(Status(key) in s for s in statuses) for key, words in others.items()}
         rest = "".join(f", {count} {words}" for words, count in counts.items() if count)
         message = f"{passed} of {len(required)} cases passed{rest}"
-        yield dossier.says(Gate.SUITES, Standing.MET, message)
+        yield dossier.says(Gate.SUITES, GateState.MET, message)
     elif not by_kind:
         reasons = listed(result.reason for result in dossier.results if result.reason)
-        yield dossier.says(Gate.SUITES, Standing.UNPROVEN, f"no case could run. {reasons}".strip())
+        yield dossier.says(Gate.SUITES, GateState.UNPROVEN, f"no case could run. {reasons}".strip())
 
 
 def regression(dossier: Dossier) -> Iterator[Assessment]:
@@ -52,7 +52,7 @@ def regression(dossier: Dossier) -> Iterator[Assessment]:
     if not dossier.subject.gates.regression:
         return
     if not dossier.last_release:
-        yield dossier.says(Gate.REGRESSION, Standing.WARNING, NO_RELEASE)
+        yield dossier.says(Gate.REGRESSION, GateState.WARNING, NO_RELEASE)
         return
     required = {case.id: (case, _statuses(dossier, case)) for case in dossier.subject.required}
     suspects = {
@@ -67,15 +67,15 @@ def regression(dossier: Dossier) -> Iterator[Assessment]:
     release = dossier.last_release.spec
     if broken:
         message = f"worked in {release}, and no longer: {listed(map(_title, broken))}"
-        yield dossier.says(Gate.REGRESSION, Standing.FAILED, message)
+        yield dossier.says(Gate.REGRESSION, GateState.FAILED, message)
     elif unknown:
         message = f"{release} has not run {listed(map(_title, unknown))}"
         twins = [dossier.on_last_release(case) for case in unknown]
-        yield dossier.says(Gate.REGRESSION, Standing.UNPROVEN, message, twins)
+        yield dossier.says(Gate.REGRESSION, GateState.UNPROVEN, message, twins)
     elif not all(seen for _, seen in required.values()):
-        yield dossier.says(Gate.REGRESSION, Standing.UNPROVEN, "the suites have not all run")
+        yield dossier.says(Gate.REGRESSION, GateState.UNPROVEN, "the suites have not all run")
     else:
-        yield dossier.says(Gate.REGRESSION, Standing.MET, f"none since {release}")
+        yield dossier.says(Gate.REGRESSION, GateState.MET, f"none since {release}")
 
 
 def _worked(result: Result) -> bool:

@@ -14,7 +14,7 @@ from harness.core.record import Record
 from harness.core.result import Outcome, Result, Status
 from harness.core.run import Run
 from harness.core.scenario import ONCE, Scenario
-from harness.core.signoff import Check, Gate, Standing
+from harness.core.signoff import Gate, GateCheck, GateState
 from harness.scheduler.prepare.preparer import Preparer
 
 PASSED = (Status.PASS, Status.XPASS)
@@ -27,7 +27,7 @@ class Seen(NamedTuple):
 
 
 class Assessment(NamedTuple):
-    check: Check
+    check: GateCheck
     wanted: Sequence[Case] = ()  # what would settle it, if it is unproven
 
 
@@ -107,13 +107,13 @@ class Dossier:
     def says(
         self,
         gate: Gate,
-        standing: Standing,
+        standing: GateState,
         message: str,
         wanted: Sequence[Case] = (),
         **more: object,
     ) -> Assessment:
         base = self.subject.base
-        check = Check(
+        check = GateCheck(
             gate=gate,
             device=base.device,
             model=base.model.name,

@@ -10,7 +10,7 @@ from harness.core.case import Case
 from harness.core.metrics import Metrics
 from harness.core.result import Outcome, Result
 from harness.core.scenario import Check, Scenario
-from harness.core.signoff import Gate, Standing
+from harness.core.signoff import Gate, GateState
 
 _GROWTH = (Check.MEMORY_LEAK, Check.DESCRIPTOR_LEAK, Check.THREAD_LEAK)
 _INFERENCES = Scenario(name="inferences", checks=_GROWTH)
@@ -74,13 +74,13 @@ def failure_rate(dossier: Dossier) -> Iterator[Assessment]:
 
 def rate_standing(
     failures: int, trials: int, limit: float, confidence: float
-) -> tuple[Standing, int | None]:
+) -> tuple[GateState, int | None]:
     """Whether a rate is shown to be under or over the limit, or else how many trials are short."""
     if upper_bound(failures, trials, confidence) <= limit:
-        return Standing.MET, None
+        return GateState.MET, None
     if lower_bound(failures, trials, confidence) > limit:
-        return Standing.FAILED, None
-    return Standing.UNPROVEN, more_needed(failures, trials, limit, confidence)
+        return GateState.FAILED, None
+    return GateState.UNPROVEN, more_needed(failures, trials, limit, confidence)
 
 
 def growth(dossier: Dossier) -> Iterator[Assessment]:
@@ -90,7 +90,7 @@ def growth(dossier: Dossier) -> Iterator[Assessment]:
     results = _unprovoked(dossier)
     leaks = {f.kind: f.message for r in results for f in r.findings if f.kind in _GROWTH}
     for kind, message in leaks.items():
-        yield dossier.says(Gate.GROWTH, Standing.FAILED, f"{kind}: {message}", kind=kind)
+        yield dossier.says(Gate.GROWTH, GateState.FAILED, f"{kind}: {message}", kind=kind)
     doubts, wanted = [], []
     for scenario in (_INFERENCES, _LOADS):
         cleared = {
@@ -108,10 +108,10 @@ def growth(dossier: Dossier) -> Iterator[Assessment]:
                 wanted.append(dossier.subject.case(scenario.but(duration=duration)))
     if doubts:
         message = f"no conclusive evidence on {'; nor on '.join(doubts)}"
-        yield dossier.says(Gate.GROWTH, Standing.UNPROVEN, message, wanted)
+        yield dossier.says(Gate.GROWTH, GateState.UNPROVEN, message, wanted)
     elif not leaks:
         message = "memory, descriptors and threads stay level, over inferences and over loads"
-        yield dossier.says(Gate.GROWTH, Standing.MET, message)
+        yield dossier.says(Gate.GROWTH, GateState.MET, message)
 
 
 def percent(share: float) -> str:

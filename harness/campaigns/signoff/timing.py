@@ -12,7 +12,7 @@ from harness.core.case import Case
 from harness.core.figures import number, size
 from harness.core.result import Result
 from harness.core.scenario import Scenario
-from harness.core.signoff import Gate, Standing
+from harness.core.signoff import Gate, GateState
 
 TIMING = Scenario(name="timing", description="One lane, timed.", duration=1, checks=())
 
@@ -28,7 +28,7 @@ def latency(dossier: Dossier) -> Iterator[Assessment]:
         return
     timed = [result for result in _timed(dossier) if not result.emulated]
     if dossier.emulated and not timed:
-        yield dossier.says(Gate.LATENCY, Standing.UNPROVEN, _EMULATED)
+        yield dossier.says(Gate.LATENCY, GateState.UNPROVEN, _EMULATED)
         return
     latencies = [result.metrics.latency for result in timed if result.metrics.latency]
     buckets = sorted((min(top, it.max), count) for it in latencies for top, count in it.histogram)
@@ -54,21 +54,21 @@ def slowdown(dossier: Dossier) -> Iterator[Assessment]:
     if not (margin := dossier.subject.gates.slowdown):
         return
     if not dossier.last_release:
-        yield dossier.says(Gate.SLOWDOWN, Standing.WARNING, NO_RELEASE)
+        yield dossier.says(Gate.SLOWDOWN, GateState.WARNING, NO_RELEASE)
         return
     new = dossier.subject.case(TURN)
     old, release = dossier.on_last_release(new), dossier.last_release.spec
     before = [seen.result for seen in dossier.released.of_case(old)]
     if before and not any(result.status in PASSED for result in before):
         message = f"not checked: {release} cannot run this model"
-        yield dossier.says(Gate.SLOWDOWN, Standing.WARNING, message)
+        yield dossier.says(Gate.SLOWDOWN, GateState.WARNING, message)
         return
     now, then = _medians(dossier.archive, new), _medians(dossier.released, old)
     pairs = [pair for run in now for pair in zip(now[run], then[run], strict=False)]
     if dossier.emulated and not pairs:
-        yield dossier.says(Gate.SLOWDOWN, Standing.UNPROVEN, _EMULATED)
+        yield dossier.says(Gate.SLOWDOWN, GateState.UNPROVEN, _EMULATED)
         return
-    standing, message = Standing.UNPROVEN, f"not yet timed in turn with {release}"
+    standing, message = GateState.UNPROVEN, f"not yet timed in turn with {release}"
     if ratio := paired_ratio([ours / theirs for ours, theirs in pairs]):
         message = (
             f"{ratio.value - 1:+.1%} against {release} ({ratio.low - 1:+.1%} to "
@@ -76,9 +76,9 @@ def slowdown(dossier: Dossier) -> Iterator[Assessment]:
             f"and the margin is {percent(margin)}"
         )
         if ratio.high <= 1 + margin:
-            standing = Standing.MET
+            standing = GateState.MET
         elif ratio.low > 1 + margin:
-            standing = Standing.FAILED
+            standing = GateState.FAILED
     wanted = [
         case.but(repeat=index + 1)
         for index in range(_ROUNDS * (len(pairs) < _MOST_ROUNDS and not dossier.emulated))
@@ -92,16 +92,16 @@ def peak_memory(dossier: Dossier) -> Iterator[Assessment]:
         return
     timed = _timed(dossier)
     if peaks := [peak for result in timed if (peak := result.metrics.peak_rss_bytes)]:
-        standing = Standing.MET if max(peaks) <= limit else Standing.FAILED
+        standing = GateState.MET if max(peaks) <= limit else GateState.FAILED
         message = f"{size(max(peaks))} resident with one predictor, and the limit is {size(limit)}"
         yield dossier.says(Gate.PEAK_MEMORY, standing, message)
     elif timed:
         yield dossier.says(
-            Gate.PEAK_MEMORY, Standing.UNPROVEN, "the device does not let us read it"
+            Gate.PEAK_MEMORY, GateState.UNPROVEN, "the device does not let us read it"
         )
     else:
         wanted = [dossier.subject.case(TIMING)]
-        yield dossier.says(Gate.PEAK_MEMORY, Standing.UNPROVEN, "not yet measured", wanted)
+        yield dossier.says(Gate.PEAK_MEMORY, GateState.UNPROVEN, "not yet measured", wanted)
 
 
 def _timed(dossier: Dossier) -> list[Result]:

@@ -43,12 +43,10 @@ def command(
     as_json: options.Json = False,
 ) -> None:
     """Time builds side by side on one device, and say whether they differ."""
-    from harness.analysis.statistics.starts import entries
     from harness.campaigns.bench.rounds import Effort
     from harness.campaigns.bench.run import bench
     from harness.campaigns.bench.sweep import Sweep
     from harness.cli.closing import conclude
-    from harness.report.bench.story import sentences
 
     record = bench(
         [target.but(build=spec) for spec in build or [target.build]],
@@ -56,6 +54,4 @@ def command(
         sweep=Sweep.of(sweep or ()),
         effort=Effort(rounds=rounds, duration=duration, celsius=cool_to, cpus=cpus),
     )
-    found = entries(record.results)
-    whole = record.but(results=[entry.result for entry in found])
-    conclude(whole, as_json=as_json, notes=sentences(found))
+    conclude(record, as_json=as_json)

@@ -40,7 +40,6 @@ def command(
     """Try every combination of model, converter, runtime and device, and report what changed."""
     from harness.campaigns.matrix.run import CellFilter, matrix, plan
     from harness.cli.closing import conclude
-    from harness.report.matrix.story import digest
 
     selection = CellFilter(
         suite=suite, devices=device or (), models=model or (), cells=cell or (), shard=shard
@@ -48,8 +47,7 @@ def command(
     if dry_run:
         _show(plan(selection, settings), as_json)
         return
-    record, past = matrix(selection, settings, baseline=baseline, budget=budget)
-    conclude(record, as_json=as_json, notes=digest(record, past))
+    conclude(matrix(selection, settings, baseline=baseline, budget=budget), as_json=as_json)
 
 
 def _show(plan: "Estimate", as_json: bool) -> None:

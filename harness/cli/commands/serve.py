@@ -12,13 +12,18 @@ def command(
     port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 takes a free one.")] = 8350,
     devices: options.Devices = None,
 ) -> None:
-    """Serve a read-only page of the devices, the queue and the reports."""
+    """Serve a read-only site of the runs, the devices and the models."""
+    from functools import partial
+
+    from harness.campaigns.rewrite import recall
     from harness.cli.roster import tables
     from harness.config.devices import load_devices
-    from harness.report.server import Site
+    from harness.report.site.server import create_app, listen
     from harness.store.results import Store
 
     load_devices(devices)  # a mistake there is for the terminal, not for the first visitor
-    with Site(host, port, Store(), lambda: tables(devices)) as site:
-        echo(f"Serving http://{host}:{site.server_port}/ until Ctrl-C.")
-        site.serve_forever()
+    store = Store()
+    app = partial(create_app, store, partial(recall, store=store), partial(tables, devices))
+    server = listen(host, port, app)
+    echo(f"Serving http://{f'[{host}]' if ':' in host else host}:{server.port}/ until Ctrl-C.")
+    server.serve_forever()

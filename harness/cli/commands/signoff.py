@@ -44,15 +44,12 @@ def command(
         raise UsageError("name the build to release, such as --build intree, or give --verify DIR.")
 
     from harness.campaigns.signoff.campaign import signoff
-    from harness.report.signoff import in_words, signoff_summary
+    from harness.cli.closing import conclude
 
-    outcome = signoff(
+    record = signoff(
         build, settings, policy=policy, last_release=last_release, run_missing=not no_run
     )
-    typer.echo(in_words(outcome), err=as_json)
-    if as_json:
-        typer.echo(json.dumps(signoff_summary(outcome), indent=2))
-    raise typer.Exit(outcome.decision.verdict.exit_code)
+    conclude(record, as_json=as_json)
 
 
 def _verify(place: Path, spec: str | None, catalog: Path | None, as_json: bool) -> NoReturn:

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 from harness.analysis.statistics.speed import CONFIDENCE, Ratio
 from harness.analysis.statistics.starts import Entry
+from harness.core.details import OperatorTime, Profiles
 from harness.core.figures import number, plural
+from harness.core.record import Record
 from harness.report import wording
 
 TIMES = "\N{MULTIPLICATION SIGN}"
@@ -40,6 +42,11 @@ def _settings(entry: Entry) -> tuple[str, ...]:
         plural(case.threads, "thread"),
         f"mode {mode}" if mode else "",
     )
+
+
+def operators(record: Record, entry: Entry) -> Sequence[OperatorTime]:
+    profiles = record.details if isinstance(record.details, Profiles) else Profiles()
+    return profiles.operators.get(entry.result.case.id, ())
 
 
 def interval(ratio: Ratio) -> str:

@@ -1,41 +1,24 @@
 """What a cell opens to. The page carries this as JSON, and lays out one cell at a time."""
 
-import shlex
 from collections.abc import Iterator
-from itertools import pairwise
 
-from harness.analysis.matrix.changes import UNTESTED, Change
+from harness.analysis.matrix.changes import UNTESTED
 from harness.core import figures
 from harness.core.build import Place
-from harness.core.compiled import HOST, OWN
+from harness.core.details import Change
 from harness.core.result import Result, Stage
 from harness.core.run import Run
-from harness.report import wording
+from harness.report import commands, wording
+from harness.report.links import Links
 from harness.report.matrix.story import transition
+from harness.report.pages import render
 from harness.report.text import printable
 
-_CARRIED = ("--suite", "--devices", "--catalog", "--model", "--seed")
 _EVIDENCE_LINES = 30
 
 
-def repeat_prefix(run: Run) -> str:
-    """The run's own command, without the flags that chose among its cells."""
-    words = shlex.split(run.command)
-    flags = [word for word in words if word.startswith(tuple(f"{flag}=" for flag in _CARRIED))]
-    flags += [word for pair in pairwise(words) if pair[0] in _CARRIED for word in pair]
-    if run.suite and not any(flag.startswith("--suite") for flag in flags):
-        flags = ["--suite", run.suite, *flags]
-    return shlex.join(["harness", "matrix", *flags])
-
-
-def repeat_command(prefix: str, result: Result) -> str:
-    case = result.case
-    maker = [case.cache.origin] if case.cache and case.cache.origin not in (OWN, HOST) else []
-    devices = [word for name in dict.fromkeys((case.device, *maker)) for word in ("--device", name)]
-    return f"{prefix} {shlex.join([*devices, '--cell', case.id])}"
-
-
-def details(result: Result, change: Change | None, prefix: str) -> dict[str, object]:
+def details(run: Run, result: Result, change: Change | None, links: Links) -> dict[str, object]:
+    exhibits = result.exhibits if result.findings else None
     return {
         "title": printable(wording.cell_label(result)),
         "status": result.status,
@@ -44,8 +27,10 @@ def details(result: Result, change: Change | None, prefix: str) -> dict[str, obj
         "stages": _stages(result),
         "findings": [list(map(printable, each)) for each in _findings(result, change)],
         "facts": [[name, printable(value)] for name, value in _facts(result) if value],
-        "logs": wording.telling_logs(result),
-        "command": printable(repeat_command(prefix, result)),
+        "exhibits": render("exhibits.html", links, exhibits=exhibits) if exhibits else "",
+        "files": wording.case_files(result, links),
+        "command": printable(commands.repeat(run, result)),
+        "page": links.case(run.id, result.case.id),
     }
 
 
@@ -98,7 +83,10 @@ def _facts(result: Result) -> Iterator[tuple[str, str | None]]:
     yield "Cache", result.cache_state
     for note in result.notes:
         yield "Note", note
-    yield "Golden", result.golden_source
+    yield "Golden", wording.golden(result)
+    yield "Judged as", wording.judged_as(result)
+    yield "Inconclusive", ", ".join(result.inconclusive)
+    yield "Labelled samples", result.labelled and result.labelled.headline
     if (error := wording.golden_error(result)) is not None:
         yield "Largest error", figures.number(error)
     if accuracy := result.accuracy:

@@ -5,26 +5,14 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from harness.analysis.matrix.changes import Change, ChangeKind
 from harness.analysis.matrix.versions import ranks
 from harness.core.build import USUAL_PLACES, Place
 from harness.core.case import Case
 from harness.core.compiled import CacheState
+from harness.core.details import Change, ChangeKind
 from harness.core.result import Outcome, Result, Status
-from harness.report.wording import CACHE_ORIGINS, cache_origin, variant
-
-# A sign and a word, so that the grid reads the same without colour.
-LABELS = {
-    Outcome.WORKS: "\N{CHECK MARK} works",
-    Outcome.WARNING: "\N{CHECK MARK} warning",
-    Outcome.REFUSED: "\N{CIRCLED DIVISION SLASH} refused",
-    Outcome.DEGRADED: "\N{BLACK DOWN-POINTING SMALL TRIANGLE} degraded",
-    Outcome.FELL_BACK: "\N{DOWNWARDS ARROW WITH TIP RIGHTWARDS} fell back",
-    Outcome.CRASHED: "\N{MULTIPLICATION X} crashed",
-    Outcome.WRONG: "\N{NOT EQUAL TO} WRONG",
-    Outcome.NOT_APPLICABLE: "n/a",
-    Outcome.NOT_RUN: "not run",
-}
+from harness.core.workload import GoldenKind
+from harness.report.wording import CACHE_ORIGINS, MARKS, cache_origin, judged_as, variant
 
 _STATUS_TAGS = {Status.XFAIL: "expected", Status.XPASS: "unexpected", Status.ERROR: "lab fault"}
 _CHANGE_TAGS = {
@@ -143,13 +131,15 @@ def _cell(number: int, result: Result, change: Change | None) -> Cell:
         result.outcome is Outcome.FELL_BACK and f"to {result.place_ran}",
         result.cache_state is CacheState.REBUILT and "rebuilt",
         unchecked and "not checked",
+        result.golden_kind is GoldenKind.SELF and not result.findings and "self",
+        judged_as(result),
         _STATUS_TAGS.get(result.status),
     )
     classes = (result.outcome, result.status, change and "changed", flaky and "flaky")
     return Cell(
         number,
         " ".join(name for name in classes if name),
-        LABELS[result.outcome],
+        MARKS[result.outcome],
         ", ".join(tag for tag in tags if tag),
         result.case.device,
     )

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from harness.analysis.matrix.changes import Past
-from harness.analysis.matrix.rules import Rule
+from harness.analysis.matrix.rules import rules
+from harness.core.details import Past
 from harness.core.figures import plural
 from harness.core.record import Record
 from harness.core.result import Result, Status
-from harness.report import wording
-from harness.report.matrix import story
+from harness.report import headline, wording
+from harness.report.matrix import grids, story
 from harness.report.matrix.grids import Cell, Grid, Section
 from harness.report.text import markdown as text
 from harness.report.troubles import troubles
@@ -19,17 +19,16 @@ _MOST_ITEMS = 50
 _MOST_NAMED = 8
 
 
-def markdown(
-    record: Record,
-    past: Past,
-    groups: Sequence[story.Group],
-    rules: Sequence[Rule],
-    sections: Sequence[Section],
-) -> str:
-    results = record.results
+def markdown(record: Record, past: Past) -> str:
+    results, caveats = record.results, headline.caveats(record)
+    groups = story.groups(past, {result.case.id: result for result in results})
+    sections = grids.sections(results, {change.case: change for change in past.changes})
+    verdict = [headline.word(record.run, record.verdict), *(each.label for each in caveats)]
     blocks = [
-        f"# Matrix {text(record.run.suite or '')}: {wording.VERDICT_WORDS[record.verdict]}",
-        text(" ".join((wording.reason(record), *record.run.conclusions))),
+        f"# Matrix {text(record.run.suite or '')}: {', '.join(verdict)}",
+        text(" ".join((headline.reason(record), *record.run.conclusions))),
+        *(text(each.advice) for each in caveats),
+        *map(text, wording.notices(results)),
         "## What changed",
         text(story.headline(past)),
     ]
@@ -46,7 +45,9 @@ def markdown(
     if passes := [result for result in results if result.status is Status.XPASS]:
         unexpected.append(_item("passed unexpectedly", "Update the suite.", passes))
     blocks += _section("Unexpected", unexpected)
-    blocks += _section("Rules", [_item(story.sentence(r), story.support(r)) for r in rules])
+    names = story.build_names(results)
+    found = [_item(story.sentence(rule, names), story.support(rule)) for rule in rules(results)]
+    blocks += _section("Rules", found)
     if len(results) > _MOST_GRID_CELLS:
         blocks.append(f"The grids of {plural(len(results), 'cell')} are in `index.html`.")
     else:

@@ -1,11 +1,11 @@
 """A matrix's changes and rules in words, the same for the page, the Markdown and the terminal."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from harness.analysis.matrix.changes import Change, ChangeKind, Past
 from harness.analysis.matrix.rules import Rule, rules
+from harness.core.details import Change, ChangeKind, Past
 from harness.core.figures import moment, plural
 from harness.core.record import Record
 from harness.core.result import Outcome, Result
@@ -34,14 +34,17 @@ class Group:
 def digest(record: Record, past: Past) -> list[str]:
     """A few lines for the terminal."""
     changed = groups(past, {result.case.id: result for result in record.results})
+    names = build_names(record.results)
     return [
-        *map(sentence, rules(record.results)[:_MOST_LINES]),
+        *(sentence(rule, names) for rule in rules(record.results)[:_MOST_LINES]),
         headline(past),
         *(f"  {group.title}. {group.context}" for group in changed[:_MOST_LINES]),
     ]
 
 
 def headline(past: Past) -> str:
+    if past.lapses and not past.changes:
+        return f"Still untested: {listed(lapse.device for lapse in past.lapses)}. No other change."
     if past.baseline is None:
         return "No earlier run to compare with; this one is the next one's baseline."
     since = f"run {past.baseline.id} of {moment(past.baseline.started)}"
@@ -96,13 +99,27 @@ def transition(change: Change, result: Result) -> str:
     return f"{OUTCOME_WORDS[change.was]} \N{RIGHTWARDS ARROW} {OUTCOME_WORDS[result.outcome]}"
 
 
-def sentence(rule: Rule) -> str:
+def build_names(results: Iterable[Result]) -> dict[str, str]:
+    """What a suite's name for a build stands for, where it does not say: `old (intree@0.1)`."""
+    names = {}
+    for result in results:
+        case = result.case
+        for name, build in ((case.converter, result.converter), (case.build, result.build)):
+            if name and build and name != build.spec:
+                names[name] = f"{name} ({build.spec})"
+    return names
+
+
+def sentence(rule: Rule, build_names: Mapping[str, str]) -> str:
+    def builds(some: Sequence[str]) -> str:
+        return listed(versions(build_names.get(name, name) for name in some), len(some), "or")
+
     def phrase(opening: str, axis: str, closing: str = "") -> str:
         values = rule.only.get(axis, ())
         names = (PRECISION_WORDS[v] if axis == "precision" else v or "none" for v in values)
         return f" {opening} {listed(names, len(values), 'or')}{closing}" if values else ""
 
-    converters = listed(versions(rule.converters), len(rule.converters), "or")
+    converters = builds(rule.converters)
     export = phrase("in the export", "export")
     options = phrase("with", "precision") + phrase("with the flags", "flags")
     where = phrase("on", "device") + phrase("in the place", "place")
@@ -110,7 +127,7 @@ def sentence(rule: Rule) -> str:
     if rule.claim == "unconvertible":
         models = phrase("convert", "model") or " convert any model tested"
         return f"Converter {converters} cannot{models}{export}{options}{where}."
-    runtimes = listed(versions(rule.runtimes), len(rule.runtimes), "or")
+    runtimes = builds(rule.runtimes)
     verb = "give wrong answers" if rule.outcomes == (Outcome.WRONG,) else "fail"
     claim = {
         "needs": f"need runtime {runtimes}{' or later' if '@' in runtimes else ''}",

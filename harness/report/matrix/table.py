@@ -2,15 +2,16 @@
 
 import csv
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from harness.analysis.matrix.changes import Change
+from harness.core.details import Change, Past
 from harness.core.result import Result
 from harness.report import wording
 from harness.report.text import spreadsheet
 
 
-def table(results: Sequence[Result], changes: Mapping[str, Change]) -> str:
+def table(results: Sequence[Result], past: Past) -> str:
+    changes = {change.case: change for change in past.changes}
     rows = [_row(result, changes.get(result.case.id)) for result in results]
     text = io.StringIO()
     writer = csv.writer(text)
@@ -52,4 +53,7 @@ def _row(result: Result, change: Change | None) -> dict[str, object]:
         "artifact_bytes": result.artifact and result.artifact.size,
         "place_ran": wording.place_ran(result),
         "cache": case.cache and case.cache.origin,
+        "golden": result.golden_kind,
+        "judged_as": result.arithmetic,
+        "inconclusive": " ".join(result.inconclusive),
     }

@@ -1,4 +1,4 @@
-// Filters the grids, and opens the cell that the address names. All text goes in as text.
+// Filters the grids, and opens the cell that the address names.
 const byId = (id) => document.getElementById(id);
 const dialog = byId("cell");
 const filters = byId("filters");
@@ -17,10 +17,10 @@ function finding([tone, kind, message, evidence, advice]) {
     advice && element("p", "faint", advice));
 }
 
-function logLink(path) {
-  const link = element("a", "", path.split("/").slice(2).join("/"));
-  link.href = `./${path.split("/").map(encodeURIComponent).join("/")}`;
-  return link;
+function link(text, href, isLog = true) {
+  const made = Object.assign(element("a", "", text), { href });
+  made.toggleAttribute("download", !isLog);
+  return made;
 }
 
 function openCell() {
@@ -36,8 +36,10 @@ function openCell() {
     ...cell.findings.map(finding),
     element("dl", "facts",
       ...cell.facts.flatMap(([name, value]) => [element("dt", "", name), element("dd", "", value)])),
-    element("p", "logs", ...cell.logs.flatMap((path) => [logLink(path), " "])),
-    element("pre", "command", cell.command));
+    element("div", "command", element("span", "faint", "To run it again"), element("pre", "", cell.command)),
+    Object.assign(element("div", "stack"), { innerHTML: cell.exhibits }), // escaped by its template
+    element("p", "logs", ...cell.files.flatMap((file) => [link(...file), " "])),
+    element("p", "", cell.page && link("Since when, and on which devices", cell.page)));
   dialog.showModal();
 }
 

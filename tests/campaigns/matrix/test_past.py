@@ -8,7 +8,7 @@ def compared(folder, *nights, baseline=None):
     records = [stored(store, folder, *cells, kind="matrix") for cells in nights]
     earlier = past.earlier_nights(store, records[-1].run)
     against = None if baseline is None else records[baseline]
-    return records, past.compare(records[-1], store, earlier, against)
+    return records, past.compare(records[-1].run, records[-1].results, store, earlier, against)
 
 
 def test_the_first_night_has_no_baseline(tmp_path):

@@ -1,7 +1,7 @@
 import json
 import shlex
 
-from harness.report.matrix.details import repeat_command, repeat_prefix
+from harness.report.commands import repeat
 from harness.store import journal
 from tests import toy
 
@@ -39,7 +39,7 @@ def test_a_regression_is_newly_broken_and_its_command_repeats_it(in_process, tmp
     assert (done.returncode, change["kind"], change["cause"]) == (1, "newly-broken", "wrong-output")
 
     second = journal.read(tmp_path / "second")
-    command = repeat_command(repeat_prefix(second.run), second.results[0])
+    command = repeat(second.run, second.results[0])
     assert in_process(*shlex.split(command)[1:]).returncode == 1
 
 

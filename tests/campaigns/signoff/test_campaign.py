@@ -42,14 +42,14 @@ def test_an_empty_store_gives_no_go_ahead_with_the_shipped_policy(cli):
 def test_waiving_every_gate_does_not_release_an_untested_build(decide, tmp_path):
     waivers = [{"gate": gate, "reason": "hurry", "expires": "2999-01-01"} for gate in Gate]
     outcome = decide(f"waivers: {json.dumps(waivers)}", run_missing=False)
-    assert outcome.decision == "not-enough-evidence"
+    assert outcome.details.decision == "not-enough-evidence"
     assert 'errors="1"' in (tmp_path / "out/junit.xml").read_text()
 
 
 def test_a_scenario_of_several_models_runs_with_them_all(decide, tmp_path):
     mixed = {"name": "mixed", "models": [str(tmp_path / "toy.onnx")], "checks": []}
     (tmp_path / "brief.yaml").write_text(json.dumps({"duration": 0, "scenarios": [mixed]}))
-    (result,) = decide().record.results
+    (result,) = decide().results
     assert result.metrics.loads == 2
 
 
@@ -57,7 +57,7 @@ def test_what_is_missing_is_run_and_then_serves_that_build_alone(decide):
     gates = "gates: {failure_rate: {per_inference: 50%, per_load: 70%, per_process: 96%}}"
     first = decide(gates)
     assert first.decision == "go"
-    assert [result.case.scenario.name for result in first.record.results] == ["steady", "loads"]
+    assert [result.case.scenario.name for result in first.results] == ["steady", "loads"]
     assert decide(gates, run_missing=False).decision == "go"
     assert decide(gates, "y = y + 0", run_missing=False).decision == "not-enough-evidence"
 
@@ -69,14 +69,17 @@ def test_a_skip_for_what_the_device_once_lacked_does_not_excuse_the_case(decide,
     with monkeypatch.context() as patch:
         patch.setattr(PythonBackend, "worker", refuse)
         assert "it has no Python" in decide().checks[0].message
-    assert [result.status for result in decide().record.results] == ["pass"]
+    assert [result.status for result in decide().results] == ["pass"]
 
 
 def test_a_new_failure_is_a_regression_and_gives_no_go(decide, tmp_path):
     (tmp_path / "old").mkdir()
     outcome = decide(defect="y += 1", last_release=toy.backend(tmp_path / "old")[1])
-    assert outcome.decision == "no-go"
-    assert [check.gate for check in outcome.checks if check.blocks] == ["suites", "regression"]
+    assert outcome.details.decision == "no-go"
+    assert [check.gate for check in outcome.details.checks if check.blocks] == [
+        "suites",
+        "regression",
+    ]
 
 
 def test_a_waiver_holds_until_it_expires_and_is_printed(decide, tmp_path):

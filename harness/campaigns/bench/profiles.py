@@ -2,23 +2,23 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 
-from harness.core.data import Frozen
+from harness.core.details import OperatorTime, Profiles
 from harness.core.result import Result
 
 # profile OPERATOR NODE CALLS MICROSECONDS
 _LINE = re.compile(r"^profile (\S+) (.*) ([1-9]\d*) (\d+(?:\.\d+)?)$", re.MULTILINE)
 
 
-class Operator(Frozen):
-    name: str
-    nodes: int
-    ms: float  # in one inference
-    share: float
+def profiles(starts: Iterable[Result], folder: Path) -> Profiles:
+    """From the untimed first start of each build, whose logs are in the run's `folder`."""
+    firsts = (start for start in starts if not start.case.repeat)
+    return Profiles(operators={start.case.id: _operators(start, folder) for start in firsts})
 
 
-def operators(start: Result, folder: Path) -> list[Operator]:
+def _operators(start: Result, folder: Path) -> tuple[OperatorTime, ...]:
     """Dearest first. Empty for a runtime that prints no profile."""
     nodes: defaultdict[str, dict[str, float]] = defaultdict(dict)
     for log in (folder / name for name in start.logs if name.endswith(".log")):
@@ -27,7 +27,7 @@ def operators(start: Result, folder: Path) -> list[Operator]:
             nodes[name][node] = float(microseconds) / int(calls) / 1000
     totals = {name: sum(times.values()) for name, times in nodes.items()}
     whole = sum(totals.values()) or 1
-    return [
-        Operator(name=name, nodes=len(nodes[name]), ms=ms, share=ms / whole)
+    return tuple(
+        OperatorTime(name=name, nodes=len(nodes[name]), ms=ms, share=ms / whole)
         for name, ms in sorted(totals.items(), key=lambda item: -item[1])
-    ]
+    )

@@ -8,9 +8,9 @@ from PIL import Image
 from harness.core.case import Expectation
 from harness.core.finding import Finding
 from harness.core.workload import Reading
-from harness.report.wording import reason
-from harness.report.write import write_report
+from harness.report.headline import reason
 from tests.records import HOSTILE, lab_fault, metrics, record, result
+from tests.report.writing import write_report
 
 PROMISED = {
     *("id", "device", "emulated", "build", "converter", "model", "precision", "scenario"),
@@ -121,8 +121,7 @@ def test_pictures_outlive_the_cache_that_they_came_from(tmp_path, visit):
     picture = tmp_path / "line.png"
     Image.new("L", (64, 16)).save(picture)
     reading = Reading(sample="line", expected="AB12", got="A812", picture=picture)
-    it = record(tmp_path / "run", result("wrong", readings=[reading]))
-    write_report(it)
+    it = record(tmp_path / "run", result("wrong", readings=[reading])).finished()
     picture.unlink()
     page = visit(write_report(it))
     assert page.evaluate("document.querySelector('.readings img').naturalWidth") == 64

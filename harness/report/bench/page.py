@@ -1,50 +1,34 @@
-"""Writes a benchmark's report, in which a case is a build with all its process starts."""
+"""A benchmark's page, in which a case is a build with all its process starts."""
 
 import math
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 from harness.analysis.statistics import speed
 from harness.analysis.statistics.starts import Entry, entries
 from harness.core.record import Record
 from harness.report.bench import story
-from harness.report.bench.operators import operators
+from harness.report.links import Links
 from harness.report.pages import render
 from harness.report.troubles import troubles
-from harness.report.write import write_files
 
 
-def write_bench_report(record: Record) -> Path:
+def bench_page(record: Record, links: Links) -> str:
     found = entries(record.results)
-    profiles = [operators(entry.starts[0], record.run.folder) for entry in found]
     whole = record.but(results=[entry.result for entry in found])
-    page = render(
+    return render(
         "bench.html",
+        links,
         record=whole,
+        starts=len(record.results),
         entries=found,
         names=story.names(found),
-        profiles=profiles,
-        troubles=troubles(whole.results),
+        profiles=[story.operators(record, entry) for entry in found],
+        troubles=troubles([start for entry in found for start in entry.starts[-1:]]),
         ratio_x=_ratio_axis(found),
         slowest=max((ms for it in found for ms in speed.figures(it.starts).values()), default=0),
         story=story,
         speed=speed,
     )
-    figures = [
-        {
-            "case": entry.result.case.id,
-            "reference": None if entry.reference is None else found[entry.reference].result.case.id,
-            "starts_ms": list(speed.figures(entry.starts).values()),
-            "medians": entry.medians,
-            "ratios": {
-                name: ratio and {**ratio.model_dump(), "shows": ratio.shows}
-                for name, ratio in entry.ratios.items()
-            },
-            "operators": [operator.model_dump() for operator in profile],
-        }
-        for entry, profile in zip(found, profiles, strict=True)
-    ]
-    return write_files(whole, page, {"confidence": speed.CONFIDENCE, "bench": figures})
 
 
 def _ratio_axis(found: Sequence[Entry]) -> Callable[[float], str]:

@@ -1,0 +1,1 @@
+"""A sign-off's report."""

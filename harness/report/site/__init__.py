@@ -1,0 +1,1 @@
+"""`harness serve`: read-only pages over the database."""

@@ -1,0 +1,79 @@
+"""Writes runs and results as rows, with the columns that they are searched by."""
+
+from collections.abc import Mapping
+from datetime import UTC
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from harness.core.result import Result, Status
+from harness.core.run import Run
+from harness.store.schema import labels, results, runs
+
+
+def write_run(connection: sa.Connection, run: Run) -> bool:
+    """Adds the run, or brings it up to date. Gives whether it is new."""
+    row = {
+        "kind": run.kind,
+        "suite": run.suite,
+        "started": run.started.astimezone(UTC),
+        "document": run.model_dump_json(),
+        "folder": str(run.folder),
+    }
+    is_new = _insert_once(connection, runs, {"id": run.id, **row})
+    connection.execute(runs.update().where(runs.c.id == run.id).values(row))
+    _index(connection, run)
+    return is_new
+
+
+def write_result(connection: sa.Connection, run: Run, result: Result, document: str) -> bool:
+    """False if the run has a result for that case already."""
+    case, fingerprint = result.case, result.fingerprint
+    row = {
+        "run_id": run.id,
+        "case_id": case.id,
+        "status": result.status.value,
+        "outcome": result.outcome.value,
+        "emulated": result.emulated,
+        "seconds": (result.ended - result.started).total_seconds(),
+        "build_sha256": result.build and result.build.sha256,
+        "document": document,
+        "device": case.device,
+        "model": case.model.name,
+        "kinds": ",".join(sorted({finding.kind for finding in result.findings})),
+        "p50_ms": result.metrics.latency and result.metrics.latency.p50,
+        "ended": result.ended.astimezone(UTC),
+        "artifact_sha256": result.artifact and result.artifact.sha256,
+        "source_sha256": result.source and result.source.sha256,
+        "setup_sha256": fingerprint and fingerprint.setup_sha256,
+        "fingerprint": fingerprint and fingerprint.sha256,
+    }
+    if not _insert_once(connection, results, row):
+        return False
+    build = result.build.spec if result.build else case.build
+    of_run = {"run_id": run.id, "started": run.started.astimezone(UTC)}
+    named = {"device": case.device, "model": case.model.name, "build": build}
+    new = [_insert_once(connection, labels, {"axis": a, "name": named[a], **of_run}) for a in named]
+    if any(new):
+        _index(connection, run)
+    elif result.status is Status.FAIL:
+        verdict = run.verdict({Status.FAIL}).value
+        connection.execute(runs.update().where(runs.c.id == run.id).values(verdict=verdict))
+    return True
+
+
+def _index(connection: sa.Connection, run: Run) -> None:
+    statuses = sa.select(results.c.status).where(results.c.run_id == run.id).distinct()
+    names = connection.scalars(sa.select(labels.c.name).where(labels.c.run_id == run.id)).all()
+    columns = {
+        "verdict": run.verdict(set(map(Status, connection.scalars(statuses)))).value,
+        "words": " ".join((run.id, run.suite or "", run.command, *names)).lower(),
+    }
+    connection.execute(runs.update().where(runs.c.id == run.id).values(columns))
+
+
+def _insert_once(connection: sa.Connection, table: sa.Table, row: Mapping[str, object]) -> bool:
+    """Whether the row is new. The database decides, so two writers cannot both hear yes."""
+    dialect = sqlite if connection.dialect.name == "sqlite" else postgresql
+    statement = dialect.insert(table).on_conflict_do_nothing().returning(*table.primary_key)
+    return connection.execute(statement, row).first() is not None
