@@ -36,7 +36,7 @@ def test_an_empty_store_gives_no_go_ahead_with_the_shipped_policy(cli):
     done = cli("signoff", "--build", "intree", "--no-run", "--json")
     summary = json.loads(done.stdout)
     assert (done.returncode, summary["decision"]) == (3, "not-enough-evidence")
-    assert {check["gate"] for check in summary["checks"]} == set(Gate)
+    assert {check["gate"] for check in summary["checks"]} == set(Gate) - {Gate.ACCURACY}
 
 
 def test_waiving_every_gate_does_not_release_an_untested_build(decide, tmp_path):
@@ -56,10 +56,10 @@ def test_a_scenario_of_several_models_runs_with_them_all(decide, tmp_path):
 def test_what_is_missing_is_run_and_then_serves_that_build_alone(decide):
     gates = "gates: {failure_rate: {per_inference: 50%, per_load: 70%, per_process: 96%}}"
     first = decide(gates)
-    assert first.decision == "go"
+    assert first.details.decision == "go"
     assert [result.case.scenario.name for result in first.results] == ["steady", "loads"]
-    assert decide(gates, run_missing=False).decision == "go"
-    assert decide(gates, "y = y + 0", run_missing=False).decision == "not-enough-evidence"
+    assert decide(gates, run_missing=False).details.decision == "go"
+    assert decide(gates, "y = y + 0", run_missing=False).details.decision == "not-enough-evidence"
 
 
 def test_a_skip_for_what_the_device_once_lacked_does_not_excuse_the_case(decide, monkeypatch):
@@ -68,7 +68,7 @@ def test_a_skip_for_what_the_device_once_lacked_does_not_excuse_the_case(decide,
 
     with monkeypatch.context() as patch:
         patch.setattr(PythonBackend, "worker", refuse)
-        assert "it has no Python" in decide().checks[0].message
+        assert "it has no Python" in decide().details.checks[0].message
     assert [result.status for result in decide().results] == ["pass"]
 
 
@@ -84,9 +84,9 @@ def test_a_new_failure_is_a_regression_and_gives_no_go(decide, tmp_path):
 
 def test_a_waiver_holds_until_it_expires_and_is_printed(decide, tmp_path):
     more = "gates: {model_size: 1B}\nwaivers: [{gate: model_size, reason: <agreed>, expires: %s}]"
-    assert decide(more % "2999-01-01").decision == "go"
+    assert decide(more % "2999-01-01").details.decision == "go"
     assert "&lt;agreed&gt;" in (tmp_path / "out/index.html").read_text()
-    assert decide(more % "2001-01-01").decision == "no-go"
+    assert decide(more % "2001-01-01").details.decision == "no-go"
 
 
 def test_the_stored_run_has_the_decision_as_its_verdict_though_its_cases_passed(decide):
@@ -96,7 +96,7 @@ def test_the_stored_run_has_the_decision_as_its_verdict_though_its_cases_passed(
 
 
 def test_the_manifest_shows_any_change_to_the_report(decide, cli, tmp_path):
-    build = decide(run_missing=False).build
+    build = decide(run_missing=False).details.build
     out = tmp_path / "out"
     manifest = out / "manifest.json"
     assert verify(manifest, build.sha256) == []
