@@ -52,6 +52,24 @@ def redact(text: str) -> str:
     return _IN_URL.sub(_without_secret, text) if "://" in text else text
 
 
+def conceal(text: str) -> str:
+    """The text with a salted stand-in for each registered secret, which `reveal` takes back."""
+    for value in sorted(_registered, key=len, reverse=True):
+        if value in text:
+            text = text.replace(value, _stand_in(value))
+    return text
+
+
+def reveal(text: str) -> str:
+    for value in tuple(_registered) if f"[{_SALTED}" in text else ():
+        text = text.replace(_stand_in(value), value)
+    return text
+
+
+def _stand_in(value: str) -> str:
+    return f"[{salted(value)[:23]}]"
+
+
 def salted(value: str) -> str:
     """What a record keeps of a value. It is the same from run to run in one `HARNESS_HOME`."""
     if is_salted(value):

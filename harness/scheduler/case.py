@@ -16,6 +16,7 @@ from harness.core.errors import LabError
 from harness.core.files import replace_file
 from harness.core.result import Judgement, Provenance, Result
 from harness.scheduler.cancel import CancelledError
+from harness.scheduler.fingerprint import fingerprint_of
 from harness.scheduler.fleet.runner import Runner
 from harness.scheduler.leases.lease import Requester
 from harness.scheduler.observe.attempt import Attempt
@@ -49,6 +50,8 @@ def run_case(case: Case, runner: Runner, context: Context, lost: Sequence[Lost] 
     known, prepared = prepare(
         case, runner.device, lambda: runner.facts(context.requester), context.preparer
     )
+    ready = None if isinstance(prepared, Stopped) else prepared
+    known = known.but(fingerprint=fingerprint_of(case, known, ready))
     done = prepared if isinstance(prepared, Stopped) else _perform(prepared, runner, context)
     ending = done.ending
     if isinstance(ending, LabFault) and ending.log:
@@ -76,6 +79,8 @@ def result_of(
     verdict = decide(
         judgement if isinstance(ending, Judgement) else ending, case.expect, interrupted=interrupted
     )
+    if attempt and attempt.state and known.fingerprint:
+        known = known.but(fingerprint=known.fingerprint.on(attempt.state))
     now, tries = datetime.now(UTC), int(not isinstance(ending, LabFault | NotStarted))
     return Result(
         **dict(judgement.but(findings=verdict.findings)),

@@ -1,13 +1,14 @@
 """The scheduler as a campaign sees it: devices by name, and cases in for results out."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import TypeVar
 
 from harness.core.case import Case
 from harness.core.device import Device, DeviceFacts
 from harness.core.errors import unknown_name
+from harness.core.fingerprint import DeviceState
 from harness.core.result import Result
 from harness.devices.connection import Connection
 from harness.scheduler.case import Context
@@ -78,6 +79,10 @@ class Scheduler:
     def ask(self, device: str, question: Callable[[Connection], T]) -> T:
         """The answer to a question that is put to the device under its lease."""
         return self._runner(device).ask(question, self._requester)
+
+    def state(self, device: str, paths: Collection[str] = ()) -> DeviceState:
+        """What the device and these of its files are now. It waits for no lease."""
+        return self._runner(device).state(paths, self._requester)
 
     def close(self) -> None:
         for runner in self._runners.values():

@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,11 +13,13 @@ from harness.agent.execute import end_leftovers
 from harness.agent.prepared import Prepared
 from harness.core.device import Device, DeviceFacts, Health
 from harness.core.errors import LabError
+from harness.core.fingerprint import DeviceState
 from harness.devices.connection import Connection
 from harness.devices.health import BATTERY, BOOTING, DISK_FULL, HOT, ailment
 from harness.devices.link import DAMAGED, UNREACHABLE
 from harness.devices.recovery import ABSENT, reach, restart
 from harness.scheduler.cancel import CancelledError
+from harness.scheduler.fingerprint import state_now
 from harness.scheduler.leases.lease import DeviceQueue, FaultStreak, Requester
 from harness.scheduler.observe.attempt import Attempt, attempt
 from harness.scheduler.observe.trial import Leased
@@ -81,6 +83,10 @@ class LocalRunner:
         self.facts(requester)
         with self.leased(requester, "probe") as connection:
             return question(connection)
+
+    def state(self, paths: Collection[str], requester: Requester) -> DeviceState:
+        self.facts(requester)
+        return state_now(self._connected(), paths)
 
     def disconnect(self) -> None:
         if self._connection:

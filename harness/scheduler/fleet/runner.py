@@ -1,12 +1,13 @@
 """What a run needs of a device, whether that is plugged in here or served by another host."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Protocol, TypeVar
 
 from harness.agent.prepared import Prepared
 from harness.core.device import Device, DeviceFacts
 from harness.core.errors import LabError
+from harness.core.fingerprint import DeviceState
 from harness.devices.connection import Connection
 from harness.scheduler.leases.lease import Requester
 from harness.scheduler.observe.attempt import Attempt
@@ -33,5 +34,8 @@ class Runner(Protocol):
 
     def ask(self, question: Callable[[Connection], T], requester: Requester) -> T:
         """The answer to a question that is put to the device under its lease."""
+
+    def state(self, paths: Collection[str], requester: Requester) -> DeviceState:
+        """What the device and these of its files are now. It waits for no lease."""
 
     def disconnect(self) -> None: ...

@@ -10,10 +10,12 @@ from harness.core.build import Place
 from harness.core.data import Frozen
 from harness.core.device import DeviceFacts, Health
 from harness.core.errors import LabError
+from harness.core.fingerprint import DeviceState
 from harness.core.result import Judgement, Symptom
 from harness.devices.connection import Connection
 from harness.devices.gpus import probe_gpus
 from harness.devices.health import DISK_FULL
+from harness.scheduler.fingerprint import state_after
 from harness.scheduler.observe.goldens import checked_run
 from harness.scheduler.observe.postmortem import explained, keep_system_logs
 from harness.scheduler.observe.trial import Leased
@@ -29,6 +31,7 @@ class Attempt(Frozen):
     ended: datetime
     pushed_bytes: int
     tries: int
+    state: DeviceState | None = None  # None if the device was lost before it could be asked
     judgement: Judgement | None = None
     not_applicable: NotApplicable | None = None
     fault: LabFault | None = None
@@ -65,11 +68,16 @@ def attempt(prepared: Prepared, leased: Leased, health: Health, met: set[str]) -
         fault = None if judgement else LabFault.of(error)  # a failure that was seen stands
     if not (case.keep_outputs or (judgement and Symptom.WRONG_ANSWER in judgement.symptoms)):
         _drop_outputs(leased)
+    ended, state = datetime.now(UTC), None
+    if not fault:
+        with suppress(LabError):
+            state = state_after(connection, leased.observations)
     return Attempt(
         # Or a cell's facts would depend on which cells ran before it.
         facts=connection.facts.but(gpus=None) if case.place == Place.CPU else connection.facts,
         started=started,
-        ended=datetime.now(UTC),
+        ended=ended,
+        state=state,
         pushed_bytes=connection.pushed_bytes - pushed,
         tries=tries,
         judgement=judgement,
