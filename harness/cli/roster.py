@@ -10,8 +10,8 @@ from rich.table import Column, Table
 from harness.core.figures import size
 from harness.scheduler.fleet.reach import reachable, statuses
 from harness.scheduler.fleet.survey import DeviceStatus
-from harness.scheduler.leases.lease import Ticket, turns
-from harness.scheduler.leases.presence import Presence, running
+from harness.scheduler.leases.lease import Ticket
+from harness.scheduler.leases.presence import Presence, lab_turns, running
 
 Rows = list[tuple[str, ...]]  # the first has the headings
 
@@ -23,7 +23,7 @@ def tables(devices: Path | None) -> dict[str, Rows]:
         "Devices": _devices(seen),
         "Trouble": _troubles(seen),
         "Runs going on": _runs(running()),
-        "Queue": _turns(turns()),
+        "Queue": _turns(lab_turns()),
     }
 
 

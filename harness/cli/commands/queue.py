@@ -8,10 +8,9 @@ def command(as_json: Annotated[bool, Option("--json", help="Print it as JSON.")]
     from pydantic_core import to_json
 
     from harness.cli.roster import print_queue
-    from harness.scheduler.leases.lease import turns
-    from harness.scheduler.leases.presence import running
+    from harness.scheduler.leases.presence import lab_turns, running
 
-    runs, tickets = running(), turns()
+    runs, tickets = running(), lab_turns()
     if as_json:
         cases = [{"turn": turn, **dict(ticket)} for turn, ticket in tickets]
         echo(to_json({"runs": runs, "cases": cases}, indent=2).decode())

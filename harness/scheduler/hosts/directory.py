@@ -42,14 +42,19 @@ class HostDirectory:
 
     def call(self, host: str | None = None) -> dict[str, Served]:
         """Every served device, or one host's, by name. Those of a silent host are orphaned."""
-        found = self._files.read(f"hosts/{slug(host) if host else '*'}.json")
+        found = self._files.parsed(f"hosts/{slug(host) if host else '*'}.json", Announcement)
         served = {}
-        for said in sorted(map(Announcement.model_validate_json, found), key=lambda a: a.at):
+        for said in sorted(found, key=lambda a: a.at):
             silent = (datetime.now(UTC) - said.at).total_seconds() > self._heartbeat
             for each in said.devices:
                 name = each.device.name
                 served[name] = _orphaned(each, said) if silent else each
         return served
+
+
+def same_phone(one: DeviceStatus, other: DeviceStatus) -> bool:
+    serials = [each.facts and each.facts.android and each.facts.unit for each in (one, other)]
+    return bool(serials[0]) and serials[0] == serials[1]
 
 
 def is_orphan(served: Served) -> bool:

@@ -5,7 +5,7 @@ import json
 import re
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -74,8 +74,24 @@ class SharedFiles:
             self._fs.mv(aside, path)
 
     def read(self, pattern: str) -> list[bytes]:
+        found = []
         with self._working():
-            return [self._fs.cat_file(path) for path in self._fs.glob(f"{self._root}/{pattern}")]
+            for path in self._fs.glob(f"{self._root}/{pattern}"):
+                with suppress(FileNotFoundError):  # its writer has just removed it
+                    found.append(self._fs.cat_file(path))
+        return found
+
+    def parsed(self, pattern: str, kind: type[Parcel]) -> list[Parcel]:
+        """The same as values. What another version of the harness has left there is passed over."""
+        found = []
+        for content in self.read(pattern):
+            with suppress(ValidationError):
+                found.append(kind.model_validate_json(content))
+        return found
+
+    def remove(self, name: str) -> None:
+        with self._working(), suppress(FileNotFoundError):
+            self._fs.rm_file(f"{self._root}/{name}")
 
     def _packed(self, value: object) -> object:
         if isinstance(value, Path) and value.is_file():

@@ -27,8 +27,8 @@ from harness.core.errors import LabError, UsageError
 from harness.scheduler.cancel import CancelledError, in_background
 from harness.scheduler.fleet.local import LocalRunner
 from harness.scheduler.fleet.survey import DeviceStatus, look_at
-from harness.scheduler.hosts import workflow
-from harness.scheduler.hosts.directory import HostDirectory, Served, is_orphan, public
+from harness.scheduler.hosts import requests, workflow
+from harness.scheduler.hosts.directory import HostDirectory, Served, is_orphan, public, same_phone
 from harness.scheduler.hosts.files import SharedFiles
 from harness.scheduler.leases.lease import Requester
 from harness.scheduler.observe.attempt import Attempt
@@ -60,6 +60,9 @@ async def _serve(name: str, devices: Mapping[str, Device], shared: Shared) -> No
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
     servers = [_DeviceServer(device, files) for device in devices.values()]
     workers = [_worker(client, server, name) for server in servers]
+    workers.append(_request_worker(client, devices, name))
+    await asyncio.gather(*(asyncio.wrap_future(each.looking) for each in servers))
+    _check_phones(name, servers, shared)
     running = [asyncio.create_task(worker.run()) for worker in workers]
     others = [asyncio.create_task(each) for each in (stop.wait(), _announce(name, servers, shared))]
     log.info("%s serves %s", name, ", ".join(devices))
@@ -88,9 +91,44 @@ def _worker(client: Client, server: "_DeviceServer", host: str) -> Worker:
     )
 
 
+def _request_worker(client: Client, devices: Mapping[str, Device], host: str) -> Worker:
+    answerers = {name: requests.Answerer(device) for name, device in devices.items()}
+
+    @activity.defn(name=requests.ACTIVITY)
+    async def answer(text: str) -> str:
+        request = requests.HostRequest.model_validate_json(text)
+        work = in_background(lambda: answerers[request.device].answer(request))
+        return (await asyncio.wrap_future(work)).model_dump_json()
+
+    return Worker(
+        client,
+        identity=host,
+        task_queue=requests.task_queue(host),
+        workflows=[requests.RequestWorkflow],
+        activities=[answer],
+        workflow_task_executor=ThreadPoolExecutor(1),
+        max_cached_workflows=0,
+        workflow_task_poller_behavior=PollerBehaviorSimpleMaximum(2),
+        activity_task_poller_behavior=PollerBehaviorSimpleMaximum(1),
+        debug_mode=True,
+    )
+
+
+def _check_phones(host: str, servers: list["_DeviceServer"], shared: Shared) -> None:
+    """Each host has its own leases, so a phone that two could reach would run two cases at once."""
+    for other in HostDirectory(shared).call().values():
+        if other.device.served_by == host or is_orphan(other):
+            continue
+        for server in servers:
+            if same_phone(server.looking.result(), other.status):
+                raise UsageError(
+                    f"{server.device.name} is the phone that {other.device.served_by} serves as "
+                    f"{other.device.name}. Remove one of the two entries."
+                )
+
+
 async def _announce(name: str, servers: list["_DeviceServer"], shared: Shared) -> None:
     directory = HostDirectory(shared)
-    await asyncio.gather(*(asyncio.wrap_future(each.looking) for each in servers))
     while True:
         served = [Served(device=public(c.device, name), status=c.status()) for c in servers]
         try:

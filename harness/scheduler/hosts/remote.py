@@ -5,8 +5,9 @@ import logging
 import shutil
 import threading
 import time
+import uuid
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from datetime import timedelta
 from functools import cache
@@ -23,11 +24,12 @@ from harness.agent.prepared import Prepared
 from harness.config.shared import Shared
 from harness.core.device import Device, DeviceFacts
 from harness.core.errors import LabError
+from harness.core.fingerprint import DeviceState
 from harness.devices.connect import connect
 from harness.devices.connection import Connection
 from harness.devices.link import UNREACHABLE
-from harness.scheduler.cancel import CancelledError
-from harness.scheduler.hosts import workflow
+from harness.scheduler.cancel import CancelledError, unless_cancelled
+from harness.scheduler.hosts import requests, workflow
 from harness.scheduler.hosts.directory import HostDirectory, Served, is_orphan
 from harness.scheduler.hosts.files import SharedFiles
 from harness.scheduler.leases.lease import Requester
@@ -39,6 +41,7 @@ T = TypeVar("T")
 
 _CALL = timedelta(seconds=10)
 _LOOK_SECONDS = 2.0
+_REQUEST_SECONDS = 90
 _FINAL = (
     RPCStatusCode.INVALID_ARGUMENT,
     RPCStatusCode.NOT_FOUND,
@@ -83,6 +86,42 @@ class WorkflowClient:
                 with suppress(TimeoutError, RPCError):
                     recall.result(timeout=_CALL.total_seconds())
             raise
+
+    def ask(
+        self, request: requests.HostRequest, cancel: threading.Event | None = None
+    ) -> requests.HostAnswer:
+        """The answer of the device's host. A request that nobody takes lapses; it is not kept."""
+        served = self.directory.call().get(request.device)
+        if not served or is_orphan(served):
+            trouble = served and served.status.trouble
+            raise LabError(trouble or f"{request.device}: no host serves it.", kind=UNREACHABLE)
+        asking = self._ask(str(served.device.served_by), request)
+        work = asyncio.run_coroutine_threadsafe(asking, self._loop)
+        answer = unless_cancelled(work, cancel or threading.Event())
+        if answer.fault:
+            raise answer.fault.error()
+        return answer
+
+    async def _ask(self, host: str, request: requests.HostRequest) -> requests.HostAnswer:
+        # A slow board may take minutes to hash a runtime's libraries.
+        seconds = _REQUEST_SECONDS + (self.shared.patience if request.paths else 0)
+        try:
+            client = self._client = self._client or await workflow.connect(self.shared)
+            answer = await client.execute_workflow(
+                requests.WORKFLOW,
+                args=(request.model_dump_json(), seconds),
+                id=f"request/{uuid.uuid4().hex}",
+                task_queue=requests.task_queue(host),
+                execution_timeout=timedelta(seconds=seconds),
+                rpc_timeout=_CALL,
+            )
+        except (WorkflowFailureError, RPCError, RuntimeError) as error:
+            raise LabError(
+                f"{request.device}: its host, {host}, did not answer ({error}). Check its log, "
+                f"and Temporal at {self.shared.temporal}.",
+                kind=UNREACHABLE,
+            ) from None
+        return requests.HostAnswer.model_validate_json(answer)
 
     async def _recall(self, name: str) -> None:
         # Its host hears of it with the next heartbeat, and cleans the device.
@@ -199,6 +238,12 @@ class RemoteRunner:
 
     def ask(self, question: Callable[[Connection], T], requester: Requester) -> T:
         return question(connect(self.device))  # which says why not
+
+    def state(self, paths: Collection[str], requester: Requester) -> DeviceState:
+        request = requests.HostRequest(device=self.device.name, paths=tuple(paths))
+        state = self._client.ask(request, self._cancel).state
+        assert state
+        return state
 
     def disconnect(self) -> None:
         """The connection is its host's."""

@@ -96,7 +96,9 @@ class DeviceQueue:
         """The queue of the device that answered, which is remembered for when it does not."""
         if device.transport == Transport.LOCAL:
             return cls.remembered(device)
-        queue = cls(slug(f"{device.transport}-{facts.unit or device.name}"))
+        # A phone is known by its serial number, whether it is reached by ADB or by SSH.
+        way = Transport.ADB if facts.android else device.transport
+        queue = cls(slug(f"{way}-{facts.unit or device.name}"))
         if cls.remembered(device).key != queue.key:
             replace_file(_memory(device), queue.key)
         return queue
