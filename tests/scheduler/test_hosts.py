@@ -5,6 +5,7 @@ import json
 import ssl
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
@@ -19,6 +20,7 @@ from harness.lab import mishaps
 from harness.lab.lab import Lab
 from harness.scheduler.cancel import in_background
 from harness.scheduler.fleet.reach import reachable, statuses
+from harness.scheduler.leases.presence import ask_to_stop, lab_turns
 from harness.store.results import Store
 from tests import toy
 
@@ -87,10 +89,45 @@ def test_cancelling_a_run_stops_the_device_of_another_host(shared, tmp_path):
     until(lambda: not agents(shared, "small-board"))
 
 
+def test_reserve_queue_and_cancel_reach_other_machines(shared, cli, tmp_path, monkeypatch):
+    def typed_elsewhere(user, *arguments):
+        with monkeypatch.context() as patch:
+            patch.setenv("HARNESS_HOME", str(tmp_path / user))
+            patch.setenv("HARNESS_USER", user)
+            return cli(*arguments)
+
+    assert "by ann" in typed_elsewhere("ann", "devices", "reserve", "small-board").stdout
+    try:
+        assert "Ask them" in typed_elsewhere("bob", "devices", "release", "small-board").stderr
+        with open_session("test", Settings()) as session:
+            work = in_background(lambda: session.execute([case(tmp_path, 0)]))
+            until(lambda: work.done() or lab_turns())
+            seen = json.loads(typed_elsewhere("bob", "queue", "--json").stdout)
+            assert [each["run"] for each in seen["runs"]] == [session.run.id]
+            assert [(each["turn"], each["run"]) for each in seen["cases"]] == [(1, session.run.id)]
+            with monkeypatch.context() as patch:
+                patch.setenv("HARNESS_HOME", str(tmp_path / "bob"))
+                assert ask_to_stop("latest", patience=0) == (session.run.id, False)
+            assert work.result()[0].status == "skip"
+    finally:
+        assert typed_elsewhere("ann", "devices", "release", "small-board").returncode == 0
+    assert not list(Path(load_shared().files.removeprefix("file://")).glob("runs/*"))
+
+
+def test_a_served_device_is_probed_as_a_case_finds_it(shared, tmp_path):
+    with open_session("test", Settings()) as session:
+        (result,) = session.execute([case(tmp_path, 0)])
+        state = session.scheduler.state("small-board", ["/bin/sh", "/nowhere"])
+    assert state.identity.items() < result.fingerprint.device.items()
+    assert (bool(state.files["/bin/sh"]), state.files["/nowhere"]) == (True, None)
+
+
 def test_hosts_keep_their_keys_and_do_not_share_a_device(shared):
     assert reachable(None)["small-board"].key is None
     with pytest.raises(UsageError, match="host-a serves a pixel8 already"):
         serve("host-c", {"pixel8": shared.devices["pixel8"]}, load_shared())
+    with pytest.raises(UsageError, match="twin is the phone that host-a serves as pixel8"):
+        serve("host-c", {"twin": shared.devices["pixel8"].but(name="twin")}, load_shared())
 
 
 def test_temporal_is_reached_through_mutual_tls(shared, require, tmp_path):

@@ -81,7 +81,7 @@ class SharedFiles:
                     found.append(self._fs.cat_file(path))
         return found
 
-    def parsed(self, pattern: str, kind: type[Parcel]) -> list[Parcel]:
+    def parsed(self, pattern: str, kind: type[Sent]) -> list[Sent]:
         """The same as values. What another version of the harness has left there is passed over."""
         found = []
         for content in self.read(pattern):
