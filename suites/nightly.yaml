@@ -10,12 +10,14 @@ matrix:
 exclude:
   - {converter: intree@0.1, precision: int8-weights}  # weight quantisation came with 0.2
   - {converter: [intree@0.1, intree@0.2], precision: int8}  # and full INT8 with 0.3
-  - {model: shufflenet_v2, device: [loongarch-board, small-board]}
+  - {model: shufflenet_v2, device: [loongarch-board, small-board, cortex-a9-board, cortex-a53-board]}
+  - {device: quirky-phone}  # its habits have no bearing on versions
 
 # The emulated lab's boards run under qemu, many times slower than hardware.
 adjust:
   - model: ocr_rec
-    device: &emulated [arm64-board, armv7-board, loongarch-board, small-board]
+    device: &emulated
+      [arm64-board, armv7-board, cortex-a9-board, cortex-a53-board, loongarch-board, small-board]
     shapes: {x: [1, 3, 48, 96]}
   - model: shufflenet_v2
     device: *emulated

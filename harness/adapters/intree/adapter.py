@@ -8,7 +8,7 @@ from pathlib import Path
 
 from harness.adapters.base import Adapter, Conversion
 from harness.adapters.converting import OUTPUT, run_converter
-from harness.adapters.intree import caches, trees
+from harness.adapters.intree import caches, history, lacks, trees
 from harness.adapters.intree.recipe import manifest_of, recipe
 from harness.agent.shells import native_worker
 from harness.agent.worker import Worker
@@ -20,6 +20,7 @@ from harness.core.digest import file_digest, tree_digest
 from harness.core.errors import NotApplicableError
 from harness.core.model import Format, Source
 from harness.core.toolchain import Libc
+from harness.formats import Inspection
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +43,8 @@ _PRECISIONS = {
 
 class InTree(Adapter):
     formats = (Format.ONNX, Format.PDMODEL, Format.PADDLE_JSON)
+    writes = Format("intree-nb")
+    loads = (writes,)
 
     def __init__(self, argument: str | None) -> None:
         if argument is None:
@@ -61,10 +64,23 @@ class InTree(Adapter):
         )
         self.places = USUAL_PLACES if "places" in self._manifest else (Place.CPU,)
         self.caches = self._manifest.get("caches", False)
+        # A manifest that lists no precisions is from before there was a choice.
+        self.precisions = tuple(map(Precision, self._manifest.get("precisions", ["fp32"])))
 
     @property
     def build(self) -> Build:
         return self._build
+
+    @classmethod
+    def releases(cls) -> list[str]:
+        return [*(f"intree@{version}" for version in trees.releases()), "intree"]
+
+    @classmethod
+    def between(cls, good: str, bad: str) -> dict[str, str]:
+        return history.commits_between(good, bad)
+
+    def lacks(self, path: Path, found: Inspection) -> list[str]:
+        return lacks.lacks(self, self.tree, path, found)
 
     def worker(self, device: Device, facts: DeviceFacts) -> Worker:
         return self._worker(facts.abi, Libc.STATIC)
@@ -103,11 +119,6 @@ class InTree(Adapter):
         return cached("compiled", chip.soc or chip.abi, key, make) / CACHE_FILE
 
     def convert(self, source: Source, conversion: Conversion) -> Artifact:
-        # A manifest that lists no precisions is from before there was a choice.
-        if conversion.precision not in self._manifest.get("precisions", [Precision.FP32]):
-            raise NotApplicableError(
-                f"the converter of {self.build.spec} has no {conversion.precision}"
-            )
         if conversion.place not in self.places:
             raise NotApplicableError(
                 f"the converter of {self.build.spec} has no {conversion.place} place"

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 from harness.adapters.base import Adapter, no_reader
+from harness.adapters.intree.recipe import engine_version
 from harness.adapters.intree.trees import PACKAGE
 from harness.formats import Inspection
 from harness.formats.intree_cache import InTreeCache
@@ -36,7 +37,7 @@ except ConversionError as error:
 def lacks(adapter: Adapter, tree: Path, path: Path, found: Inspection) -> list[str]:
     if found.format == InTreeCache.name:
         made_by = found.details["runtime"]
-        fits = made_by == adapter.build.version
+        fits = made_by == engine_version(tree)
         return [] if fits else [f"version {made_by}: a cache serves only the one that made it"]
     if found.format not in (InTreeNb.name, *adapter.formats):
         return no_reader(found)

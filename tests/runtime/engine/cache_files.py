@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from harness.adapters.inspection.hcc import ALIGNMENT, FORMAT, HEADER, MAGIC, RECORD
+from harness.formats.intree_cache import ALIGNMENT, FORMAT, HEADER, MAGIC, RECORD
 from harness.runtime.opt import run
 from harness.runtime.opt.build import GraphBuilder
 from harness.runtime.opt.quantisation.convolutions import Levels, with_integers

@@ -5,7 +5,7 @@ import struct
 from collections import Counter
 from itertools import count
 
-from harness.adapters.inspection import State, hcc
+from harness.formats import State, intree_cache
 from harness.runtime.opt import nb
 from harness.runtime.opt.versions import VERSION
 from tests.runtime.engine.cache_files import X, assembled, packed_graph, resealed, taken_apart
@@ -17,10 +17,10 @@ _WORDS = ("", "portable", "avx2", "avx512", "neon", "none", "%s%n", "=\n=", "\0"
 
 def _patched(data, rng):
     """Numbers and names in the header, the identity and the directory."""
-    _, _, identity_size, _, entries, *_ = hcc.HEADER.unpack_from(data)
-    start, data = hcc.HEADER.size + identity_size, bytearray(data)
+    _, _, identity_size, _, entries, *_ = intree_cache.HEADER.unpack_from(data)
+    start, data = intree_cache.HEADER.size + identity_size, bytearray(data)
     for _ in range(rng.choice((1, 1, 2, 4))):
-        record = start + rng.randrange(entries) * hcc.RECORD.size
+        record = start + rng.randrange(entries) * intree_cache.RECORD.size
         at, size = rng.choice(((8, 4), (12, 4), (16, 8), (24, 4), (record, 8), (record, 8)))
         near = int.from_bytes(data[at : at + size], "little") + rng.choice((-64, -4, -1, 1, 4, 64))
         match rng.randrange(4):
@@ -28,9 +28,9 @@ def _patched(data, rng):
                 number = rng.choice((near, rng.choice(_EDGES))) % 2**64
                 data[at : at + size] = struct.pack("<Q", number)[:size]
             case 2:
-                data[rng.randrange(8, record + hcc.RECORD.size)] = rng.randrange(256)
+                data[rng.randrange(8, record + intree_cache.RECORD.size)] = rng.randrange(256)
             case 3:
-                at = rng.choice((rng.randrange(hcc.HEADER.size, start), record + 12))
+                at = rng.choice((rng.randrange(intree_cache.HEADER.size, start), record + 12))
                 data[at : at + 52] = rng.choice((b"a", b"\n", b"=", b"\xff")) * 52
     return resealed(bytes(data))
 
@@ -89,8 +89,10 @@ def fuzz(engine, seed, files):
         except EngineError as error:
             assert error.status == Status.CACHE_MISMATCH
             outcome = error.message.split(": ")[1]
-        if outcome in ("used", "cache damaged") and data.startswith(hcc.MAGIC):
-            assert (hcc.inspect(data).state == State.WHOLE) == (outcome == "used")
+        if outcome in ("used", "cache damaged") and data.startswith(intree_cache.MAGIC):
+            assert (intree_cache.InTreeCache().inspect(data, path).state == State.WHOLE) == (
+                outcome == "used"
+            )
         outcomes[outcome] += 1
     return outcomes
 

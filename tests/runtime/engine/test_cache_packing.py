@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from harness.adapters.inspection import cache_identity
 from harness.adapters.intree import trees
 from harness.adapters.intree.caches import pack, packer
 from harness.core.errors import StageError, UsageError
+from harness.formats.intree_cache import cache_identity
 from harness.runtime.opt import nb
 from harness.runtime.opt.build import GraphBuilder
 from harness.runtime.opt.graph import Scales

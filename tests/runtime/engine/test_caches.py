@@ -9,7 +9,8 @@ from fcntl import LOCK_EX, flock
 
 import pytest
 
-from harness.adapters.inspection import cache_identity, inspect_file
+from harness.formats import inspect_file
+from harness.formats.intree_cache import cache_identity
 from harness.runtime.opt import nb
 from harness.runtime.opt.versions import VERSION
 from tests.runtime.engine import cases
