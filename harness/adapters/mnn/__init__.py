@@ -1,0 +1,1 @@
+"""MNN and its converter, through their Python package."""

@@ -1,0 +1,1 @@
+"""onnx2tf, which makes LiteRT's files from ONNX."""

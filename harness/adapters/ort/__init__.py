@@ -1,0 +1,1 @@
+"""ONNX Runtime's converter, which makes `.ort` files."""

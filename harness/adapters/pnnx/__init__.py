@@ -1,0 +1,1 @@
+"""pnnx, which makes ncnn's files."""
