@@ -27,7 +27,7 @@ class ExecuTorch(WheelAdapter):
     capabilities = frozenset({Capability.CLEAN_ERRORS})
 
     def requirements(self) -> tuple[tuple[str, ...], bool]:
-        """From 1.6 it runs without PyTorch, though its Linux wheel links to CUDA's small runtime."""
+        """From 1.6 it runs without PyTorch. Its Linux wheel links to CUDA's small runtime."""
         if self.is_before("1.6.0"):
             return (f"torch==2.{_TORCH_OF_1_0 + self.release.minor}.*",), True
         return ("numpy", "nvidia-cuda-runtime>=13,<14; sys_platform == 'linux'"), False
