@@ -1,9 +1,10 @@
 """A case with all that the host has made for it: what the machine with the device needs."""
 
 from harness.agent.worker import Worker
-from harness.core.build import Arithmetic, Artifact, Build, PlaceTraits, Precision
+from harness.core.build import Artifact, Build, PlaceTraits, Precision
 from harness.core.case import Case
 from harness.core.data import Frozen
+from harness.core.tolerance import QuantisedTolerance
 from harness.core.workload import Workload
 
 
@@ -30,9 +31,14 @@ class Prepared(Frozen):
         return (self.model, *self.beside)
 
     @property
-    def is_exact(self) -> bool:
-        """Whether its answers can be held to the float32 golden, element by element."""
-        return self.case.precision == Precision.FP32 and self.place.precision == Arithmetic.FP32
+    def low_precisions(self) -> set[str]:
+        """All that keeps its answers from matching a golden element by element."""
+        case, model = self.case, self.model
+        stored = model.artifact.precision or model.workload.precision
+        if stored is None and case.model.quantised != QuantisedTolerance():
+            stored = Precision.INT8  # the file does not tell, and the catalog does
+        found = {case.precision, stored, model.workload.precision, self.place.precision}
+        return {str(each) for each in found if each and each != Precision.FP32}
 
     def with_workload(self, workload: Workload) -> "Prepared":
         return self.but(model=self.model.but(workload=workload))

@@ -1,7 +1,7 @@
 """Outputs as a model's task sees them: the text that it read, the mask, the class that it chose.
 
 A quantised model is never close to the float32 golden element by element: one pixel on the edge of
-a mask may go from 0 to 1. So it is held to its task's measure, and to a bound on its RMS error.
+a mask may go from 0 to 1. So it is held to its task's measure, and to bounds on its errors.
 """
 
 import json
@@ -12,11 +12,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from harness.analysis.comparison import HALF_DRIFT, Outputs, drift
+from harness.analysis.rounding import beyond_rounding
 from harness.core.model import Model, Task
+from harness.core.tolerance import QuantisedTolerance
 from harness.core.workload import Accuracy, Reading, Sample, Workload
 
 Array = NDArray[Any]
-Outputs = Sequence[Sequence[Array]]
 Pair = tuple[Array, Array]  # a golden, and the output that should be like it
 
 # A class whose golden score is this near the best, as a share of the scores' range, is tied with
@@ -24,11 +26,17 @@ Pair = tuple[Array, Array]  # a golden, and the output that should be like it
 _TIE = 0.1
 
 
-def accuracy(model: Model, workload: Workload, outputs: Outputs) -> Accuracy:
-    """`outputs` has a list for each sample, and every sample has goldens."""
+def accuracy(model: Model, workload: Workload, outputs: Outputs, *, half: bool = False) -> Accuracy:
+    """`outputs` has a list for each sample, and every sample has goldens.
+
+    `half` says that float16 is all that parts them, which may cost much less than quantising.
+    """
     limits = model.quantised
-    goldens = [[np.load(path) for path in sample.goldens] for sample in workload.samples]
-    task = model.task if all(_suits(model.task, golden[0]) for golden in goldens) else None
+    is_relaxed = limits.error > QuantisedTolerance().error  # and then the user's bound is all
+    most_error = min(limits.error, HALF_DRIFT) if half and not is_relaxed else limits.error
+    goldens = [_goldens(workload, sample) for sample in workload.samples]
+    outputs = [workload.layout.restore(each) for each in outputs]
+    task = model.task if all(is_readable(model.task, golden[0]) for golden in goldens) else None
     measure, scorer = _MEASURES[task]
 
     def verdict(score: float, max_error: float, reason: str) -> Accuracy:
@@ -55,8 +63,15 @@ def accuracy(model: Model, workload: Workload, outputs: Outputs) -> Accuracy:
         reason = "every output is zero"
     elif score < limits.agreement:
         reason = f"{measure} is {score:.3g}, and {limits.agreement:.3g} is required"
-    elif error > limits.error:
-        reason = f"the RMS error is {error:.0%} of the golden's RMS; {limits.error:.0%} is allowed"
+    elif error > most_error:
+        reason = (
+            f"the RMS error is {100 * error:.3g}% of the golden's RMS; "
+            f"{100 * most_error:.3g}% is allowed{' in float16' * half}"
+        )
+    else:
+        rounding = {} if is_relaxed else workload.rounding
+        words = drift(goldens, outputs, most_error) or beyond_rounding(goldens, outputs, rounding)
+        reason = words or ""
     return verdict(score, max_error, reason)
 
 
@@ -64,18 +79,18 @@ def readings(model: Model, workload: Workload, outputs: Outputs) -> tuple[Readin
     """What a device made of each sample that it answered. A model with no task has none."""
     if model.task is None:
         return ()
-    names: list[str] = json.loads(workload.labels.read_bytes()) if workload.labels else []
+    names = names_of(workload)
 
     def expected(sample: Sample) -> str:
         if sample.label is None and sample.goldens:
-            return in_words(model, names, np.load(sample.goldens[0]))
+            return in_words(model, names, _goldens(workload, sample)[0])
         return sample.label or ""
 
     return tuple(
         Reading(
             sample=sample.name,
             expected=expected(sample),
-            got=in_words(model, names, answer[0]),
+            got=in_words(model, names, workload.layout.restore(answer)[0]),
             picture=sample.picture,
         )
         for sample, answer in zip(workload.samples, outputs, strict=False)
@@ -85,7 +100,7 @@ def readings(model: Model, workload: Workload, outputs: Outputs) -> tuple[Readin
 
 def in_words(model: Model, names: Sequence[str], y: Array) -> str:
     """A model's first output. Classes beyond `names` are shown by number."""
-    if not _suits(model.task, y):
+    if not is_readable(model.task, y):
         return f"(an output of shape {list(y.shape)})"
     if np.isnan(y).any():
         return "(NaN)"
@@ -94,11 +109,31 @@ def in_words(model: Model, names: Sequence[str], y: Array) -> str:
     if model.task == Task.TEXT:
         lines = [[names[n] if n < len(names) else f"<{n}>" for n in line] for line in _decoded(y)]
         return " | ".join(map("".join, lines))
-    best = _rows(y).argmax(-1)
-    return " | ".join(names[n] if n < len(names) else f"class {n}" for n in best)
+    return " | ".join(class_name(names, number) for number in chosen_classes(y))
 
 
-def _suits(task: Task | None, y: Array) -> bool:
+def names_of(workload: Workload) -> list[str]:
+    return json.loads(workload.labels.read_bytes()) if workload.labels else []
+
+
+def class_name(names: Sequence[str], number: int) -> str:
+    return names[number] if 0 <= number < len(names) else f"class {number}"
+
+
+def chosen_classes(y: Array) -> list[int]:
+    """For each item of the batch. A model may give the class itself, or one probability."""
+    if y.dtype.name in ("int32", "int64", "bool") and y.size == len(y):
+        return [int(each) for each in y.flat]
+    if y.dtype.kind == "f" and y.ndim > 1 and y.size == len(y):
+        return [int(each > 0.5) for each in y.flat]
+    return [int(each) for each in _rows(y).argmax(-1)]
+
+
+def _goldens(workload: Workload, sample: Sample) -> list[Array]:
+    return workload.layout.restore([np.load(path) for path in sample.goldens])
+
+
+def is_readable(task: Task | None, y: Array) -> bool:
     return y.size > 0 and (y.ndim == 3 if task == Task.TEXT else y.ndim > 0)
 
 

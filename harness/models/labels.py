@@ -1,15 +1,25 @@
 """The names of a model's classes, from wherever its makers keep them."""
 
+from collections.abc import Sequence
+from pathlib import Path
+
 from harness.core.errors import UsageError
-from harness.core.model import Format, Model, Source, Task
-from harness.models.builtin.recogniser import ALPHABET
+from harness.core.model import Model, Source, Task
+from harness.formats import inspected
 
 
-def class_names(model: Model, source: Source) -> list[str]:
+def class_files(model: Model, sources: Sequence[Source]) -> list[Path]:
+    """What `class_names` reads, apart from the model."""
+    settings = [path for path in map(_settings, sources) if path.is_file()]
+    return [model.labels] if model.labels else settings * (model.task == Task.TEXT)
+
+
+def class_names(model: Model, sources: Sequence[Source]) -> list[str]:
     """By class number; empty where they are not known."""
     if model.task != Task.TEXT:
         return _listed(model)
-    characters = _listed(model) or _characters(model, source)
+    found = (_characters(model, source) for source in sources)
+    characters = _listed(model) or next(filter(None, found), [])
     # PP-OCR's convention: CTC's blank comes before the dictionary, and a space after it.
     return ["", *characters, " "] if characters else []
 
@@ -23,19 +33,21 @@ def _listed(model: Model) -> list[str]:
         raise UsageError(f"{model.labels} is not UTF-8 text. Save it as that.") from None
 
 
+def _settings(source: Source) -> Path:
+    return source.path.with_name("inference.yml")
+
+
 def _characters(model: Model, source: Source) -> list[str]:
     if model.exports[source.export].builtin:
-        return list(ALPHABET)
-    if source.format == Format.ONNX:
-        import onnx
+        from harness.models.builtin.recogniser import ALPHABET
 
-        entries = onnx.load(source.path, format="protobuf").metadata_props
-        return next((it.value.splitlines() for it in entries if it.key == "character"), [])
-    settings = source.path.with_name("inference.yml")
-    if settings.is_file():
+        return list(ALPHABET)
+    if noted := inspected(source.path).metadata.get("character"):
+        return noted.splitlines()
+    if _settings(source).is_file():
         from harness.config.document import Document
 
-        match Document(settings).data:
+        match Document(_settings(source)).data:
             case {"PostProcess": {"character_dict": [*characters]}}:
                 return ["" if each is None else str(each) for each in characters]
     return []

@@ -1,86 +1,79 @@
-"""Choosing a workload's samples, and giving each its golden."""
+"""Choosing a workload's samples: the user's, and seeded ones that the model takes."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import count, islice
 
 import numpy as np
 
 from harness.core.errors import UsageError
-from harness.core.model import Input, Model, SampleFiles
-from harness.models import samples, shapes
-from harness.models.oracle import Array, Oracle, RejectedError
-from harness.models.samples import Draft
+from harness.core.model import Input, InputValue, Model, SampleFiles
+from harness.models import arrays, samples, shapes
+from harness.models.references.base import Array, Infer, RejectedError
+from harness.models.samples import SampleArrays
 from harness.models.shapes import Shapes, spell
 
 SAMPLES = 6  # more than the usual lanes, so that no two of those share an input
-USER_FILES = "user files"
 
 _USUAL_AMONG_VARIED = 2
 
 
-class Selection:
-    """`drafts`, their `golden_source` and `warnings`. `model.samples` holds no folders."""
+class InputsRejectedError(UsageError):
+    """One reference does not take the inputs. Another may."""
 
-    def __init__(
-        self, model: Model, oracle: Oracle, asked: Shapes, *, vary_shapes: bool, seed: int
-    ) -> None:
-        self._model, self._oracle, self._seed = model, oracle, seed
+
+@dataclass(frozen=True)
+class SampleRequest:
+    model: Model  # whose `samples` holds no folders and no label files
+    inputs: tuple[Input, ...]
+    asked: Shapes
+    vary_shapes: bool
+    widen: bool
+    seed: int
+
+
+class SampleChoice:
+    """`samples`, each with the answer of `infer` if there is one, and `warnings`."""
+
+    def __init__(self, request: SampleRequest, infer: Infer | None) -> None:
+        self._request, self._infer = request, infer
+        self._model, self._inputs = request.model, request.inputs
         self._indices = count()
-        self._inputs = oracle.inputs or self._undeclared_inputs(asked)
         self.warnings: list[str] = []
-        self._check_inputs(model.shapes | asked)
 
-        usual = self._usual(self._sample_shapes() | model.shapes | asked)
-        own = list(self._own(usual, asked))
-        has_goldens = [bool(draft.goldens) for draft in own]
-        if not oracle.name and any(has_goldens) and not all(has_goldens):
-            raise UsageError(
-                f"{model.name}: {own[has_goldens.index(False)].name} has no goldens, and none can "
-                "be computed for this file. Give them for every sample, or for none."
-            )
-        self.drafts = [self._answered_for_user(draft) for draft in own]
-        # Beside the user's goldens there is no place for a sample that has none.
-        may_add = bool(oracle.name) or not any(has_goldens)
-        if may_add and len(own) < 2:
-            self._fill(usual, _USUAL_AMONG_VARIED if vary_shapes else SAMPLES)
-        if may_add and vary_shapes and oracle.run:
-            self.drafts += islice(self._varied(usual), SAMPLES)
-        if may_add and len(own) < 2:
+        self._given = self._value_shapes() | self._sample_shapes() | self._model.shapes
+        self._given |= request.asked
+        self.usual = usual = self._usual()
+        self.samples = list(self._own())
+        few = len(self.samples) < 2
+        if infer is None and any(each.goldens for each in self.samples):
+            return  # beside the user's goldens there is no place for a sample that has none
+        if few:
+            self._fill(usual, _USUAL_AMONG_VARIED if request.vary_shapes else SAMPLES)
+        if request.vary_shapes and infer:
+            self.samples += islice(self._varied(usual), SAMPLES)
+        if few:
             self._fill(usual, SAMPLES)
 
-        sources = [USER_FILES] * any(has_goldens)
-        if oracle.name and sum(has_goldens) < len(self.drafts):
-            sources.append(oracle.name)
-        self.golden_source = " and ".join(sources) or None
-        self.warnings += self._doubts(vary_shapes)
+    def read(self, files: SampleFiles) -> SampleArrays:
+        """A sample of the user's. Its own goldens were made for the usual shape."""
+        model, inputs = self._model, self._inputs
+        widen = self._request.widen and not files.goldens
+        sample = samples.from_files(model, inputs, files, self.usual, widen=widen)
+        try:
+            return self._answered_for_user(sample)
+        except InputsRejectedError:
+            if not widen or sample.shapes == self.usual:
+                raise
+        # A file may declare an open width, and yet take only one.
+        return self._answered_for_user(samples.from_files(model, inputs, files, self.usual))
 
-    def _undeclared_inputs(self, asked: Shapes) -> tuple[Input, ...]:
-        """For a file that cannot be read, the user's word is all there is."""
-        model = self._model
-        files = model.samples[0].inputs if model.samples else {}
-        names = [*(files or model.shapes or asked)]
-        if not names:
-            reason = f" ({self._oracle.obstacle})" if self._oracle.obstacle else ""
-            raise UsageError(
-                f"cannot tell which inputs {model.name} has{reason}. Name each with its shape, "
-                "like --input-shape x=1,3,48,320, or under `shapes` in a catalog."
-            )
-        inputs = [Input(name=name) for name in names]
-        paths = samples.named_files(model, inputs, model.samples[0]) if model.samples else {}
-        arrays = {name: path for name, path in paths.items() if samples.is_array(path)}
-        dtypes = {name: samples.load_array(path).dtype.name for name, path in arrays.items()}
-        return tuple(each.but(dtype=dtypes.get(each.name, each.dtype)) for each in inputs)
-
-    def _check_inputs(self, given: Shapes) -> None:
-        shapes.check(self._model.name, self._inputs, given)
-        for each in self._inputs:
-            if not each.dtype.startswith(("float", "int", "uint", "bool")):
-                raise UsageError(
-                    f'{self._model.name}: the input "{each.name}" holds {each.dtype}. '
-                    "Only tensors of numbers can be tested."
-                )
+    def _value_shapes(self) -> Shapes:
+        """A list of numbers says how long a vector is."""
+        lengths = {name: len(value.numbers) for name, value in self._model.values.items()}
+        vectors = (each.name for each in self._inputs if each.shape == (None,))
+        return {name: (lengths[name],) for name in vectors if lengths.get(name, 0) > 1}
 
     def _sample_shapes(self) -> Shapes:
         if not self._model.samples:
@@ -89,111 +82,160 @@ class Selection:
         return {
             each.name: samples.load_input(paths[each.name], each).shape
             for each in self._inputs
-            if samples.is_array(paths[each.name])
+            if each.name in paths and arrays.is_array(paths[each.name])
         }
 
-    def _usual(self, given: Shapes) -> Shapes:
+    def _usual(self) -> Shapes:
         """The first guess that the model takes, or else the likeliest, to complain about."""
-        guesses = shapes.guesses(self._model.name, self._inputs, given)
+        guesses = shapes.guesses(self._model.name, self._inputs, self._given)
         for guess in guesses if len(guesses) > 1 else ():
             with suppress(RejectedError):
-                self._seeded(guess)
+                self._seeded(self._model, guess)
                 return guess
         return guesses[0]
 
     def _fill(self, usual: Shapes, total: int) -> None:
+        model = self._model
         try:
-            self.drafts += [self._seeded(usual) for _ in range(total - len(self.drafts))]
+            self.samples += [self._seeded(model, usual) for _ in range(total - len(self.samples))]
         except RejectedError as error:
-            raise UsageError(
-                f"{self._model.name} rejects {spell(usual)}: {error}\nGive a shape that it takes "
-                "with --input-shape, or at least two samples of your own in a catalog."
+            raise InputsRejectedError(
+                f"{model.name} rejects {spell(usual)}: {error}\n{self._trouble(usual, str(error))}"
             ) from None
 
-    def _own(self, usual: Shapes, asked: Shapes) -> Iterator[Draft]:
+    def _trouble(self, usual: Shapes, complaint: str) -> str:
+        """Which input a rejection is down to, and the cure."""
         model = self._model
-        changed = {name: it for name, it in asked.items() if it != model.shapes.get(name)}
-        left_out = 0
-        for files in model.samples:
-            draft = samples.from_files(model, self._inputs, files, usual)
-            if changed and not self._survives(files, draft, changed):
-                left_out += 1
-            else:
-                yield draft
-        if left_out:
-            self.warnings.append(f"{left_out} of the model's samples do not suit {spell(changed)}")
+        free = [each for each in self._inputs if each.name not in model.values]
+        for each in free:
+            for number in (1, 0):
+                trial = model.but(values=model.values | {each.name: InputValue(numbers=(number,))})
+                with suppress(RejectedError):
+                    for _ in range(SAMPLES):
+                        self._seeded(trial, usual)
+                    return (
+                        f'The values of "{each.name}" are the trouble, since it takes {number} '
+                        f"there. {_ask_for_value(each.name)}"
+                    )
+        settings = [each.name for each in free if is_setting(each)]
+        guessed = [it.name for it in self._inputs if it.name not in self._given and is_open(it)]
+        chosen = [it.name for it in self._inputs if is_open(it)]
+        cures = [
+            f'"{name}" holds one number, which had to be guessed. {_ask_for_value(name)}'
+            for name in settings
+        ]
+        if suspects := [name for name in chosen if repr(name) in complaint] or guessed or chosen:
+            example = spell({suspects[0]: usual[suspects[0]]})
+            how = "guessed" if suspects[0] in guessed else "given"
+            cures.append(
+                f"Check the shape of {' and '.join(map(_quoted, suspects))}, {how} as {example}. "
+                "Give one that the model takes with --input-shape, or under `shapes` in a catalog."
+            )
+        if not cures:
+            names = [each.name for each in free or self._inputs]
+            cures.append(
+                f"The values of {' or '.join(map(_quoted, names))} are the trouble. "
+                + _ask_for_value(names[0])
+            )
+        return "\n".join([*cures, "Or give at least two samples of your own in a catalog."])
 
-    def _survives(self, files: SampleFiles, draft: Draft, changed: Shapes) -> bool:
+    def _own(self) -> Iterator[SampleArrays]:
+        model = self._model
+        changed = {n: it for n, it in self._request.asked.items() if it != model.shapes.get(n)}
+        suited = [files for files in model.samples if not changed or self._suits(files, changed)]
+        if left_out := len(model.samples) - len(suited):
+            self.warnings.append(f"{left_out} of the model's samples do not suit {spell(changed)}")
+        return map(self.read, suited)
+
+    def _suits(self, files: SampleFiles, changed: Shapes) -> bool:
         """An array has its own shape, and a picture's golden holds only for the catalog's."""
         paths = samples.named_files(self._model, self._inputs, files)
-        resized = any(not samples.is_array(paths[name]) for name in changed)
-        stale = resized and files.goldens and self._model.shapes
-        return not stale and all(draft.shapes[name] == it for name, it in changed.items())
+        resized = any(name not in paths or not arrays.is_array(paths[name]) for name in changed)
+        if resized and files.goldens and self._model.shapes:
+            return False
+        found = samples.from_files(self._model, self._inputs, files, self.usual).shapes
+        return all(found[name] == it for name, it in changed.items())
 
-    def _varied(self, usual: Shapes) -> Iterator[Draft]:
+    def _varied(self, usual: Shapes) -> Iterator[SampleArrays]:
+        listed = {name for name, value in self._model.values.items() if len(value.numbers) > 1}
+        inputs = [it.but(shape=usual[it.name]) if it.name in listed else it for it in self._inputs]
         tried = [usual]
-        for alternatives in shapes.variations(self._inputs, usual):
+        for alternatives in shapes.variations(inputs, usual):
             for candidate in alternatives:
                 if candidate in tried:
                     continue
                 tried.append(candidate)
                 try:
-                    yield self._seeded(candidate)
+                    yield self._seeded(self._model, candidate)
                 except RejectedError:
                     continue
                 break
 
-    def _seeded(self, at: Shapes) -> Draft:
-        draft = samples.seeded(self._model, self._inputs, at, self._seed, next(self._indices))
-        outputs = self._outputs(draft)
-        if not _finite(outputs):  # as from a root or a logarithm of the input
-            draft = replace(draft, inputs={name: abs(x) for name, x in draft.inputs.items()})
-            outputs = self._outputs(draft)
-        if not _finite(outputs) or (outputs and not any(y.size for y in outputs)):
+    def _seeded(self, model: Model, at: Shapes) -> SampleArrays:
+        sample = samples.seeded(model, self._inputs, at, self._request.seed, next(self._indices))
+        answer = self._answer(sample)
+        if not _finite(answer):  # as from a root or a logarithm of the input
+            feed = sample.inputs.items()
+            positive = {name: x if name in model.values else np.asarray(abs(x)) for name, x in feed}
+            sample = replace(sample, inputs=positive)
+            answer = self._answer(sample)
+        if not _finite(answer) or (answer and not any(y.size for y in answer)):
             raise RejectedError("on seeded inputs its outputs are empty, NaN or infinite.")
-        return replace(draft, goldens=outputs if self._oracle.name else ())
+        return replace(sample, answer=answer)
 
-    def _answered_for_user(self, draft: Draft) -> Draft:
-        where = f"{self._model.name}: the sample {draft.name}"
+    def _answered_for_user(self, sample: SampleArrays) -> SampleArrays:
+        where = f"{self._model.name}: the sample {sample.name}"
         try:
-            outputs = self._outputs(draft)
+            answer = self._answer(sample)
         except RejectedError as error:
-            raise UsageError(f"{where} ({spell(draft.shapes)}) is rejected: {error}") from None
-        if not draft.goldens:
-            if not _finite(outputs):
-                raise UsageError(f"{where} gives NaN or infinity, which no output can match.")
-            return replace(draft, goldens=outputs if self._oracle.name else ())
-        if not outputs:
-            return draft
-        if [y.squeeze().shape for y in outputs] != [y.squeeze().shape for y in draft.goldens]:
+            raise InputsRejectedError(
+                f"{where} ({spell(sample.shapes)}) is rejected: {error}"
+            ) from None
+        if not sample.goldens:
+            if not _finite(answer):
+                raise InputsRejectedError(
+                    f"{where} gives NaN or infinity, which no output can match."
+                )
+            return replace(sample, answer=answer)
+        if answer and [y.squeeze().shape for y in answer] != [
+            y.squeeze().shape for y in sample.goldens
+        ]:
             raise UsageError(
-                f"{where} has goldens of shapes {[y.shape for y in draft.goldens]}, but the "
-                f"model gives {[y.shape for y in outputs]}. List a file for each output, in order."
+                f"{where} has goldens of shapes {[y.shape for y in sample.goldens]}, but the "
+                f"model gives {[y.shape for y in answer]}. List a file for each output, in order."
             )
-        pairs = zip(draft.goldens, outputs, strict=True)
-        return replace(draft, goldens=tuple(g.reshape(y.shape).astype(y.dtype) for g, y in pairs))
+        goldens = (
+            arrays.converted(golden.reshape(y.shape), dtype, f"{where} has a golden that")
+            for golden, y in zip(sample.goldens, answer or sample.goldens, strict=True)
+            for dtype in [y.dtype.name if answer else arrays.usual_type(golden)]
+        )
+        return replace(sample, goldens=tuple(goldens), answer=answer)
 
-    def _outputs(self, draft: Draft) -> tuple[Array, ...]:
-        outputs = tuple(self._oracle.run(draft.inputs)) if self._oracle.run else ()
+    def _answer(self, sample: SampleArrays) -> tuple[Array, ...]:
+        outputs = tuple(self._infer(sample.inputs)) if self._infer else ()
         if any(y.dtype.kind not in "biuf" for y in outputs):
             raise UsageError(f"{self._model.name} has an output that is not a tensor of numbers.")
         return outputs
 
-    def _doubts(self, vary_shapes: bool) -> Iterator[str]:
-        drafts, tolerance = self.drafts, self._model.tolerance
-        if self._oracle.obstacle and not self.golden_source:
-            yield f"there is no independent golden, because {self._oracle.obstacle}"
-        if len({b"".join(x.tobytes() for x in draft.inputs.values()) for draft in drafts}) == 1:
-            yield "every call has the same input, so an answer left over from another would pass"
-        if vary_shapes and all(draft.shapes == drafts[0].shapes for draft in drafts):
-            yield f"shapes were not varied: {spell(drafts[0].shapes)} is the only one known to fit"
-        peaks = [[float(abs(y * 1.0).max(initial=0)) for y in draft.goldens] for draft in drafts]
-        for index, output in enumerate(zip(*peaks, strict=False)):
-            if all(peak <= tolerance.absolute + tolerance.relative * peak for peak in output):
-                yield (
-                    f"all zeros would match the golden of output {index}, so these inputs prove "
-                    "little; give samples on which the model answers strongly"
-                )
+
+def is_setting(declared: Input) -> bool:
+    """One whole number, such as a sampling rate or a length, for which 0 and 1 are poor guesses."""
+    return declared.shape in ((), (1,)) and "int" in declared.dtype
+
+
+def is_open(declared: Input) -> bool:
+    return declared.shape is None or None in declared.shape
+
+
+def _ask_for_value(name: str) -> str:
+    return (
+        f"Give it with --input-value {name}=NUMBER or {name}=LOW..HIGH, "
+        "or under `values` in a catalog."
+    )
+
+
+def _quoted(name: str) -> str:
+    return f'"{name}"'
 
 
 def _finite(outputs: Sequence[Array]) -> bool:

@@ -15,6 +15,7 @@ TALLEST_LINE = 64
 
 # Guesses for open axes: a picture's height, and any other axis but the batch.
 _GUESSES = ((224, 16), (48, 32), (32, 64))
+_STATEFUL_GUESSES = ((224, 512), (224, 16))
 _LINE_WIDTH = 320
 _FACTORS = (0.5, 1.5, 0.3, 0.8, 1.2, 2.0)
 _MULTIPLES = (1, 8, 32)  # strided networks often take only round sizes
@@ -24,7 +25,7 @@ _LINE_ASPECT = 3  # a picture this much wider than high is a line of text
 def spell(shapes: Mapping[str, Sequence[int | None]]) -> str:
     """As `--input-shape` takes them."""
     return " ".join(
-        f"{name}={','.join('?' if size is None else str(size) for size in shape)}"
+        f"{name}={','.join('?' if size is None else str(size) for size in shape) or '()'}"
         for name, shape in shapes.items()
     )
 
@@ -51,20 +52,23 @@ def check(model: str, inputs: Sequence[Input], shapes: Mapping[str, Sequence[int
 def guesses(model: str, inputs: Sequence[Input], given: Shapes) -> list[Shapes]:
     """Complete sets of shapes that agree with `given`, likeliest first."""
     found: list[Shapes] = []
-    for sizes in _GUESSES:
+    batch = next((shape[0] for shape in given.values() if shape), 1)
+    # A recurrent state has its batch after its layers, and sound comes in long frames.
+    stateful = [(height, other, batch) for height, other in _STATEFUL_GUESSES]
+    for sizes in [*((height, other, other) for height, other in _GUESSES), *stateful]:
         shapes = {it.name: given.get(it.name) or _guess(model, it, *sizes) for it in inputs}
         if shapes not in found:
             found.append(shapes)
     return found
 
 
-def _guess(model: str, declared: Input, height: int, other: int) -> tuple[int, ...]:
+def _guess(model: str, declared: Input, height: int, other: int, inner: int) -> tuple[int, ...]:
     if declared.shape is None:
         raise UsageError(
             f"{model} does not say what shape its input has. "
             f"Give it, like --input-shape {declared.name}=1,3,48,320."
         )
-    sizes = {0: 1}
+    sizes = dict.fromkeys(range(1, len(declared.shape) - 1), inner) | {0: 1}
     if axes := pictures.layout(declared.shape):
         height = declared.shape[axes.height] or height
         width = _LINE_WIDTH if height <= TALLEST_LINE else height

@@ -10,14 +10,16 @@ from harness.core.workload import Workload
 
 
 def save(model: Model, source: Source, workload: Workload, folder: Path) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir(parents=True)
+    """Write into an empty folder."""
+    folder.mkdir(parents=True, exist_ok=True)
 
     def copy(path: Path, name: str) -> str:
         return Path(shutil.copyfile(path, folder / name)).name
 
-    for path in filter(None, (source.params, source.path)):
-        file = copy(path, f"model{path.suffix}")
+    # A format finds its other files by the model's stem, or else by their own names.
+    for path in dict.fromkeys(filter(None, (source.params, *source.companions, source.path))):
+        is_namesake = path.stem == source.path.stem and path.suffixes
+        file = copy(path, path.with_stem("model").name if is_namesake else path.name)
     samples = []
     for number, sample in enumerate(workload.samples):
         inputs = {

@@ -2,28 +2,32 @@
 
 import json
 import logging
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from functools import cache
-from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from harness.core.cache import cached
 from harness.core.data import Shape
 from harness.core.digest import file_digest
-from harness.core.errors import UsageError
-from harness.core.model import Input, Model, SampleFiles, Source
-from harness.core.workload import Sample, Workload
+from harness.core.errors import StageError, UsageError
+from harness.core.model import Model, Source
+from harness.core.workload import Workload
+from harness.formats import is_converted
+from harness.models.datasets.label_files import Row
+from harness.models.datasets.listing import listed, mask_of
+from harness.models.labels import class_files
 from harness.models.recipe import recipe
-
-if TYPE_CHECKING:
-    from harness.models.samples import Draft
+from harness.models.references import references_for
+from harness.models.references.base import UnavailableError
+from harness.models.sources import source as export_of
 
 log = logging.getLogger(__name__)
 
 _INDEX = "workload.json"
-_SAMPLE_SUFFIXES = (".npy", ".png", ".jpg", ".jpeg", ".bmp", ".webp", ".tif", ".tiff")
+_JUDGING = [f"analysis/{name}.py" for name in ("comparison", "quantities", "rounding", "tasks")]
+
+_unavailable: set[str] = set()
+"""The titles of the references that this process has failed to install."""
 
 
 def workload(
@@ -32,90 +36,91 @@ def workload(
     *,
     shapes: Mapping[str, Shape] | None = None,
     vary_shapes: bool = False,
+    fixed_shapes: bool = False,
+    labelled: bool = False,
     seed: int = 0,
     under_test: str = "intree",
-    inputs: Sequence[Input] = (),
 ) -> Workload:
-    """The samples of one case. `inputs` describe an artifact that only an adapter can read."""
-    model = model.but(samples=[each for files in model.samples for each in _expanded(files)])
-    asked = dict(shapes or {})
-    onnxruntime_under_test = under_test == "onnxruntime"
+    """The samples of one case; with `labelled`, those of the accuracy case.
+
+    `fixed_shapes` is for a converter whose files take only the usual shape.
+    """
+    listing, asked = listed(model), dict(shapes or {})
+    seed = 0 if labelled else seed
+    model = model.but(samples=listing.few(seed))
+    original, obstacles = original_of(model, source)
+    widen = not (asked or fixed_shapes)
+    known = {each.title(original): each for each in references_for(original.format)}
 
     def make(folder: Path) -> None:
-        from harness.models.labels import class_names
-        from harness.models.oracle import consult
-        from harness.models.selection import Selection
+        from harness.models.assembly import Assembly
+        from harness.models.goldens import Panel
+        from harness.models.inputs import inputs_of, is_elastic
+        from harness.models.selection import SampleRequest
 
         log.info("making samples and goldens for %s (once)", model.name)
-        oracle = consult(source, onnxruntime_under_test=onnxruntime_under_test)
-        oracle = replace(oracle, inputs=oracle.inputs or tuple(inputs))
-        chosen = Selection(model, oracle, asked, vary_shapes=vary_shapes, seed=seed)
-        labels = None
-        if names := class_names(model, source):
-            labels = folder / "labels.json"
-            labels.write_text(json.dumps(names))
-        made = Workload(
-            samples=tuple(_saved(model, it, folder / str(n)) for n, it in enumerate(chosen.drafts)),
-            golden_source=chosen.golden_source,
-            tolerance=model.tolerance,
-            warnings=tuple(chosen.warnings),
-            labels=labels,
+        inputs = inputs_of(model, source, original, asked)
+        request = SampleRequest(
+            model, inputs, asked, vary_shapes, widen and is_elastic(source), seed
         )
+        with Panel(original, [*references.values()], under_test) as panel:
+            panel.obstacles += obstacles
+            panel.obstacles += (f"{it} is not to be had" for it in known if it not in references)
+            assembly = Assembly(request, source, original, panel)
+            made = assembly.labelled(listing, folder) if labelled else assembly.saved(folder)
         # With relative paths, so that a cache still works where CI restores it.
         prefix = json.dumps(f"{folder}/")[:-1]
         (folder / _INDEX).write_text(json.dumps(made.model_dump(mode="json")).replace(prefix, '"'))
 
-    request = (asked, vary_shapes, seed, onnxruntime_under_test, inputs)
-    key = (model, _digests(model), source.format, source.sha256, request, _tools())
-    folder = cached("workloads", model.name, key, make)
-    return Workload.model_validate_json((folder / _INDEX).read_bytes(), context={"folder": folder})
+    key = (
+        model.but(exports={}, description=""),
+        _contents(model, (source, original), listing.rows if labelled else ()),
+        [(it.format, it.sha256, model.exports[it.export].builtin) for it in (source, original)],
+        (asked, vary_shapes, widen, labelled, seed, obstacles, _code()),
+    )
+    while True:
+        references = {title: each for title, each in known.items() if title not in _unavailable}
+        votes = {title: under_test in it.shares_kernels_with for title, it in references.items()}
+        try:
+            folder = cached("workloads", model.name, (key, votes), make)
+        except UnavailableError as error:
+            # The others may do. The key differs, so a later run tries this one again.
+            log.warning("going on without the reference %s: %s", error.title, error.cause)
+            _unavailable.add(error.title)
+        else:
+            index = (folder / _INDEX).read_bytes()
+            return Workload.model_validate_json(index, context={"folder": folder})
+
+
+def original_of(model: Model, tested: Source) -> tuple[Source, list[str]]:
+    """The file that gives the goldens: for a converted one, the model's first source export.
+
+    It comes with what kept any earlier export from serving.
+    """
+    obstacles = []
+    for name in model.exports if is_converted(tested.format) else ():
+        try:
+            if not is_converted((found := export_of(model, name)).format):
+                return found, []
+        except StageError:
+            obstacles.append(f"its export {name} fails")
+    return tested, obstacles
 
 
 @cache
-def _tools() -> tuple[str, str]:
-    return recipe("models", "runtime/opt"), version("onnxruntime")
+def _code() -> str:
+    return recipe("models", "runtime/opt", "formats", *_JUDGING)
 
 
-def _expanded(files: SampleFiles) -> Iterator[SampleFiles]:
-    if not (files.input and files.input.is_dir()):
-        yield files
-        return
-    if files.goldens or files.label:
-        raise UsageError(f"{files.input} is a folder, so it takes no goldens or label of its own.")
-    visible = (path for path in files.input.iterdir() if not path.name.startswith("."))
-    paths = sorted(path for path in visible if path.suffix.lower() in _SAMPLE_SUFFIXES)
-    if not paths:
-        raise UsageError(f"{files.input} holds no samples ({', '.join(_SAMPLE_SUFFIXES)}).")
-    yield from (SampleFiles(input=path) for path in paths)
-
-
-def _digests(model: Model) -> list[str]:
+def _contents(model: Model, sources: Sequence[Source], rows: Sequence[Row]) -> list[object]:
     paths = [path for it in model.samples for path in (it.input, *it.inputs.values(), *it.goldens)]
+    paths += class_files(model, sources)
+    paths += (path for row in rows for path in (row.path, mask_of(model, row)))
     try:
-        return [file_digest(path) for path in (*paths, model.labels) if path]
+        digests = [file_digest(path) for path in paths if path]
     except OSError as error:
+        place = next((row.place for row in rows if str(row.path) == error.filename), model.name)
         raise UsageError(
-            f"{model.name}: cannot read {error.filename}: {error.strerror}. Correct the catalog."
+            f"{place}: cannot read {error.filename}: {error.strerror}. Correct the catalog."
         ) from None
-
-
-def _saved(model: Model, draft: "Draft", folder: Path) -> Sample:
-    import numpy as np
-
-    from harness.models.pictures import thumbnail
-
-    folder.mkdir()
-    inputs = [folder / f"input-{index}.npy" for index in range(len(draft.inputs))]
-    goldens = [folder / f"golden-{index}.npy" for index in range(len(draft.goldens))]
-    for path, array in zip(inputs + goldens, (*draft.inputs.values(), *draft.goldens), strict=True):
-        np.save(path, np.asarray(array, order="C"))
-    picture = None
-    if model.task and (image := thumbnail(next(iter(draft.inputs.values())), model.pixels)):
-        image.save(picture := folder / "picture.png")
-    return Sample(
-        name=draft.name,
-        inputs=dict(zip(draft.inputs, inputs, strict=True)),
-        goldens=tuple(goldens),
-        label=draft.label,
-        picture=picture,
-    )
+    return [digests, [(row.name, str(row.path), row.label) for row in rows]]

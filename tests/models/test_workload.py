@@ -5,14 +5,15 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from harness.analysis.tasks import readings
+from harness.analysis.tasks import names_of, readings
 from harness.config.catalog import load_catalog
 from harness.core.errors import UsageError
-from harness.core.model import Input, Model
+from harness.core.model import Model
 from harness.models import drawing
 from harness.models.sources import source
 from harness.models.workload import workload
 from tests import ppocr
+from tests.models.shipped import shipped_nb
 from tests.ppocr_catalog import write_catalog
 from tests.tiny_models import DOUBLING, onnx_file
 
@@ -65,13 +66,6 @@ def test_no_runtime_is_its_own_golden(tiny, under_test, golden_source):
     load = made(tiny(), under_test=under_test)
     assert load.golden_source.startswith(golden_source)
     np.testing.assert_array_equal(goldens_of(load)[3][0], 2 * inputs_of(load)[3])
-
-
-def test_where_only_the_runtime_under_test_can_answer_there_is_no_golden(tiny):
-    load = made(tiny("(float[4] x) => (float[4] y) { y = Sinh(x) }"), under_test="onnxruntime")
-    assert load.golden_source is None
-    assert "no independent golden" in load.warnings[0]
-    assert "Sinh" in load.warnings[0]
 
 
 def test_the_users_goldens_come_first_even_where_the_model_disagrees(tiny, npy):
@@ -209,8 +203,9 @@ def test_an_artifact_has_inputs_from_the_user_or_an_inspection_and_no_goldens(op
         made(opaque)
     load = made(opaque, shapes={"image": (1, 7)})
     assert (load.golden_source, inputs_of(load, "image")[5].shape) == (None, (1, 7))
-    load = made(opaque, inputs=[Input(name="x", shape=(None, 3, 48, None))])
-    assert inputs_of(load)[0].shape == (1, 3, 48, 320)
+    converted = load_catalog(None).model(str(shipped_nb(load_catalog(None).model("ocr_rec"))))
+    load = made(converted)
+    assert (load.golden_source, inputs_of(load)[0].shape) == (None, (1, 3, 48, 320))
 
 
 def test_an_artifact_with_the_users_golden_runs_only_that_sample(opaque, npy):
@@ -233,3 +228,110 @@ print({"numpy", "onnx", "onnxruntime", "PIL"} & set(sys.modules))
 """
     made(load_catalog(None).model("ocr_rec"))
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize(
+    ("kind", "value", "complaint"),
+    [
+        ("int32", np.int64([1, 2**31]), "holds 2147483648, which does not fit int32"),
+        ("uint8", np.uint16([1, 256]), "holds 256, which does not fit uint8"),
+        ("float", np.float64([1, 1e39]), r"holds 1e\+39, which does not fit float32"),
+        ("float16", np.float32([1, 7e4]), "holds 70000.0, which does not fit float16"),
+    ],
+)
+def test_a_value_that_does_not_fit_its_input_is_refused(tiny, npy, kind, value, complaint):
+    graph = f"({kind}[2] x) => ({kind}[2] y) {{ y = Identity(x) }}"
+    with pytest.raises(UsageError, match=rf"x\.npy.*{complaint}"):
+        made(tiny(graph, samples=[npy("x", value)]))
+    assert inputs_of(made(tiny(graph, samples=[npy("x", value[:1].repeat(2))])))[0][1] == 1
+
+
+@pytest.mark.parametrize("golden", [[0.5, 1], [2**31, 1]])
+def test_a_golden_that_does_not_fit_its_output_is_refused(tiny, npy, golden):
+    sample = {"input": npy("x", np.int32([1, 1])), "goldens": [npy("y", golden)]}
+    with pytest.raises(UsageError, match="does not fit int32"):
+        made(tiny("(int32[2] x) => (int32[2] y) { y = Neg(x) }", samples=[sample]))
+
+
+# Like a voice detector: it takes one rate, and a state whose batch is its second axis.
+STREAMING = """(float[b, n] x, float[2, b, 4] state, int64 sr)
+    => (float[b, n] y, float[2, b, 4] next)
+    <int64 rate = {16000}, int64 half = {8000}, float[1] gains = {2}> {
+    off = Sub(sr, rate)
+    index = Div(off, half)
+    gain = Gather(gains, index)
+    y = Mul(x, gain)
+    level = ReduceMean<axes = [1]>(y)
+    rows = Shape<end = 1>(x)
+    ends = Constant<value_ints = [2, 4]>()
+    two, four = Split(ends)
+    to = Concat<axis = 0>(two, rows, four)
+    same = Reshape(state, to)
+    next = Add(same, level)
+}"""
+
+
+def test_a_rejection_names_the_input_that_is_the_trouble(tiny):
+    with pytest.raises(UsageError, match=r'"sr" holds one number.*--input-value sr=NUMBER'):
+        made(tiny(STREAMING))
+    graph = """(float[400] x, float[400] p) => (float[400] y) <float one = {1}, float ten = {10}> {
+        wide = Mul(p, ten)
+        inside = Div(one, wide)
+        angle = Asin(inside)
+        y = Add(x, angle)
+    }"""
+    with pytest.raises(UsageError, match='The values of "p" are the trouble, since it takes 1'):
+        made(tiny(graph))
+
+
+def test_an_input_takes_a_value_or_a_range_and_a_state_gets_its_batch(tiny, npy):
+    model = tiny(STREAMING, values={"sr": 16000, "state": "3..4"})
+    load = made(model, vary_shapes=True)
+    assert {x.item() for x in inputs_of(load, "sr")} == {16000}
+    states = inputs_of(load, "state")
+    assert states[0].shape == (2, 1, 4)
+    assert all(3 <= x.min() < x.max() <= 4 for x in states)
+    own = made(model.but(samples=[npy("x", np.ones((1, 5)))]))
+    assert goldens_of(own)[0][0].tolist() == [[2] * 5]
+
+
+@pytest.mark.parametrize(
+    ("values", "complaint"),
+    [
+        ({"rate": 1}, 'unknown input "rate"'),
+        ({"sr": 0.5}, 'the value of "sr" holds 0.5, which does not fit int64'),
+        ({"sr": [1, 2]}, r"has 2 numbers, which do not fill sr=\(\)"),
+    ],
+)
+def test_a_wrong_value_is_a_usage_error(tiny, values, complaint):
+    with pytest.raises(UsageError, match=complaint):
+        made(tiny(STREAMING, values=values))
+
+
+def test_a_long_line_widens_the_input_unless_a_shape_is_fixed(tmp_path):
+    image, text = drawing.line(np.random.default_rng(1), 48, 896, 40)
+    image.save(tmp_path / "long.png")
+    image.resize((900, 48)).save(tmp_path / "longer.png")
+    model = load_catalog(None).model("ocr_rec").but(samples=[tmp_path])
+    load = made(model)
+    assert [x.shape[-1] for x in inputs_of(load)] == [896, 960]
+    assert readings(model, load, goldens_of(load))[0].got == text
+    for fixed in ({"shapes": {"x": (1, 3, 48, 320)}}, {"fixed_shapes": True}):
+        assert inputs_of(made(model, **fixed))[0].shape == (1, 3, 48, 320)
+
+
+def test_the_digest_follows_the_content_and_not_the_names(tiny, npy, tmp_path):
+    def digest(x=1.0, y=2.0, label="a", names="a\nb", stem="x", **entry):
+        (tmp_path / "names.txt").write_text(names)
+        sample = {"input": npy(stem, [[x]]), "goldens": [npy("y", [y])], "label": label}
+        return made(tiny(samples=[sample], labels=tmp_path / "names.txt", **entry)).sha256
+
+    changes = [{"x": 3.0}, {"y": 3.0}, {"label": "b"}, {"names": "b\na"}, {"pixels": {"bgr": True}}]
+    assert len({digest(), *(digest(**each) for each in changes)}) == 1 + len(changes)
+    assert digest(stem="renamed", description="reworded") == digest()
+
+
+def test_an_edited_dictionary_beside_the_model_is_not_served_from_the_cache(tiny, tmp_path):
+    for letter in "ab":
+        (tmp_path / "inference.yml").write_text(f"PostProcess: {{character_dict: [{letter}]}}")
+        assert names_of(made(tiny(task="text"))) == ["", letter, " "]

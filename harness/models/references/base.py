@@ -12,14 +12,22 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 Array: TypeAlias = "NDArray[Any]"
-Feed: TypeAlias = "Mapping[str, Array]"
-Infer: TypeAlias = "Callable[[Feed], list[Array]]"
+Feed: TypeAlias = Mapping[str, Array]
+Infer: TypeAlias = Callable[[Feed], list[Array]]
 
 _LONGEST_REASON = 400
 
 
 class RejectedError(Exception):
     """A reference cannot load the model, or cannot run it on these inputs."""
+
+
+class UnavailableError(Exception):
+    """A reference cannot be installed on this host just now."""
+
+    def __init__(self, title: str, cause: Exception) -> None:
+        super().__init__(title)
+        self.title, self.cause = title, cause
 
 
 class Cost(IntEnum):
@@ -29,7 +37,7 @@ class Cost(IntEnum):
     PLAIN = 1
     INSTALLED = 2  # its first use installs it
     SLOW = 3
-    LAST_RESORT = 4  # only to settle a dispute, or for want of any independent answer
+    LAST_RESORT = 4  # only to settle a dispute, or where the only answer is not independent
 
 
 class Reference(ABC):

@@ -49,7 +49,7 @@ class IsolatedReference(Reference):
     @contextmanager
     def load(self, source: Source) -> Iterator[Infer]:
         python = self.environment(source).python
-        files = [source.path, *filter(None, [source.params])]
+        files = dict.fromkeys(filter(None, (source.path, source.params, *source.companions)))
         ours, theirs = Pipe()
         argv = [_BACKENDS / "serve.py", theirs.fileno(), _BACKENDS / self.backend, *files]
         with ours, TemporaryDirectory(prefix="harness-reference-") as scratch:

@@ -24,8 +24,10 @@ class UnoptimisedOnnxRuntime(Reference):
     def load(self, source: Source) -> Iterator[Infer]:
         import numpy as np
 
+        from harness.models.unsigned_weights import without_saturation
+
         with rejecting():
-            session = onnx_session(source.path)
+            session = onnx_session(without_saturation(source.path))
 
         def infer(feed: Feed) -> list[Array]:
             with rejecting():

@@ -1,19 +1,29 @@
 """Which goldens a case's outputs are held to: the workload's, a quiet run's, or none."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from harness.agent.prepared import Prepared
 from harness.analysis.tasks import accuracy
+from harness.core.build import Arithmetic, Precision
 from harness.core.finding import Finding
 from harness.core.result import Judgement, Stage, Symptom
 from harness.core.scenario import ONCE
 from harness.core.workload import Accuracy, GoldenKind, Workload
+from harness.scheduler.observe.accuracy import accuracy_run
 from harness.scheduler.observe.trial import Leased, answers, trial
 
 QUIET_RUN = "a quiet single-threaded run"
 QUIET_FOLDER = "quiet"
+
+
+class _Settled(NamedTuple):
+    """A model's workload, with the goldens that hold under load."""
+
+    workload: Workload
+    accuracy: Accuracy | None = None
 
 
 def checked_run(prepared: Prepared, leased: Leased) -> Judgement:
@@ -23,31 +33,46 @@ def checked_run(prepared: Prepared, leased: Leased) -> Judgement:
         unchecked = _with_goldens(workload, None, None, "outputs not checked: the build gives none")
         judgement = trial(prepared.with_workload(unchecked), leased).judgement
         return judgement.but(golden_kind=GoldenKind.NONE)
-    if workload.golden_source and prepared.is_exact:
-        return trial(prepared, leased).judgement.but(golden_kind=GoldenKind.INDEPENDENT)
-    kind = GoldenKind.INDEPENDENT if workload.golden_source else GoldenKind.SELF
-    return _against_quiet_run(prepared, leased).but(golden_kind=kind)
+    kind = workload.golden_kind if workload.golden_source else GoldenKind.SELF
+    if workload.labelled:
+        return accuracy_run(prepared, leased, workload.labelled).but(golden_kind=kind)
 
-
-def _against_quiet_run(prepared: Prepared, leased: Leased) -> Judgement:
-    """A quantised or half-float model never matches the float32 golden; a bare artifact has none.
-
-    So each runs once, quietly. The task's own measure judges those answers where it can, and they
-    are the golden under load.
-    """
-    case, workload = prepared.case, prepared.model.workload
-    alone = prepared.but(case=case.but(scenario=ONCE, threads=1))
-    seen, quiet = trial(
-        alone.with_workload(_with_goldens(workload, None, None)),
-        leased.under(QUIET_FOLDER),
-        workload,
+    cases = (prepared.case, *(it.but(precision=Precision.FP32) for it in prepared.case.neighbours))
+    settled = []
+    for number, (case, model) in enumerate(zip(cases, prepared.models, strict=True)):
+        alone = prepared.but(case=case, model=model, beside=())
+        folder = f"{QUIET_FOLDER}-{number}" if number else QUIET_FOLDER
+        if isinstance(found := _settled(alone, leased.under(folder)), Judgement):
+            return found.but(golden_kind=kind)
+        settled.append(found)
+    own, *beside = (
+        model.but(workload=each.workload)
+        for model, each in zip(prepared.models, settled, strict=True)
     )
+    judgement = trial(prepared.but(model=own, beside=beside), leased, workload).judgement
+    return judgement.but(golden_kind=kind, accuracy=settled[0].accuracy)
+
+
+def _settled(prepared: Prepared, leased: Leased) -> _Settled | Judgement:
+    """A quantised or half-float model never matches its golden, and a bare artifact has none.
+
+    So each runs once, quietly. Those answers are judged as a whole where there is a golden, and
+    they are the golden under load. A judgement means that the case ends here.
+    """
+    case, workload, low = prepared.case, prepared.model.workload, prepared.low_precisions
+    if workload.golden_source and not low:
+        return _Settled(workload)
+    alone = prepared.but(case=case.but(scenario=ONCE, threads=1, beside=()))
+    seen, quiet = trial(alone.with_workload(_with_goldens(workload, None, None)), leased, workload)
     # A fall back still gives answers, and they are judged before it is.
     stopped = quiet.findings and quiet.symptoms != (Symptom.FALL_BACK,)
     if stopped or quiet.lacks or leased.cancel.is_set():
         return quiet
-    arrays = answers(seen)
-    measured = accuracy(case.model, workload, arrays) if workload.golden_source else None
+    arrays, measured = answers(seen), None
+    if workload.golden_source:
+        # The file's own rounding noise does not cover what a converter or a place adds to it.
+        expected = workload if low == {workload.precision} else workload.but(rounding={})
+        measured = accuracy(case.model, expected, arrays, half=low == {Arithmetic.FP16})
     if fault := _fault_in(arrays, measured):
         count = quiet.metrics.inferences
         return quiet.but(
@@ -61,8 +86,7 @@ def _against_quiet_run(prepared: Prepared, leased: Leased) -> Judgement:
     source = f"{QUIET_RUN}, judged against {workload.golden_source}" if measured else QUIET_RUN
     blank = not any(array.any() for sample in arrays for array in sample)
     warnings = ["every output is zero, so these inputs prove little"] if blank else []
-    settled = _with_goldens(workload, seen.outputs, source, *warnings)
-    return trial(prepared.with_workload(settled), leased, workload).judgement.but(accuracy=measured)
+    return _Settled(_with_goldens(workload, seen.outputs, source, *warnings), measured)
 
 
 def _fault_in(arrays: list[list[np.ndarray]], measured: Accuracy | None) -> str | None:

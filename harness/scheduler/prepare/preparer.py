@@ -11,6 +11,7 @@ from harness.adapters.artifacts import artifact_for, check_precision, needs_conv
 from harness.adapters.base import Adapter, Conversion
 from harness.adapters.registry import resolve
 from harness.agent.worker import Worker
+from harness.core.accuracy import ACCURACY
 from harness.core.build import Artifact, Build, Place, Precision
 from harness.core.case import Case
 from harness.core.compiled import HOST, OWN, CacheUse, Chip
@@ -19,7 +20,7 @@ from harness.core.digest import digest_of
 from harness.core.errors import LabError, NotApplicableError, StageError, UsageError
 from harness.core.model import Input, Source
 from harness.core.workload import Workload
-from harness.formats import inspected, is_converted
+from harness.formats import is_converted
 from harness.models.workload import workload
 from harness.scheduler.cancel import in_background, unless_cancelled
 
@@ -94,25 +95,13 @@ class Preparer:
         options: dict[str, Any] = {
             "shapes": case.shapes,
             "vary_shapes": case.scenario.vary_shapes,
+            "fixed_shapes": self.converter(case).fixes_shapes,
+            "labelled": case.scenario == ACCURACY,
             "seed": case.seed,
             "under_test": self.runtime(case).build.runtime,
         }
-
-        def make() -> Workload:
-            if not is_converted(files.format):
-                return workload(case.model, files, **options)
-            found = inspected(files.path)
-            inputs = [Input.model_validate(each, from_attributes=True) for each in found.inputs]
-            try:
-                return workload(case.model, files, inputs=inputs, **options)
-            except UsageError as error:
-                if not found.damage:
-                    raise
-                raise UsageError(
-                    f"{files.path}: {found.damage}.\nTo run it even so: {error}"
-                ) from None
-
-        return self._once(("workload", case.model, files, options), make)
+        key = ("workload", case.model, files, options)
+        return self._once(key, lambda: workload(case.model, files, **options))
 
     def artifact(self, case: Case, facts: DeviceFacts, max_memory: int | None = None) -> Artifact:
         converter, files = self.converter(case), self.source(case)

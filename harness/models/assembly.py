@@ -1,0 +1,176 @@
+"""A workload put together: samples are chosen, the references vote, and the files are written."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from harness.analysis.comparison import allowances
+from harness.core.digest import digest_of, file_digest
+from harness.core.errors import UsageError
+from harness.core.model import Source
+from harness.core.workload import GoldenKind, Sample, Spread, Workload
+from harness.formats import inspected
+from harness.models.datasets.labelled import labelled_set
+from harness.models.datasets.listing import Listing
+from harness.models.goldens import Agreement, Goldens, Panel, Voter
+from harness.models.jitter import rounding_noise
+from harness.models.labels import class_names
+from harness.models.pictures import thumbnail
+from harness.models.samples import SampleArrays, save_sample
+from harness.models.selection import (
+    InputsRejectedError,
+    SampleChoice,
+    SampleRequest,
+    is_open,
+    is_setting,
+)
+from harness.models.shapes import spell
+
+USER_FILES = "user files"
+
+
+class Assembly:
+    """`tested` is the file that the case runs, and `original` the one that the references do."""
+
+    def __init__(
+        self, request: SampleRequest, tested: Source, original: Source, panel: Panel
+    ) -> None:
+        self._request, self._model, self._panel = request, request.model, panel
+        self._tested, self._original = tested, original
+        self._names = class_names(request.model, (original, tested))
+        self._rounding: dict[str, Spread] = {}
+        self._choice, self._goldens = self._chosen()
+        self._samples = self._settled()
+
+    def saved(self, folder: Path) -> Workload:
+        model, goldens = self._model, self._goldens
+        samples = [self._saved(each, folder / str(n)) for n, each in enumerate(self._samples)]
+        has_users = any(each.goldens for each in self._choice.samples)
+        sources = [USER_FILES] * has_users + [goldens.source] * bool(goldens.outputs)
+        kind = GoldenKind.INDEPENDENT if has_users else goldens.kind
+        labels = None
+        if self._names:
+            (labels := folder / "labels.json").write_text(json.dumps(self._names))
+        content = [
+            (
+                [(name, file_digest(path)) for name, path in each.inputs.items()],
+                [file_digest(path) for path in each.goldens],
+                each.label,
+            )
+            for each in samples
+        ]
+        # The noise says how near a runtime comes to a reference on this very file, and no more.
+        is_own = self._tested == self._original and not has_users
+        return Workload(
+            samples=tuple(samples),
+            golden_source=" and ".join(filter(None, sources)) or None,
+            golden_kind=kind,
+            sha256=digest_of((content, self._names, model.pixels, model.values, kind)),
+            tolerance=model.tolerance,
+            precision=inspected(self._tested.path).precision,
+            rounding=self._rounding if is_own else {},
+            warnings=(*self._choice.warnings, *self._doubts(kind)),
+            labels=labels,
+        )
+
+    def labelled(self, listing: Listing, folder: Path) -> Workload:
+        few, trusted = self.saved(folder), self._goldens.trusted
+        choice = SampleChoice(self._request, trusted.infer if trusted else None)
+        found = labelled_set(self._request, listing, self._names, choice.read)
+        source = "your labels" + (f" and {trusted.title}" if trusted else "")
+        marks = [each.golden for each in found.samples]
+        return few.but(
+            labelled=found,
+            golden_source=source,
+            golden_kind=GoldenKind.INDEPENDENT,
+            sha256=digest_of((found.sha256, marks, self._names, self._model.pixels)),
+            warnings=self._choice.warnings,
+        )
+
+    def _chosen(self) -> tuple[SampleChoice, Goldens]:
+        """The quickest reference that takes the inputs chooses the samples."""
+        rejections: list[InputsRejectedError] = []
+        for voter in self._panel.voters():
+            try:
+                choice = SampleChoice(self._request, voter.infer)
+            except InputsRejectedError as error:
+                rejections.append(error)
+                self._panel.obstacles.append(f"{voter.title} rejects the inputs")
+                continue
+            goldens = self._voted(choice, voter)
+            # numpy broadcasts where a runtime rightly refuses, so one word does not clear a guess.
+            if not rejections or goldens.is_confirmed or not self._has_guesses():
+                return choice, goldens
+        if rejections:
+            raise rejections[0]
+        doubt = "; ".join(self._panel.obstacles)
+        return SampleChoice(self._request, None), Goldens(GoldenKind.NONE, doubt=doubt)
+
+    def _has_guesses(self) -> bool:
+        model, asked = self._model, self._request.asked
+        return any(
+            (is_open(each) and each.name not in model.shapes | asked and not model.samples)
+            or (is_setting(each) and each.name not in model.values and not model.samples)
+            for each in self._request.inputs
+        )
+
+    def _voted(self, choice: SampleChoice, first: Voter) -> Goldens:
+        if not first.gives_goldens:
+            return Goldens(GoldenKind.NONE, doubt="; ".join(self._panel.obstacles))
+        open_to_vote = [each for each in choice.samples if not each.goldens]
+        if not open_to_vote:
+            return Goldens(GoldenKind.NONE)
+        feeds, answers = [it.inputs for it in open_to_vote], [it.answer for it in open_to_vote]
+        precision = inspected(self._original.path).precision or "fp32"
+        if precision not in ("fp32", "fp16"):
+            self._rounding = rounding_noise(first.infer, feeds, answers, self._model.values)
+        agreement = Agreement(self._model.tolerance, precision, self._rounding)
+        return self._panel.vote(feeds, first, answers, agreement)
+
+    def _settled(self) -> list[SampleArrays]:
+        """Each sample with its golden. Beside the user's, there is no place for one without."""
+        samples, outputs = self._choice.samples, iter(self._goldens.outputs)
+        if self._goldens.outputs:
+            return [it if it.goldens else replace(it, goldens=(*next(outputs),)) for it in samples]
+        if not any(each.goldens for each in samples):
+            return samples
+        if bare := [each.name for each in samples if not (each.goldens or each.is_seeded)]:
+            raise UsageError(
+                f"{self._model.name}: {bare[0]} has no goldens, and none can be computed for this "
+                "file. Give them for every sample, or for none."
+            )
+        return [each for each in samples if each.goldens]
+
+    def _saved(self, sample: SampleArrays, folder: Path) -> Sample:
+        made = save_sample(sample, folder)
+        first = next(iter(sample.inputs.values()))
+        if self._model.task and (image := thumbnail(first, self._model.pixels)):
+            image.save(picture := folder / "picture.png")
+            return made.but(picture=picture)
+        return made
+
+    def _doubts(self, kind: GoldenKind) -> Iterator[str]:
+        model, samples = self._model, self._samples
+        if kind != GoldenKind.INDEPENDENT and self._goldens.doubt:
+            yield f"there is no independent golden, because {self._goldens.doubt}"
+        if len({b"".join(x.tobytes() for x in each.inputs.values()) for each in samples}) == 1:
+            yield "every call has the same input, so an answer left over from another would pass"
+        if self._request.vary_shapes and all(it.shapes == samples[0].shapes for it in samples):
+            yield f"shapes were not varied: {spell(samples[0].shapes)} is the only one known to fit"
+        for each in self._request.inputs:
+            if is_setting(each) and each.name not in model.values and samples[0].is_seeded:
+                yield (
+                    f'the input "{each.name}" was given 0 and 1; if it is a setting, give its '
+                    f"value with --input-value {each.name}=NUMBER"
+                )
+        if model.task is None and any(each.label for each in model.samples):
+            yield "the samples' labels were not counted, because the model has no `task`"
+        goldens = [each.goldens for each in samples]
+        allowed = allowances(goldens, model.tolerance)
+        for index, pairs in enumerate(zip(*map(zip, goldens, allowed), strict=False)):
+            if all((abs(golden * 1.0) <= limit).all() for golden, limit in pairs):
+                yield (
+                    f"all zeros would match the golden of output {index}, so these inputs prove "
+                    "little; give samples on which the model answers strongly"
+                )
