@@ -19,12 +19,12 @@ from harness.core.build import Capability
 from harness.core.compiled import CACHE_FILE, CacheState
 from harness.core.errors import LabError
 from harness.core.observation import (
-    Answer,
     Control,
     Event,
     Failure,
     Mismatch,
     Observation,
+    SavedAnswer,
     Tick,
     Usage,
 )
@@ -93,8 +93,8 @@ _EVENTS: dict[str, type[Event]] = {
     "usage": Usage,
     "failure": Failure,
     "control": Control,
-    "wrong": Answer,
-    "kept": Answer,
+    "wrong": SavedAnswer,
+    "kept": SavedAnswer,
 }
 
 
@@ -119,7 +119,7 @@ def _parsed(line: bytes) -> tuple[str, Event, bytes]:
         raise _damaged(redact(repr(line))) from None
 
 
-def _outputs(answer: Answer, tensors: bytes) -> list[np.ndarray] | None:
+def _outputs(answer: SavedAnswer, tensors: bytes) -> list[np.ndarray] | None:
     """None unless they arrived whole."""
     if not (0 <= answer.offset <= len(tensors) and answer.count <= len(tensors)):
         return None if answer.count else []
@@ -257,7 +257,7 @@ class Journal:
         return files
 
     def _mismatch(
-        self, prepared: Prepared, number: int, answer: Answer, tensors: bytes
+        self, prepared: Prepared, number: int, answer: SavedAnswer, tensors: bytes
     ) -> Mismatch:
         workloads = [each.workload for each in prepared.models]
         places = [(each, index) for each in workloads for index in range(len(each.samples))]

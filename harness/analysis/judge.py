@@ -6,6 +6,7 @@ from harness.analysis.detectors import Detection, DetectorInput, detectors
 from harness.analysis.detectors.caches import cache_state
 from harness.analysis.detectors.faults import INEFFECTIVE
 from harness.analysis.detectors.places import fell_back, place_ran
+from harness.analysis.exhibits import exhibits
 from harness.analysis.measures import measure
 from harness.core.build import Capability, PlaceTraits
 from harness.core.case import Case
@@ -41,6 +42,7 @@ def judge(
         inconclusive=found.inconclusive,
         notes=found.notes,
         metrics=metrics,
+        exhibits=exhibits(observation),
         place_ran=place_ran(given),
         fell_back=fell_back(given),
         arithmetic=place.precision,

@@ -20,7 +20,8 @@ Array = NDArray[Any]
 
 _RESIDUE = 4e-6  # of the largest value: float32 leaves so much where a long sum cancels
 _FEWEST_OF_ONE_SIGN = 24  # values that show that a slice as small as that is no residue
-_DOUBT = 0.025  # of its peers' scale, added to a slice that may be small by chance
+_DOUBT = 0.025  # of its peers' scale, the least for a slice that may be small by chance
+_FLAT = 2e-4  # of the largest value: the least scale of a slice that may be a plain background
 _CHANCE = 1e-6  # that any slice of an even tensor passes for a quantity
 _GAP = 10  # the least ratio between two kinds of slices
 _GAP_CHANCE = 3e-3
@@ -69,6 +70,7 @@ class _Slices:
     samples: Sequence[int]
     rank: int
     axis: int
+    size: int  # of each
     low: Array
     high: Array
     distinct: Array  # how many different values each has: a flat background is one
@@ -103,7 +105,9 @@ class _Slices:
         narrowness = np.minimum(4 * (widths / (widths.max() or 1)), 1)
         chance = len(widths) * narrowness ** (self.distinct - 1)
         own = self.above_residue & (chance < _CHANCE)
-        return np.where(own, self.peaks, np.maximum(self.peaks, _DOUBT * self.tops))
+        scales = np.where(own, self.peaks, np.maximum(self.peaks, _DOUBT * self.tops))
+        flat = (widths < self.peaks / 1000) & (self.size > 1)
+        return np.where(flat, np.maximum(scales, _FLAT * self.peaks.max()), scales)
 
 
 def _slices(goldens: Sequence[Array]) -> Iterator[_Slices]:
@@ -118,4 +122,4 @@ def _slices(goldens: Sequence[Array]) -> Iterator[_Slices]:
         rows.sort()
         distinct = 1 + np.count_nonzero(rows[:, 1:] != rows[:, :-1], axis=1)
         low, high = rows[:, 0].astype(float), rows[:, -1].astype(float)
-        yield _Slices(samples, rank, axis, low, high, distinct)
+        yield _Slices(samples, rank, axis, rows.shape[1], low, high, distinct)

@@ -102,7 +102,7 @@ class Failure(Event):
     available: int | None = None  # the device's memory, where that and not the scenario set the cap
 
 
-class Answer(Event):
+class SavedAnswer(Event):
     """Outputs that the agent saved."""
 
     phase: Phase
@@ -127,7 +127,7 @@ class Control(Event):
 class Mismatch(Frozen):
     """One of the first wrong answers."""
 
-    answer: Answer
+    answer: SavedAnswer
     sample: str
     difference: str  # in words: which output, which element, and by how much
     output: int | None = None

@@ -14,6 +14,7 @@
 typedef struct {
     char defect[32];
     int at;
+    int64_t rows; /* of its last input, if it minds */
 } predictor;
 
 static atomic_int calls, spoiled;
@@ -53,7 +54,7 @@ __attribute__((noinline)) void trip_over_null(void) { *(volatile int *)kept = 1;
 
 void harness_run(harness_call *call, void *handle, const harness_tensor *inputs, int count) {
     (void)count;
-    const predictor *self = handle;
+    predictor *self = handle;
     float data[64];
     harness_tensor output = *inputs;
     for (size_t i = 0; i < harness_bytes(inputs) / 4; i++)
@@ -72,8 +73,10 @@ void harness_run(harness_call *call, void *handle, const harness_tensor *inputs,
         if (HAS("cache") && number < 400) kept = memset(malloc(1 << 16), 1, 1 << 16);
         if (HAS("descriptors") && open("/dev/null", O_RDONLY) < 0) harness_fail(call, "%m");
         if (HAS("creep")) usleep(50 * (unsigned)number);
+        if (HAS("one-shape") && self->rows && self->rows != inputs->shape[0]) abort();
         if (HAS("slow")) usleep(5000);
     }
+    if (HAS("one-shape")) self->rows = inputs->shape[0];
     harness_output(call, &output);
 }
 

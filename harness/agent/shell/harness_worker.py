@@ -55,7 +55,7 @@ def aligned(size: int) -> int:
     return -(-size // ALIGNMENT) * ALIGNMENT
 
 
-class Shell:
+class WorkerShell:
     """What the channels of one worker share."""
 
     def __init__(self, backend: ModuleType, input_file: int) -> None:
@@ -94,7 +94,7 @@ class Shell:
 class Channel:
     """One lane's requests, answered on one thread. Each method is a request."""
 
-    def __init__(self, shell: Shell, requests: int, replies: int, output_file: int) -> None:
+    def __init__(self, shell: WorkerShell, requests: int, replies: int, output_file: int) -> None:
         self.shell = shell
         self.requests = os.fdopen(requests, "rb")
         self.replies = replies
@@ -268,7 +268,7 @@ def main() -> None:
         os.set_inheritable(descriptor, False)
     if "HARNESS_TRACES" in os.environ:
         Trace(os.environ["HARNESS_TRACES"]).install()
-    shell = Shell(import_backend(Path(sys.argv[1])), descriptors[0])
+    shell = WorkerShell(import_backend(Path(sys.argv[1])), descriptors[0])
     first, *others = (
         Channel(shell, *descriptors[i : i + 3]) for i in range(1, len(descriptors), 3)
     )

@@ -12,20 +12,25 @@ _RANGE = r"(\d{1,3})(?:-(\d{1,3}))?"
 
 
 def pinned(session: Session, cases: Sequence[Case], cpus: str) -> list[Case]:
-    """`auto` gives a case the last cores, one for each thread: big cores are numbered last."""
+    """`auto` gives a case the fastest cores, one for each thread.
+
+    A phone may take one of them offline at any time, and then the next fastest stands in.
+    """
     if cpus.lower() == "any":
         return list(cases)
     named = () if cpus.lower() == "auto" else cores(cpus)
-    allowed = {name: _allowed(session, name) for name in {case.device for case in cases}}
-    for device, offered in allowed.items():
-        if offered and (missing := set(named) - set(offered)):
-            raise UsageError(f"--cpus: {device} offers the cores {offered}, not {min(missing)}.")
+    offered = {name: _offered(session, name) for name in {case.device for case in cases}}
+    for device, usable in offered.items():
+        if usable and (missing := set(named) - set(usable)):
+            raise UsageError(
+                f"--cpus: {device} offers the cores {tuple(sorted(usable))}, not {min(missing)}."
+            )
 
     def pin(case: Case) -> Case:
         if "power_mode" in case.scenario.options and not named:
             return case  # the mode chooses its own
-        chosen = named or allowed[case.device][-case.threads :]
-        return case.but(scenario=case.scenario.but(cpus=chosen))
+        chosen = named or sorted(offered[case.device][: case.threads])
+        return case.but(scenario=case.scenario.but(cpus=chosen, spare_cpus=not named))
 
     return list(map(pin, cases))
 
@@ -38,14 +43,8 @@ def cores(text: str) -> tuple[int, ...]:
     return tuple(sorted({core for each in ranges for core in each}))
 
 
-def _allowed(session: Session, device: str) -> tuple[int, ...]:
+def _offered(session: Session, device: str) -> tuple[int, ...]:
+    """The fastest first."""
     with suppress(LabError):  # the first start meets the same fault, and records it
-        status = session.scheduler.ask(device, lambda it: it.run("cat /proc/self/status")).text
-        if found := re.search(r"Cpus_allowed_list:\s*([\d,-]+)", status):
-            # The list may name cores that could be plugged in, and are not.
-            online = session.scheduler.ask(
-                device, lambda it: it.run("cat /sys/devices/system/cpu/online")
-            )
-            usable = set(cores(found[1])) & set(cores(found[1] if online.status else online.text))
-            return tuple(sorted(usable))
+        return session.scheduler.facts(device).cpus
     return ()

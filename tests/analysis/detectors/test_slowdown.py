@@ -72,3 +72,10 @@ def test_throttling_is_a_warning():
 def test_a_rise_that_was_not_compared_or_too_few_calls_are_inconclusive():
     assert detect_slowdown(observed(CREEPING), CHECKS).inconclusive == ("slowdown",)
     assert detect_slowdown(observed([FAST]), CHECKS).inconclusive == ("slowdown",)
+
+
+def test_turns_that_were_not_on_the_same_cores_prove_nothing():
+    seen = observed(CREEPING, aged=4, fresh=2)
+    seen = seen.but(controls=[each.but(pinned=False) for each in seen.controls])
+    detection = detect_slowdown(seen, CHECKS)
+    assert (detection.findings, detection.inconclusive) == ((), ("slowdown",))
