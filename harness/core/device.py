@@ -175,6 +175,7 @@ class DeviceFacts(Frozen):
     free_bytes: int | None = None
     cpu_features: tuple[str, ...] = ()  # those that choose a set of kernels
     glibc: bool = False  # whether it can start a program that is linked to glibc
+    bionic: bool = False  # or one that is linked to Android's C library
     vendor_opencl: bool = False  # whether it is a phone with its vendor's OpenCL library
     gpus: tuple[Gpu, ...] | None = None  # None where nobody has asked, or it cannot be asked
     screen: Screen | None = None  # in the last case; None if it is no phone, or has run no case

@@ -31,7 +31,7 @@ _CURES = {
 
 
 @dataclass(frozen=True)
-class Listing:
+class AdbListing:
     """One line of `adb devices`."""
 
     serial: str
@@ -68,17 +68,17 @@ class Phone:
         )
 
 
-def attached(name: str, server: Address) -> list[Listing]:
+def attached(name: str, server: Address) -> list[AdbListing]:
     ensure_server(server)
     with talking(name, server, _DEADLINE) as client, client.make_connection() as conversation:
         # adbutils' own list drops the states that have a space in them.
         conversation.send_command("host:devices")
         conversation.check_okay()
         lines = [line.partition("\t") for line in conversation.read_string_block().splitlines()]
-    return [Listing(serial, state.split(" (")[0].split(";")[0]) for serial, _, state in lines]
+    return [AdbListing(serial, state.split(" (")[0].split(";")[0]) for serial, _, state in lines]
 
 
-def distinct(name: str, server: Address, listings: Iterable[Listing]) -> list[Phone]:
+def distinct(name: str, server: Address, listings: Iterable[AdbListing]) -> list[Phone]:
     """The phones behind those listings that are ready."""
     phones: dict[object, Phone] = {}
     for listing in sorted((each for each in listings if each.ready), key=_steadiness):
@@ -95,7 +95,7 @@ def distinct(name: str, server: Address, listings: Iterable[Listing]) -> list[Ph
     return list(phones.values())
 
 
-def _steadiness(listing: Listing) -> tuple[bool, bool, str]:
+def _steadiness(listing: AdbListing) -> tuple[bool, bool, str]:
     """A cable comes first, then an mDNS name, and last an address, whose port changes."""
     return is_address(listing.serial), "._tcp" in listing.serial, listing.serial
 
@@ -179,7 +179,7 @@ def _find(device: Device, server: Address) -> str:
     wanted = device.serial or device.address or os.environ.get("ANDROID_SERIAL")
     if device.address:
         wanted = serial_at(device.address)
-        if Listing(wanted, "device") not in listings:
+        if AdbListing(wanted, "device") not in listings:
             listings = _dial(device.name, server, wanted)
     candidates = [listing for listing in listings if wanted in (None, "", listing.serial)]
     if len(candidates) == 1 and not device.match:
@@ -219,7 +219,7 @@ def _having(asked: Mapping[str, str]) -> str:
     return pairs and f" with {pairs}"
 
 
-def _dial(name: str, server: Address, address: str) -> list[Listing]:
+def _dial(name: str, server: Address, address: str) -> list[AdbListing]:
     with talking(name, server, _DEADLINE) as client:
         client.disconnect(address)  # or adb waits ten seconds before it tries a known one again
         answer = client.connect(address)

@@ -121,32 +121,22 @@ class Connection:
 
     def spawn(
         self, argv: Sequence[str], *, cwd: str, env: Mapping[str, str] | None = None, log: str
-    ) -> int:
-        """Start a program that outlives the connection, and return its process id.
+    ) -> None:
+        """Start a program that outlives the connection, behind the launcher and with `env` set.
 
-        It runs behind the device's launcher, with the device's `env`, and leads a session of its
-        own where there is `setsid`. Its id is kept in `<log>.pid`, so that a repeated call starts
-        nothing: use a new `log` for each program.
+        It records its own id if it must be found again: no shell can tell, where a launcher or
+        `setsid` forks. Use a new `log` each time, which is how a repeated call starts nothing.
         """
-        program = join([*self.device.launcher, *argv])
-        output, pid = quote(log), quote(f"{log}.pid")
-        # Some versions of setsid always fork, so only the process itself knows its id. The
-        # substitution ends when that process has recorded it, and let go of its standard output.
-        done = self._shell.must(
+        program, output = join([*self.device.launcher, *argv]), quote(log)
+        self._shell.must(
             f"""trap '' HUP; cd {quote(cwd)} || exit
-            if [ ! -e {pid} ]; then
-              true >{pid} && true >{output} || exit
-              setsid=$(command -v setsid); shell=$(command -v sh)
-              : "$( ({self._exports(env)}exec $setsid "$shell" -c \
-                'echo $$ >>"$0" && exec "$@" >&2' {pid} {program}) </dev/null 2>{output} & )"
-            fi
-            for pause in 1 2 4; do read -r pid <{pid} && echo "$pid" && exit; sleep $pause; done
-            cat {output} >&2; exit 1
+            [ ! -e {output} ] || exit 0
+            true >{output} || exit
+            ({self._exports(env)}exec {program}) </dev/null >{output} 2>&1 &
             """,
             f"start {argv[0]}",
             private=bool(self.device.env or env),
         )
-        return int(done.text.split()[-1])
 
     def call(self, program: Path, *arguments: str) -> Completed:
         """Push a small program, run it as `spawn` would, wait for its end, and remove it.

@@ -27,7 +27,8 @@ VENDOR_OPENCL = tuple(
     for folder in ("lib64", "lib")
     for name in ("libOpenCL.so", "egl/libGLES_mali.so", "libPVROCL.so")
 )
-_LIBRARIES = " ".join((*VENDOR_OPENCL, *(abi.loader for abi in TARGETS.values())))
+_LOADERS = {file for abi in TARGETS.values() for file in (abi.loader, abi.linker) if file}
+_LIBRARIES = " ".join((*VENDOR_OPENCL, *sorted(_LOADERS)))
 _FEATURES = {"avx2", "fma", "avx512f", "avx512bw", "avx512_vnni", "avx_vnni"}
 _FEATURES |= {"neon", "vfpv3", "asimd", "asimddp"}
 _OLDEST_API = 24  # Android 7, which the programs are compiled for
@@ -136,6 +137,7 @@ def read_facts(device: Device, said: dict[str, str]) -> DeviceFacts:
         # Under an emulator, the features may well be those of the host.
         cpu_features=() if emulator else sorted(_FEATURES.intersection(said["processor"].split())),
         glibc=TARGETS[abi].loader in said["libraries"].split(),
+        bionic=TARGETS[abi].linker in said["libraries"].split(),
         vendor_opencl=any(file in VENDOR_OPENCL for file in said["libraries"].split()),
     )
 

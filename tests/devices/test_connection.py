@@ -86,14 +86,14 @@ def test_a_spawned_program_outlives_its_connection(own, name):
     device = own(name, env={"FROM": "the entry"})
     with connect(device) as connection:
         folder = connection.workdir
-        script = 'until [ -e go ]; do sleep 0.1; done; echo "$$ $FROM, $AND"'
-        pid = connection.spawn(
+        script = 'until [ -e go ]; do sleep 0.1; done; echo "$FROM, $AND"'
+        connection.spawn(
             ["sh", "-c", script], cwd=folder, env={"AND": "the call"}, log=f"{folder}/log"
         )
     with connect(device) as connection:
         connection.write(f"{folder}/go", b"")
         said = eventually(lambda: connection.read(f"{folder}/log"))
-    assert said == f"{pid} the entry, the call\n".encode()
+    assert said == b"the entry, the call\n"
 
 
 @pytest.mark.parametrize("name", ["pixel8", "small-board"])

@@ -29,13 +29,6 @@ def quirky(own):
     return device
 
 
-def test_a_program_is_known_by_its_own_id_where_setsid_forks(quirky):
-    with connect(quirky) as phone:
-        log = f"{phone.workdir}/log"
-        pid = phone.spawn(["sh", "-c", "echo $$"], cwd=phone.workdir, log=log)
-        assert int(eventually(lambda: phone.read(log))) == pid
-
-
 def test_files_are_staged_and_checked_without_sha256sum(quirky, tmp_path):
     (tmp_path / "model").write_bytes(b"whole")
     with connect(quirky) as phone:
@@ -79,7 +72,7 @@ def test_the_cable_is_preferred_and_twins_with_one_serial_number_stay_two(monkey
         return adb.Completed(0, f"[ro.serialno]: [A1]\n@@boot\n{boots[serial]}\n".encode())
 
     monkeypatch.setattr(adb, "_shell", shell)
-    phones = adb.distinct("test", "", [adb.Listing(serial, "device") for serial in boots])
+    phones = adb.distinct("test", "", [adb.AdbListing(serial, "device") for serial in boots])
     assert [each.serials for each in phones] == [tuple(boots)[2::-1], ("emulator-5554",)]
 
 

@@ -1,0 +1,1 @@
+"""What the harness assumes of a device, tried there one by one."""
