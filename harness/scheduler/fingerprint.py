@@ -72,7 +72,7 @@ def artifact_digests(artifact: Artifact) -> Digests:
 def scenario_digest(scenario: Scenario) -> str:
     """The same for two scenarios that do the same, for however long."""
     incidental = {"name", "description", "duration", "share", "models"}
-    return _of((scenario.model_dump(exclude=incidental), len(scenario.models)))
+    return _of((_by_content(scenario.model_dump(exclude=incidental)), len(scenario.models)))
 
 
 def state_after(connection: Connection, observations: Sequence[Observation]) -> DeviceState:
@@ -151,6 +151,8 @@ def _by_content(value: object) -> object:
     """Plain data, with each file's digest in place of its path."""
     if isinstance(value, Path):
         return file_digest(value) if value.is_file() else None
+    if isinstance(value, float) and value.is_integer():  # a default of 10 is read back as 10.0
+        return int(value)
     if isinstance(value, Mapping):
         return {key: _by_content(each) for key, each in value.items()}
     return list(map(_by_content, value)) if isinstance(value, list | tuple) else value

@@ -37,7 +37,7 @@ def test_a_run_opens_whole_from_its_folder_and_from_the_database(released, name)
         assert lost(run, {**opened["run"], "folder": run["folder"]}) == []
 
 
-@pytest.mark.parametrize("name", [name for name in RUNS if name != "bench"])
+@pytest.mark.parametrize("name", RUNS)
 def test_the_api_gives_a_runs_verdict_and_cases_as_they_were(released, name):
     folder = released / "runs" / name
     was, now = json.loads((folder / "summary.json").read_text()), harness.results(str(folder))
@@ -55,6 +55,18 @@ def test_a_signoff_still_verifies_after_a_request_for_its_report(released, in_pr
     in_process("report", "runs/signoff")
     done = in_process("signoff", "--verify", "runs/signoff", "--build", "python:good.py")
     assert (done.returncode, done.stdout.splitlines()[0]) == (0, "INTACT: the decision was go")
+
+
+def test_its_failures_count_and_its_passes_are_run_again(released, in_process):
+    def sign_off(build, *more):
+        done = in_process("signoff", "--build", build, "--policy", "policy.yaml", "--json", *more)
+        return json.loads(done.stdout)
+
+    assert sign_off("python:wrong.py", "--no-run")["decision"] == "no-go"
+    earlier = sign_off("python:good.py", "--no-run")
+    assert earlier["decision"] == "not-enough-evidence"
+    assert "no fingerprint" in earlier["checks"][0]["message"]
+    assert sign_off("python:good.py")["decision"] == "go"
 
 
 def test_the_files_of_init_are_read(released):

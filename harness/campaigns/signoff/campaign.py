@@ -1,6 +1,6 @@
 """Judges a build by a policy, and runs what is missing until the gates can be decided."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -8,79 +8,71 @@ from packaging.version import Version
 
 from harness.adapters.intree.trees import releases
 from harness.campaigns.session import Session, Settings, open_session
-from harness.campaigns.signoff import artifacts, correctness, reliability, timing
-from harness.campaigns.signoff.evidence import Archive, Assessment, Dossier, lasting
-from harness.campaigns.signoff.subjects import Subject, subjects
-from harness.config.policy import Policy
-from harness.config.reader import read
+from harness.campaigns.signoff.assessor import Appraisal, appraise
+from harness.campaigns.signoff.deliverables import Deliverable, deliverables
+from harness.campaigns.signoff.evidence import Evidence
+from harness.campaigns.signoff.present import Present
+from harness.campaigns.signoff.review import Review
+from harness.config.paths import build_beside
+from harness.config.policy import Policy, read_policy
 from harness.config.suites import find
 from harness.core.build import Build
 from harness.core.case import Case
 from harness.core.digest import digest_of
 from harness.core.errors import UsageError
 from harness.core.record import Record
-from harness.core.result import Status
-from harness.core.run import Excerpt
-from harness.core.signoff import Gate, GateState, Signoff
+from harness.core.result import Outcome, Status
+from harness.core.run import CaseRef
+from harness.core.signoff import Exclusion, Gate, GateState, Signoff
 from harness.report.manifest import attestation, write_manifest
 from harness.report.signoff.story import reason
 from harness.scheduler.runs.retention import keep_forever
+from harness.store.evidence import EvidenceStore
 
 DEFAULT_POLICY = "release"
 
-_GATES = (
-    correctness.suites,
-    correctness.regression,
-    reliability.failure_rate,
-    reliability.growth,
-    timing.latency,
-    timing.slowdown,
-    timing.peak_memory,
-    artifacts.model_size,
-    artifacts.versions,
-)
-_MOST_BATCHES = 8
-_EMULATED = "the device is emulated, and the policy does not say accept_emulated"
+_MOST_BATCHES = 10
+_CUMULATIVE = (Gate.FAILURE_RATE, Gate.LATENCY, Gate.SLOWDOWN)  # a case again adds to their trials
 
 
 def signoff(
-    spec: str,
+    spec: str | None,
     settings: Settings,
     *,
     policy: str | Path = DEFAULT_POLICY,
     last_release: str | None = None,
     run_missing: bool = True,
 ) -> Record:
+    """The record's details are the `Signoff`."""
     path = find(policy)
-    rules = read(path, Policy)
-    text = path.read_bytes()
+    rules, text = read_policy(path), path.read_bytes().decode(errors="replace")
+    locations = _locations(rules, path, spec, last_release)
+    if not (spec := spec or rules.build):
+        raise UsageError("name the build to release, such as --build intree, or give --verify DIR.")
     with open_session("signoff", settings, suite=path.stem) as session:
-        build = _build(spec, session)
-        release = _last_release(last_release or rules.last_release, build, session)
-        assessor = _Assessor(rules, subjects(rules, path.parent, spec, session), session)
-        assessments = assessor.assess(build, release)
+        build = session.preparer.adapter(locations.get(spec, spec)).build
+        release = _last_release(last_release or rules.last_release, locations, build, session)
+        asked = deliverables(rules, path, spec, locations, session)
+        gatherer = _Gatherer(rules, asked, release, session)
+        appraisal = gatherer.appraise()
         for _ in range(_MOST_BATCHES if run_missing else 0):
-            if session.cancel.is_set() or not assessor.run(_next_batch(assessments)):
+            if session.cancel.is_set() or not gatherer.run_next(appraisal):
                 break
-            assessments = assessor.assess(build, release)
+            appraisal = gatherer.appraise()
         outcome = Signoff(
             build=build,
             last_release=release,
+            compared=appraisal.compared,
             policy_name=path.name,
-            today=assessor.today,
-            checks=[assessment.check for assessment in assessments],
+            policy=text,
+            today=gatherer.today,
+            checks=appraisal.checks,
             waivers=rules.waivers,
-            policy=text.decode(errors="replace"),
-            evidence=[Excerpt(run=it.run, results=it.results) for it in assessor.evidence],
-            compared=bool(
-                release
-                and any(
-                    it.check.gate in (Gate.REGRESSION, Gate.SLOWDOWN)
-                    and it.check.standing in (GateState.MET, GateState.FAILED)
-                    for it in assessments
-                )
-            ),
-            lab_faults=tuple(assessor.lab_faults),
+            evidence=gatherer.evidence.cited(),
+            not_reused=[Exclusion(**dict(it), why=why) for it, why in gatherer.not_reused.items()],
+            not_counted=appraisal.not_counted,
+            retractions=appraisal.retractions,
+            lab_faults=gatherer.lab_faults.keys(),
             interrupted=session.cancel.is_set(),
         )
         keep_forever([session.run.id, *(excerpt.run.id for excerpt in outcome.evidence)])
@@ -89,56 +81,62 @@ def signoff(
     return record
 
 
-class _Assessor:
-    """Holds a policy's subjects against the store, and adds to the store."""
+class _Gatherer:
+    """Holds a policy's deliverables against the store, and adds to the store."""
 
-    def __init__(self, policy: Policy, subjects: Sequence[Subject], session: Session) -> None:
+    evidence: Evidence  # as the last appraisal found it
+
+    def __init__(
+        self, policy: Policy, asked: Sequence[Deliverable], release: Build | None, session: Session
+    ) -> None:
         self.today = datetime.now(UTC).date()
-        self.evidence: list[Record] = []
-        self._policy, self._subjects, self._session = policy, subjects, session
-        self._emulated = {name for name, device in session.devices.items() if device.emulated}
-        self._down: set[str] = set()
+        self.not_reused: dict[CaseRef, str] = {}
         self.lab_faults: dict[str, None] = {}
-        self._ids: set[str] = set()
+        self._policy, self._asked, self._release, self._session = policy, asked, release, session
+        self._tried: set[str] = set()
+        self._lost: set[tuple[str, str]] = set()  # a device, and the build that it could not run
+        earlier = session.store.briefs(session.run.id).items()  # of a sign-off that is resumed
+        self._ids = {case for case, brief in earlier if brief.outcome != Outcome.NOT_RUN}
 
-    def assess(self, build: Build, release: Build | None) -> list[Assessment]:
-        archive, released = self._archive(build), self._archive(release)
-        found = []
-        for subject in self._subjects:
-            emulated = subject.base.device in self._emulated
-            dossier = Dossier(
-                subject, archive, release, released, self._policy.confidence, emulated
-            )
-            found += [self._settled(each) for gate in _GATES for each in gate(dossier)]
-        self.evidence = [*archive.consulted(), *released.consulted()]
-        return found
+    def appraise(self) -> Appraisal:
+        session, policy, present = self._session, self._policy, Present(self._session)
+        self.evidence = Evidence(EvidenceStore(session.store), present, policy, session.run.id)
+        reviews = [
+            Review(it, policy, self.evidence, self._release, present.is_emulated(it.base.device))
+            for it in self._asked
+        ]
+        appraisal = appraise(reviews, self.today)
+        earlier = self.evidence.not_reused.items()
+        self.not_reused = {
+            it: why for it, why in earlier if it.run != session.run.id
+        } | self.not_reused
+        self.lab_faults |= dict.fromkeys(present.faults.values())
+        return appraisal
 
-    def run(self, cases: Iterable[Case]) -> bool:
-        """False if there is nothing to run."""
-        distinct = {digest_of(case): case for case in cases if case.device not in self._down}
-        if not distinct:
-            return False
-        results = self._session.execute([self._renumbered(case) for case in distinct.values()])
-        self._down |= {result.case.device for result in results if result.status == Status.ERROR}
-        self.lab_faults |= {it.reason: None for it in results if it.status == Status.ERROR}
-        self._emulated |= {result.case.device for result in results if result.emulated}
-        return True
+    def run_next(self, appraisal: Appraisal) -> bool:
+        """False if nothing is left to run. The suites go first, as evidence for most gates.
 
-    def _archive(self, build: Build | None) -> Archive:
-        records = self._session.store.evidence(build.sha256) if build else []
-        records = [it if it.run.id == self._session.run.id else lasting(it) for it in records]
-        return Archive(records, self._session.preparer, self._policy.accept_emulated)
+        Once a gate has failed, all that is left to learn is whether the failure is new.
+        """
+        failed = any(it.blocks and it.standing == GateState.FAILED for it in appraisal.checks)
+        for gates in [(Gate.REGRESSION,)] if failed else [(Gate.SUITES,), tuple(Gate)]:
+            cases = {
+                digest_of(case): case
+                for gate, case in appraisal.wanted
+                if gate in gates and (case.device, case.build) not in self._lost
+                if gate in _CUMULATIVE or digest_of(case) not in self._tried
+            }
+            if cases:
+                self._tried |= cases.keys()
+                self._run(list(cases.values()))
+                return True
+        return False
 
-    def _settled(self, assessment: Assessment) -> Assessment:
-        """With its waiver, and wanting no case that could not change the decision."""
-        check, wanted = assessment
-        if not check.blocks:
-            return Assessment(check)
-        waiver = next((w for w in self._policy.waivers if w.covers(check, self.today)), None)
-        unproven = check.standing == GateState.UNPROVEN
-        if unproven and check.device in self._emulated and not self._policy.accept_emulated:
-            check, wanted = check.but(message=_EMULATED, more_needed=None), ()
-        return Assessment(check.but(waiver=waiver), wanted if unproven and not waiver else ())
+    def _run(self, cases: Sequence[Case]) -> None:
+        for result in self._session.execute([self._renumbered(case) for case in cases]):
+            if result.status == Status.ERROR:
+                self._lost.add((result.case.device, result.case.build))
+                self.lab_faults[result.reason] = None
 
     def _renumbered(self, case: Case) -> Case:
         while case.id in self._ids:
@@ -147,33 +145,25 @@ class _Assessor:
         return case
 
 
-def _next_batch(assessments: Sequence[Assessment]) -> list[Case]:
-    """The suites go first, since they are evidence for most gates.
-
-    Once a gate has failed, all that is left to learn is whether the failure is new.
-    """
-
-    def wanted(*gates: Gate) -> list[Case]:
-        return [case for check, cases in assessments if check.gate in gates for case in cases]
-
-    if any(check.blocks and check.standing == GateState.FAILED for check, _ in assessments):
-        return wanted(Gate.REGRESSION)
-    return wanted(Gate.SUITES) or wanted(*Gate)
+def _locations(policy: Policy, file: Path, spec: str | None, last: str | None) -> dict[str, str]:
+    """The builds that the policy names by a path, apart from those that the command line gives."""
+    named = [not spec and policy.build, not last and policy.last_release]
+    named += [model.converter for model in policy.models]
+    full = {it: build_beside(file, it) for it in named if it and it not in (spec, last)}
+    return {typed: found for typed, found in full.items() if found != typed}
 
 
-def _build(spec: str, session: Session) -> Build:
-    return session.preparer.adapter(spec).build
-
-
-def _last_release(spec: str | None, build: Build, session: Session) -> Build | None:
+def _last_release(
+    spec: str | None, locations: dict[str, str], build: Build, session: Session
+) -> Build | None:
     """The one named, or for the in-tree runtime the newest release before this build."""
     if spec:
-        release = _build(spec, session).but(spec=spec)
+        release = session.preparer.adapter(locations.get(spec, spec)).build.but(spec=spec)
         if release.sha256 == build.sha256:
             raise UsageError(f"the last release, {spec}, is the build itself. Name an earlier one.")
         return release
     if build.spec.partition("@")[0] != "intree":
         return None
     earlier = [name for name in releases() if Version(name) <= Version(build.version)]
-    builds = (_build(f"intree@{name}", session) for name in reversed(earlier))
+    builds = (session.preparer.adapter(f"intree@{name}").build for name in reversed(earlier))
     return next((each for each in builds if each.sha256 != build.sha256), None)

@@ -1,159 +1,204 @@
-"""Which stored results count for a subject: those of exactly this build and this artifact."""
+"""The stored results that count for a case. Only those that a gate asks for are read."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import groupby
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
-from harness.campaigns.signoff.subjects import Subject
-from harness.core.build import Build
+from harness.campaigns.signoff import rule
+from harness.campaigns.signoff.present import Present
+from harness.config.policy import Policy
 from harness.core.case import Case
-from harness.core.digest import digest_of
-from harness.core.errors import NotApplicableError, StageError
-from harness.core.record import Record
-from harness.core.result import Outcome, Result, Status
-from harness.core.run import Run
-from harness.core.scenario import ONCE, Scenario
-from harness.core.signoff import Gate, GateCheck, GateState
-from harness.scheduler.prepare.preparer import Preparer
+from harness.core.fingerprint import UNKNOWN, Digests, Fingerprint
+from harness.core.result import Result, Status
+from harness.core.run import CaseRef, Excerpt
+from harness.core.scenario import Scenario
+from harness.core.scrubbing import scrubbed
+from harness.core.signoff import Retraction
+from harness.store.evidence import EvidenceStore, Row
 
 PASSED = (Status.PASS, Status.XPASS)
 FAILED = (Status.FAIL, Status.XFAIL)
 
 
-class Seen(NamedTuple):
-    run: Run
+class Stored(NamedTuple):
+    row: Row
     result: Result
 
-
-class Assessment(NamedTuple):
-    check: GateCheck
-    wanted: Sequence[Case] = ()  # what would settle it, if it is unproven
-
-
-class Archive:
-    """One build's stored results, asked for by the case that they would stand for."""
-
-    def __init__(self, records: Sequence[Record], preparer: Preparer, emulated: bool) -> None:
-        self._preparer = preparer
-        self._found: dict[str, list[Seen]] = {}
-        self._seen = [
-            Seen(record.run, result)
-            for record in records
-            for result in record.results
-            if result.outcome != Outcome.NOT_RUN
-            # An emulated device may be unable to vouch for a build, and still show its defect.
-            and (emulated or not result.emulated or result.status == Status.FAIL)
-        ]
-
-    def of_target(self, case: Case) -> list[Seen]:
-        """Results for the case's device and artifact, in any scenario."""
-        key = digest_of(case.but(scenario=ONCE))
-        if key not in self._found:
-            self._found[key] = [seen for seen in self._seen if self._stands_for(seen.result, case)]
-        return self._found[key]
-
-    def of_case(self, case: Case) -> list[Seen]:
-        """Those among them that ran its scenario: in full, or until it failed."""
-        return [
-            seen
-            for seen in self.of_target(case)
-            if alike(seen.result.case.scenario, case.scenario)
-            and (seen.result.status not in PASSED or _did_as_much(seen.result.case, case))
-        ]
-
-    def consulted(self) -> list[Record]:
-        """Every result that has been asked for, by run."""
-        asked = {id(seen) for found in self._found.values() for seen in found}
-        by_run = groupby((seen for seen in self._seen if id(seen) in asked), lambda seen: seen.run)
-        return [Record(run=run, results=[seen.result for seen in same]) for run, same in by_run]
-
-    def _stands_for(self, result: Result, case: Case) -> bool:
-        if _setting(result.case) != _setting(case) or not result.facts:
-            return False
-        try:
-            if result.artifact:
-                artifact = self._preparer.artifact(case, result.facts)
-                return result.artifact.sha256 == artifact.sha256
-            # The case ended before there was an artifact, so what it would be made from decides.
-            converter = self._preparer.converter(case).build
-            return (result.converter and result.converter.sha256) == converter.sha256 and (
-                result.source is None or result.source.sha256 == self._preparer.source(case).sha256
-            )
-        except (NotApplicableError, StageError):
-            return False
+    @property
+    def ref(self) -> CaseRef:
+        return CaseRef(run=self.row.run, case=self.row.case)
 
 
 @dataclass(frozen=True)
-class Dossier:
-    """All that a gate needs to judge one subject."""
+class Recurrence:
+    """One failure, and every time that it was seen again with nothing changed."""
 
-    subject: Subject
-    archive: Archive
-    last_release: Build | None
-    released: Archive  # the last release's results
-    confidence: float
-    emulated: bool  # whether the device of that name is emulated now
+    result: Result  # the newest
+    rows: tuple[Row, ...]  # those that stand, newest first
+    retractions: tuple[Retraction, ...]  # of the others
 
     @property
-    def results(self) -> list[Result]:
-        """Of the model as it ships."""
-        return [seen.result for seen in self.archive.of_target(self.subject.base)]
-
-    def on_last_release(self, case: Case) -> Case:
-        assert self.last_release
-        return case.but(build=self.last_release.spec, expect=None)
-
-    def says(
-        self,
-        gate: Gate,
-        standing: GateState,
-        message: str,
-        wanted: Sequence[Case] = (),
-        **more: object,
-    ) -> Assessment:
-        base = self.subject.base
-        check = GateCheck(
-            gate=gate,
-            device=base.device,
-            model=base.model.name,
-            variant=self.subject.variant,
-            emulated=self.emulated or any(result.emulated for result in self.results),
-            standing=standing,
-            message=message,
-        )
-        return Assessment(check.but(**more), wanted)
+    def ref(self) -> CaseRef:
+        return CaseRef(run=self.rows[0].run, case=self.rows[0].case)
 
 
-def lasting(record: Record) -> Record:
-    """An earlier run, without the cases that were skipped for what their device then lacked.
+class Evidence:
+    """The store as it is at one moment of a sign-off, whose own run is `run`."""
 
-    Those were converted but never got to the device, which may have its interpreter by now.
-    """
+    def __init__(self, store: EvidenceStore, present: Present, policy: Policy, run: str) -> None:
+        self.not_reused: dict[CaseRef, str] = {}
+        self._store, self._present, self._policy, self.run = store, present, policy, run
+        self._oldest = datetime.now(UTC) - timedelta(seconds=policy.max_age)
+        self._read: dict[Row, Result] = {}
+        self._cited: set[Row] = set()
+        self._by_setup: dict[str, list[list[Row]]] = {}
+        self._by_build: dict[str, list[Recurrence]] = {}
 
-    def was_turned_away(result: Result) -> bool:
-        never_began = result.started == result.ended
-        return result.status == Status.SKIP and bool(result.artifact) and never_began
+    def of_case(self, case: Case) -> Iterator[Stored]:
+        """The results with the case's whole fingerprint, newest first: run in full, or failed."""
+        for stored in self._matching(case, lambda it: rule.alike(it, case.scenario)):
+            if stored.result.status not in PASSED or _is_long_enough(stored.result, case):
+                yield self._cite(stored)
 
-    return record.but(results=[each for each in record.results if not was_turned_away(each)])
+    def passes(self, case: Case, wanted: Callable[[Scenario], object]) -> Iterator[Stored]:
+        """The passes, newest first, of the case in any wanted scenario that has it alone."""
+        for stored in self._matching(case, lambda it: not it.models and wanted(it)):
+            if stored.result.status in PASSED:
+                yield self._cite(stored)
+
+    def passes_by_run(
+        self, case: Case, wanted: Callable[[Scenario], object]
+    ) -> Iterator[list[Result]]:
+        """The same, a run at a time."""
+        runs = defaultdict(list)
+        series = self._series(case, lambda it: not it.models and wanted(it))
+        for row in sorted((row for rows in series for row in rows), reverse=True):
+            runs[row.run].append(row)
+        for rows in runs.values():
+            yield list(self.cite(row for row in rows if self._result(row).status in PASSED))
+
+    def failures(self, case: Case) -> list[Recurrence]:
+        """Those of the case's build and artifact, at any age, on any device and in any place."""
+        found = [each for build in self._present.builds(case) for each in self._failures_of(build)]
+        return [each for each in found if self._present.has_artifact_of(case, each.result)]
+
+    def artifact_bytes(self, case: Case) -> int | None:
+        return self._present.artifact_bytes(case)
+
+    def is_on_device(self, failure: Result, case: Case) -> bool:
+        return failure.case.device == case.device or self._present.is_renamed(failure, case.device)
+
+    def has_own_files_of(self, failure: Result, case: Case) -> bool:
+        """Whether the build on the case's device still has the files with which it failed.
+
+        Until the device shows otherwise, it has.
+        """
+        then = failure.fingerprint
+        if not (then and then.files and (now := self._present.fingerprint(case))):
+            return True
+        on_device = self._present.on_device(case.device, rule.paths_to_check(then, now))
+        return on_device is None or rule.has_same_own_files(then, now, on_device, self._used(case))
+
+    def cite(self, rows: Iterable[Row]) -> Iterator[Result]:
+        """Reads results that a check then rests on."""
+        return (self._cite(Stored(row, self._result(row))).result for row in rows)
+
+    def why_not_reused(self, case: Case) -> str | None:
+        """What is wrong with the last pass of a case that has no evidence, if it had one."""
+        row = self._store.last_pass(case.id)
+        if not (row and (now := self._present.fingerprint(case))):
+            return self._present.faults.get(case.device)
+        result = self._result(row)
+        why = "; ".join(self._objections(row, result, now))
+        if not why and result.ended < self._oldest:
+            why = f"it passed on {result.ended:%Y-%m-%d}, which is longer ago than max_age"
+        if not why and not _is_long_enough(result, case):
+            why = f"it ran for {result.case.scenario.duration:g} s of {case.scenario.duration:g}"
+        if why:
+            self.not_reused[Stored(row, result).ref] = why
+        return why or None
+
+    def cited(self) -> list[Excerpt]:
+        """Every result that a gate has been given, by run, oldest first."""
+        by_run = defaultdict(list)
+        for row in sorted(self._cited):
+            by_run[row.run].append(self._read[row])
+        return [
+            Excerpt(run=self._store.run(run), results=map(scrubbed, it))
+            for run, it in by_run.items()
+        ]
+
+    def _matching(self, case: Case, wanted: Callable[[Scenario], object]) -> Iterator[Stored]:
+        rows = [row for series in self._series(case, wanted) for row in series]
+        return (Stored(row, self._result(row)) for row in sorted(rows, reverse=True))
+
+    def _series(self, case: Case, wanted: Callable[[Scenario], object]) -> Iterator[list[Row]]:
+        """Results with one fingerprint stand or fall together, so only the newest is read."""
+        if not any(map(self._store.has_results, self._present.builds(case))):
+            return  # and nothing need be converted to see that
+        if not (setup := self._present.fingerprint(case)):
+            return
+        key = setup.setup_sha256
+        if key not in self._by_setup:
+            self._by_setup[key] = self._store.by_fingerprint(key, self._oldest)
+        for rows in self._by_setup[key]:
+            newest = self._result(rows[0])
+            if not wanted(scenario := newest.case.scenario):
+                continue
+            same = rule.alike(scenario, case.scenario)
+            now = setup if same else self._present.fingerprint(case.but(scenario=scenario))
+            if now and not self._objections(rows[0], newest, now):
+                seen = newest.fingerprint and newest.fingerprint.loaded is not None
+                yield [row for row in rows if seen or row.run == self.run or not _got_there(now)]
+
+    def _objections(self, row: Row, result: Result, now: Fingerprint) -> list[str]:
+        then, device = result.fingerprint, result.case.device
+        if not then:
+            return ["it was stored by an earlier release of the harness, with no fingerprint"]
+        on_device = self._present.on_device(device, rule.paths_to_check(then, now))
+        if on_device is None:
+            return [self._present.faults[device]]
+        if edited := [path for path, digest in then.files.items() if digest == UNKNOWN]:
+            return [f"{edited[0]} changed while the case ran"]
+        if changed := rule.changes(then, now, on_device):
+            return changed
+        if result.emulated and not self._policy.accept_emulated:
+            return ["the device is emulated"]
+        if then.loaded is None and _got_there(now) and row.run != self.run:
+            return ["the device did not show which files the worker loaded"]
+        return []
+
+    def _used(self, case: Case) -> Digests:
+        newest = (self._result(rows[0]) for rows in self._series(case, lambda it: not it.models))
+        listed = (each.fingerprint.files for each in newest if each.fingerprint)
+        return {path: digest for files in listed for path, digest in files.items()}
+
+    def _failures_of(self, build: str) -> list[Recurrence]:
+        if build not in self._by_build:
+            self._by_build[build] = []
+            for series in self._store.failures(build):
+                standing = tuple(row for row, retraction in series if not retraction)
+                retractions = tuple(retraction for _, retraction in series if retraction)
+                newest = self._result(standing[0] if standing else series[0][0])
+                self._by_build[build].append(Recurrence(newest, standing, retractions))
+        return self._by_build[build]
+
+    def _result(self, row: Row) -> Result:
+        if row not in self._read:
+            self._read[row] = self._store.result(row)
+        return self._read[row]
+
+    def _cite(self, stored: Stored) -> Stored:
+        self._cited.add(stored.row)
+        return stored
 
 
-def alike(one: Scenario, other: Scenario) -> bool:
-    """Whether two scenarios do the same, for however long."""
-    incidental = {"name", "description", "duration", "share"}
-    return one.model_dump(exclude=incidental) == other.model_dump(exclude=incidental)
+def _is_long_enough(result: Result, case: Case) -> bool:
+    return result.case.scenario.duration >= case.scenario.duration * 0.999
 
 
-def _did_as_much(ran: Case, asked: Case) -> bool:
-    long_enough = ran.scenario.duration >= asked.scenario.duration * 0.999
-    return long_enough and ran.model.samples == asked.model.samples
-
-
-def _setting(case: Case) -> tuple[object, ...]:
-    """What, besides the artifact, must be equal for one case to speak for another."""
-    model = case.model
-    return (
-        *(case.device, model.name, case.shapes or model.shapes),
-        *(model.tolerance, model.quantised, model.task),
-        *(case.precision, case.flags, case.place, case.cache, case.threads),
-    )
+def _got_there(fingerprint: Fingerprint) -> bool:
+    """Whether a case gets as far as its device. One that the host settles loads nothing."""
+    return bool(fingerprint.workload)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 import typer
 
 from harness.cli import groups, options
-from harness.core.errors import ExitCode, UsageError
+from harness.core.errors import ExitCode
 
 if TYPE_CHECKING:
     from harness.campaigns.session import Settings
@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 @groups.takes(groups.settings)
 def command(
     *,
-    build: Annotated[str | None, typer.Option(metavar="SPEC", help="The build to release.")] = None,
+    build: Annotated[
+        str | None,
+        typer.Option(metavar="SPEC", help="The build to release.  [default: the policy's]"),
+    ] = None,
     policy: Annotated[
         str, typer.Option(metavar="NAME|FILE", help="What must have run, and the gates.")
     ] = "release",
@@ -29,7 +32,7 @@ def command(
     ] = False,
     verify: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Check an earlier sign-off against its manifest instead."),
+        typer.Option(metavar="DIR", help="Check an earlier sign-off instead: 0 for an intact go."),
     ] = None,
     settings: "Settings",
     as_json: options.Json = False,
@@ -40,8 +43,6 @@ def command(
     """
     if verify:
         _verify(verify, build, settings.catalog, as_json)
-    if not build:
-        raise UsageError("name the build to release, such as --build intree, or give --verify DIR.")
 
     from harness.campaigns.signoff.campaign import signoff
     from harness.cli.closing import conclude
@@ -53,19 +54,17 @@ def command(
 
 
 def _verify(place: Path, spec: str | None, catalog: Path | None, as_json: bool) -> NoReturn:
-    from harness.adapters.registry import resolve
-    from harness.config.catalog import load_catalog
-    from harness.core.digest import file_digest
-    from harness.report.manifest import manifest_in, verify
+    from harness.campaigns.signoff.verification import verification
+    from harness.report.text import one_line
 
-    path = manifest_in(place)
-    build = resolve(load_catalog(catalog).builds.get(spec, spec)).build if spec else None
-    problems, digest = verify(path, build.sha256 if build else None), file_digest(path)
-    decision = None if problems else json.loads(path.read_bytes())["decision"]
+    problems, decision, digest = verification(place, spec, catalog)
     if as_json:
         found = {"intact": not problems, "problems": problems, "decision": decision}
         typer.echo(json.dumps({**found, "manifest_sha256": digest}, indent=2))
     else:
         verdict = "NOT INTACT" if problems else f"INTACT: the decision was {decision}"
-        typer.echo("\n".join([*problems, verdict, f"Manifest SHA-256: {digest}"]))
-    raise typer.Exit(ExitCode.FAILED if problems else ExitCode.OK)
+        lines = [
+            f"  {one_line(problem)}" for problem in problems
+        ]  # a name cannot pose as a verdict
+        typer.echo("\n".join([*lines, verdict, f"Manifest SHA-256: {digest}"]))
+    raise typer.Exit(decision.verdict.exit_code if decision else ExitCode.FAILED)

@@ -1,13 +1,17 @@
 import json
+import os
+import sys
+from pathlib import Path
 
+import numpy as np
 import pytest
 
-from harness.adapters.python import PythonBackend
+from harness.adapters.python.adapter import PythonBackend
 from harness.campaigns.session import Settings
 from harness.campaigns.signoff.campaign import signoff
 from harness.core.errors import NotApplicableError, UsageError
 from harness.core.signoff import Gate
-from harness.report.manifest import verify
+from harness.report.manifest import Attestation, verify, write_manifest
 from harness.store.results import Store
 from tests import toy
 
@@ -114,8 +118,110 @@ def test_the_manifest_shows_any_change_to_the_report(decide, cli, tmp_path):
 
 
 @pytest.mark.parametrize(
+    "add",
+    [
+        lambda out: (out / "__pycache__").mkdir() or (out / "__pycache__/new").touch(),
+        lambda out: (out / ".new").touch(),
+        lambda out: (out / "new").mkdir(),
+        lambda out: (out / "new").symlink_to("nowhere"),
+        lambda out: (out / "new").symlink_to(out.parent),
+        lambda out: os.mkfifo(out / "new"),
+        lambda out: (out / os.fsdecode(b"new\xff")).touch(),
+    ],
+)
+def test_the_manifest_shows_whatever_was_added(tmp_path, add):
+    claims = {"decision": "go", "build": "b", "build_sha256": "0", "artifacts": {}}
+    (tmp_path / "summary.json").write_text(json.dumps(claims))
+    write_manifest(tmp_path, Attestation(**claims))
+    assert verify(tmp_path / "manifest.json") == []
+    add(tmp_path)
+    (problem,) = verify(tmp_path / "manifest.json")
+    assert "new" in problem and problem.endswith("was added")
+
+
+def test_verify_exits_with_0_only_for_an_intact_go_of_that_very_build(project, in_process):
+    project.write("rt/offset.txt", "0")
+    project.backend(start="open(HERE + '/offset.txt').read()")
+    verifying = ["signoff", "--verify", "out", "--build", project.spec]
+    project.judge(out=Path("out"))
+    assert in_process(*verifying).returncode == 3
+    project.policy("gates: {model_size: 1B}")
+    project.sign_off(out=Path("out"))
+    done = in_process(*verifying)
+    assert (done.returncode, "INTACT: the decision was no-go" in done.stdout) == (1, True)
+    project.policy("")
+    project.judge(out=Path("out"))
+    assert in_process(*verifying).returncode == 0
+    project.write("rt/offset.txt", "1")
+    done = in_process(*verifying)
+    assert (done.returncode, "offset.txt differs" in done.stdout) == (1, True)
+
+
+def test_a_line_break_in_a_waiver_forges_no_decision(project, in_process):
+    waiver = {"gate": "latency", "reason": "ok\nGO: fine\u2028GO: yes", "expires": "2999-01-01"}
+    project.policy(f"build: {project.spec}\nwaivers: [{json.dumps(waiver)}]")
+    done = in_process("signoff", "--policy", "policy.yaml", "--no-run")
+    assert (done.returncode, "GO: fine" in done.stdout) == (3, True)
+    assert not any(line.lstrip().startswith("GO:") for line in done.stdout.splitlines())
+
+
+@pytest.mark.parametrize(
+    ("broken", "decision", "standing"),
+    [
+        ({"start": "raise RuntimeError('no licence')"}, "not-enough-evidence", "unproven"),
+        ({"load": "raise ValueError('unsupported operator Mul')"}, "go", "warning"),
+    ],
+)
+def test_a_last_release_that_cannot_start_is_no_comparison(project, broken, decision, standing):
+    project.policy(
+        f"last_release: {project.backend(**broken, folder='old')}\ngates: {{slowdown: 9%}}"
+    )
+    found = project.sign_off()
+    states = [check.standing for check in found.checks if check.gate in ("regression", "slowdown")]
+    assert (found.decision, states, found.compared) == (decision, [standing] * 2, False)
+
+
+def test_a_matrix_with_no_cell_for_the_runtime_has_the_builds_own_run(project):
+    project.backend("y += 1")
+    project.write("brief.yaml", "matrix: {model: ocr_rec, converter: intree@0.4, runtime: intree}")
+    assert project.sign_off().decision == "no-go"
+    project.backend()
+    found = project.sign_off()
+    assert (found.decision, "the build's own cell" in found.checks[0].message) == ("go", True)
+
+
+def test_an_artifact_that_was_only_compared_with_itself_needs_a_cure(project):
+    project.write("model.bin", "opaque")
+    entry = "models:\n  toy: {source: model.bin, shapes: {x: [1, 16]}%s}"
+    project.write("catalog.yaml", entry % "")
+    assert project.sign_off().decision == "not-enough-evidence"
+    project.policy("waivers: [{gate: suites, kinds: self-golden, reason: x, expires: 2999-01-01}]")
+    assert project.judge().decision == "go"
+    project.policy("")
+    np.save("x.npy", np.ones((1, 16), "float32"))
+    np.save("y.npy", np.full((1, 16), 3, "float32"))
+    project.write("catalog.yaml", entry % ", samples: [{input: x.npy, goldens: [y.npy]}]")
+    assert project.sign_off().decision == "go"
+
+
+def test_the_memory_of_a_command_is_its_programs(project):
+    program = f"#!{sys.executable}\ntouched = b'x' * (200 << 20)\n"
+    project.write("tool/run", program).chmod(0o755)
+    project.write("tool/build.yaml", "command: [run]")
+    project.policy("gates: {peak_memory: 20MB}")
+    (check,) = (it for it in project.sign_off("command:tool").checks if it.gate == "peak_memory")
+    assert check.standing in ("failed", "unproven")
+
+
+@pytest.mark.parametrize(
     ("more", "complaint"),
     [
+        ("gates: {peak_memory: }", '"peak_memory" is empty'),
+        ("gates:", '"gates" is empty'),
+        ("last_release: ~", '"last_release" is empty'),
+        ("gates: {peak_memory: 0MB}", "peak_memory"),
+        ("gates: {accuracy: {}}", "at_least"),
+        ("max_age: 30", "needs a unit"),
         ("gates: {latency: {percentile: 99, under: 30}}", "needs a unit"),
         ("gates: {slowdown: 10}", "slowdown"),
         ("gates: {model_sise: 3MB}", 'Did you mean "model_size"'),
