@@ -26,7 +26,7 @@ class Attestation(Frozen):
     artifacts: dict[str, str]  # SHA-256 to the model's name
 
 
-class Manifest(Attestation):
+class SignoffManifest(Attestation):
     version: Literal[1] = Field(1, alias="schema")
     files: dict[str, str]  # a path inside the folder to its SHA-256
     # Copies often drop these, so one may be missing. Release 0.1.0 listed none.
@@ -50,7 +50,7 @@ def attestation(signoff: Signoff) -> Attestation:
 
 def write_manifest(folder: Path, attested: Attestation) -> None:
     files, empty = _contents(folder)
-    manifest = Manifest(**dict(attested), files=files, empty_folders=empty)
+    manifest = SignoffManifest(**dict(attested), files=files, empty_folders=empty)
     replace_file(folder / NAME, manifest.model_dump_json(indent=2, by_alias=True) + "\n")
 
 
@@ -64,7 +64,7 @@ def manifest_in(place: Path) -> Path:
 def verify(path: Path, build_sha256: str | None = None) -> list[str]:
     """What no longer agrees with the manifest. With a build's hash, also whether it is that one."""
     try:
-        manifest = Manifest.model_validate_json(path.read_bytes())
+        manifest = SignoffManifest.model_validate_json(path.read_bytes())
     except ValidationError:
         return [f"{path.name} is not a sign-off's manifest, or is damaged"]
     present, empty = _contents(path.parent)
@@ -85,7 +85,7 @@ def verify(path: Path, build_sha256: str | None = None) -> list[str]:
     return problems
 
 
-def _agrees_with_summary(manifest: Manifest, summary: Path) -> bool:
+def _agrees_with_summary(manifest: SignoffManifest, summary: Path) -> bool:
     claims = manifest.model_dump(mode="json", include=set(Attestation.model_fields))
     try:
         return bool(claims.items() <= json.loads(summary.read_bytes()).items())

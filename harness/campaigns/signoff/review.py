@@ -1,6 +1,6 @@
 """What a gate is given, and what it gives back."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -25,7 +25,7 @@ class Assessment(NamedTuple):
     wanted: Sequence[Case] = ()  # what would settle it, if it is unproven
     kind: str | None = None
     more_needed: int | None = None
-    cases: Iterable[CaseRef] = ()
+    cases: Sequence[CaseRef] = ()
     next_step: str = ""
     compared: bool = False  # whether it rests on results of the last release
 

@@ -32,7 +32,7 @@ def regression(review: Review) -> Iterator[Assessment]:
             broken[ref] = title(case)
     if broken:
         message = f"worked in {release}, and no longer: {listed(broken.values())}"
-        yield Assessment(GateState.FAILED, message, cases=broken, compared=True)
+        yield Assessment(GateState.FAILED, message, cases=[*broken], compared=True)
     elif unknown:
         yield review.lacking(f"{release} has not run {listed(map(title, unknown))}", unknown)
     elif not all(stored or case.id in suspects for case, stored in required):
