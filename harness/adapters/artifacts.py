@@ -81,17 +81,18 @@ def artifact_for(
     else:  # the file has that precision already
         plain = conversion.but(precision=Precision.FP32, calibration=())
         artifact = converter.convert(source, plain)
-    return build.completed(vetted(artifact, build.build, conversion.abi))
+    return build.completed(vetted(artifact, build.build, conversion))
 
 
-def vetted(artifact: Artifact, build: Build, abi: str) -> Artifact:
+def vetted(artifact: Artifact, build: Build, conversion: Conversion) -> Artifact:
     """The artifact with its stamp, its target, its precision, and warnings.
 
     A damaged file is not refused: what the runtime makes of it is the test.
     """
     found = inspected(artifact.path)
     known = file_format(found.format)
-    if known and known.runtime == build.runtime and (misfit := known.misfit(found, abi)):
+    misfit = known.misfit(found, conversion.abi, conversion.place) if known else ""
+    if misfit and known and known.runtime == build.runtime:
         raise NotApplicableError(f"{build.spec} cannot run {artifact.path.name}: {misfit}")
     damage = [found.damage] if found.damage else []
     return artifact.but(

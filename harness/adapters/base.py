@@ -106,6 +106,10 @@ class Adapter(ABC):
         """The worker for one of its places, for a build in which they are different programs."""
         return self.worker(device, facts)
 
+    def model_named(self, name: str) -> Path | None:
+        """A model that the build itself carries, such as one in an APK's assets."""
+        return None
+
     def for_device(self, device: Device, facts: DeviceFacts) -> "Adapter":
         """The build that the spec means on a device, such as a release's AAR on a phone."""
         return self

@@ -27,7 +27,7 @@ def run_converter(
     options: Sequence[str],
     command: Callable[[], Sequence[str | Path]],
     *,
-    target: str,
+    target: str | None = None,
     env: Mapping[str, str] | None = None,
     output: str = OUTPUT,
     companions: Sequence[str] = (),

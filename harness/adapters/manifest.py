@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import AfterValidator, BeforeValidator, model_serializer, model_validator
+from pydantic import AfterValidator, model_serializer, model_validator
 
 from harness.adapters.registry import adapter_class
 from harness.core.build import USUAL_PLACES, Arithmetic, Place
@@ -40,13 +40,6 @@ class PlaceRow(Frozen):
         return Place(self.name, precision=self.precision or usual.precision, satisfied_by=others)
 
 
-def _rows(places: object) -> object:
-    """`{npu: {precision: fp16}}` is `[{name: npu, precision: fp16}]`."""
-    if isinstance(places, dict) and all(isinstance(it or {}, dict) for it in places.values()):
-        return [{"name": name, **(traits or {})} for name, traits in places.items()]
-    return places
-
-
 def _known(name: Format) -> Format:
     if name not in (names := all_formats()):
         raise ValueError(f'unknown format "{name}". {suggest(name, names)}')
@@ -61,7 +54,7 @@ class Manifest(Frozen):
     files: tuple[FilePath, ...] = ()  # none: the manifest's own folder
     converter: str | None = None
     formats: tuple[Annotated[Format, AfterValidator(_known)], ...] = ()  # none: all
-    places: Annotated[tuple[PlaceRow, ...], BeforeValidator(_rows)] = (PlaceRow(name=Place.CPU),)
+    places: tuple[PlaceRow, ...] = (PlaceRow(name=Place.CPU),)
     env: dict[str, str] = {}
     caches: bool = False
     unoptimised: dict[str, str] = {}

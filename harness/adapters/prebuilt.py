@@ -1,9 +1,5 @@
 """A build that somebody else has compiled: its `build.yaml`, and its files for each device."""
 
-import re
-import shutil
-import zipfile
-import zlib
 from abc import abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
@@ -13,8 +9,8 @@ from harness.adapters.base import Adapter
 from harness.adapters.manifest import MANIFEST, Manifest
 from harness.config.paths import build_beside
 from harness.core import secrets
+from harness.core.archives import is_archive, libraries
 from harness.core.build import HASH_AS_VERSION, Build, Capability
-from harness.core.cache import cached
 from harness.core.device import DeviceFacts
 from harness.core.digest import digest_of, file_digest
 from harness.core.errors import NotApplicableError, UsageError
@@ -23,13 +19,10 @@ from harness.core.model import Format
 from harness.core.toolchain import TARGETS
 from harness.formats import all_formats, is_converted
 
-UNPACKED_BYTES = 8 << 30
-
 Files = dict[str, Path]
 
 _EVERY_DEVICE = ""
 _PLATFORMS = {f"{system}{abi}" for system in ("", "android-", "linux-") for abi in TARGETS}
-_PACKED_LIBRARY = re.compile(r"(?:lib|jni)/(?P<abi>[\w-]+)/(?P<name>[^/]+\.so(?:\.\d+)*)")
 
 
 class Prebuilt(Adapter):
@@ -115,15 +108,9 @@ def manifest_of(path: Path) -> Path:
     return path / MANIFEST if path.is_dir() else path
 
 
-def is_archive(path: Path) -> bool:
-    return path.suffix.lower() in (".apk", ".aar")
-
-
 def _by_platform(origin: Path) -> dict[str, Files]:
     if is_archive(origin):
-        origin = cached(
-            "libraries", origin.name, file_digest(origin), lambda to: _unpack(origin, to)
-        )
+        origin = libraries(origin)
     if origin.is_file():
         return {_EVERY_DEVICE: {origin.name: origin}}
     folders = {each.name: each for each in origin.iterdir() if each.name in _PLATFORMS}
@@ -135,26 +122,3 @@ def _by_platform(origin: Path) -> dict[str, Files]:
         }
         for platform, folder in (folders or {_EVERY_DEVICE: origin}).items()
     }
-
-
-def _unpack(archive: Path, folder: Path) -> None:
-    try:
-        with zipfile.ZipFile(archive) as packed:
-            libraries = {
-                folder / match["abi"] / match["name"]: member
-                for member in packed.infolist()
-                if (match := _PACKED_LIBRARY.fullmatch(member.filename)) and match["abi"] in TARGETS
-            }
-            if sum(member.file_size for member in libraries.values()) > UNPACKED_BYTES:
-                raise UsageError(f"{archive} has over {UNPACKED_BYTES >> 30} GiB of libraries.")
-            for path, member in libraries.items():
-                path.parent.mkdir(exist_ok=True)
-                with packed.open(member) as source, path.open("wb") as target:
-                    shutil.copyfileobj(source, target)
-    except (zipfile.BadZipFile, zlib.error) as error:
-        raise UsageError(f"{archive} is damaged ({error}). Build or download it again.") from None
-    if not libraries:
-        raise UsageError(
-            f"{archive} has no library under lib/ABI/ or jni/ABI/. "
-            "Of an app that is split by ABI, give the split that has them."
-        )

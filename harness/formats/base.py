@@ -64,8 +64,8 @@ class FileFormat(ABC):
         """The spec of the build that runs a file when the user names none."""
         return self.runtime
 
-    def misfit(self, found: Inspection, abi: str) -> str:
-        """Why no build of its runtime can run this file on such a processor, if that is so."""
+    def misfit(self, found: Inspection, abi: str, place: str) -> str:
+        """Why no build of its runtime can run this file on that ABI and place, if that is so."""
         return ""
 
     def found(self, data: bytes) -> Inspection:

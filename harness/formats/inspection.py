@@ -28,6 +28,7 @@ class Tensor(Frozen):
     name: str
     dtype: str
     shape: tuple[int | None, ...] | None  # None for a size that varies, or for an unknown rank
+    axis_names: tuple[str, ...] = ()  # where the file gives any; axes of one name vary together
     # A quantised tensor's integer n stands for (n - zero) * step.
     step: float | None = None
     zero: int = 0

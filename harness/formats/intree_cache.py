@@ -32,7 +32,7 @@ class CacheIdentity(Frozen):
     driver: str = ""
 
 
-class _Header(NamedTuple):
+class _CacheHeader(NamedTuple):
     magic: bytes
     format: int
     identity_size: int
@@ -71,7 +71,7 @@ class InTreeCache(FileFormat):
         found, identity = _read_front(data)
         if not identity:
             return found
-        header = _Header._make(HEADER.unpack_from(data))
+        header = _CacheHeader._make(HEADER.unpack_from(data))
         start = HEADER.size + header.identity_size
         end = start + header.entry_count * RECORD.size
         if end > header.length:
@@ -87,7 +87,7 @@ def _read_front(data: bytes) -> tuple[Inspection, CacheIdentity | None]:
     found = Inspection(format=InTreeCache.name, size=len(data))
     if len(data) < HEADER.size:
         return found.truncated(HEADER.size - len(data), "its header"), None
-    header = _Header._make(HEADER.unpack_from(data))
+    header = _CacheHeader._make(HEADER.unpack_from(data))
     if zlib.crc32(data[: HEADER.size - 4]) != header.checksum:
         return found.corrupt("the header fails its checksum"), None
     found = found.but(format_version=header.format)

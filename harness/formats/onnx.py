@@ -118,6 +118,8 @@ def _precision(model: ModelProto, found: Inspection) -> str:
     expanded = {name for it in nodes if it.op_type == "DequantizeLinear" for name in it.input[:1]}
     stored = {types[name] for name in expanded & types.keys()}
     stored |= {"float16"} & {*types.values(), *(it.dtype for it in (*found.inputs, *found.outputs))}
+    casts = (it.i for node in nodes if node.op_type == "Cast" for it in node.attribute)
+    stored |= {"float16"} & set(map(_dtype, casts))
     if stored & {"int4", "uint4"} or any(node.op_type == "MatMulNBits" for node in nodes):
         stored.add("int8")
     rounds = any(_INTEGER_ARITHMETIC.match(str(node.op_type)) for node in nodes)
@@ -164,4 +166,6 @@ def _tensor(value: ValueInfoProto) -> Tensor:
     tensor = value.type.tensor_type
     sizes = tuple(size.dim_value if size.dim_value > 0 else None for size in tensor.shape.dim)
     shape = sizes if tensor.HasField("shape") else None
-    return Tensor(name=str(value.name), dtype=_dtype(tensor.elem_type), shape=shape)
+    names = tuple(str(size.dim_param) for size in tensor.shape.dim)
+    dtype = _dtype(tensor.elem_type)
+    return Tensor(name=str(value.name), dtype=dtype, shape=shape, axis_names=names * any(names))

@@ -8,6 +8,7 @@ import re
 from enum import IntEnum
 from pathlib import Path
 
+from harness.core.build import Place
 from harness.formats.base import FileFormat
 from harness.formats.binary.cursor import Cursor, CutShortError
 from harness.formats.binary.flatbuffer import Table
@@ -49,14 +50,20 @@ class PaddleLiteNb(FileFormat):
         stamp = found.converter_version or ""
         return f"{self.runtime}@{stamp}" if re.match(r"v?\d+\.\d", stamp) else self.runtime
 
-    def misfit(self, found: Inspection, abi: str) -> str:
-        """A library has the kernels of one processor, and crashes on a file for the other."""
-        own = processor_of(abi)
-        made_for = {*_PROCESSORS.values()}.intersection((found.target or "").split(","))
-        if not made_for or own in made_for:
+    def misfit(self, found: Inspection, abi: str, place: str) -> str:
+        """The file names its kernels, so the converter has settled where it runs."""
+        if found.target is None:
             return ""
-        cure = f"Convert it with --valid_targets={own}" if own else "Run it on such a device"
-        return f"it was converted for {min(made_for)}, and the device is {abi}. {cure}"
+        own, targets = processor_of(abi), found.target.split(",")
+        # A library has the kernels of one processor, and crashes on a file for the other.
+        if (made_for := {*_PROCESSORS.values()}.intersection(targets)) and own not in made_for:
+            cure = f"Convert it with --valid_targets={own}" if own else "Run it on such a device"
+            return f"it was converted for {min(made_for)}, and the device is {abi}. {cure}"
+        if place == Place.CPU and Place.OPENCL in targets:
+            return "it was converted for opencl. Give --place opencl, and a build that has it"
+        if place == Place.OPENCL and Place.OPENCL not in targets:
+            return f"it has no OpenCL kernels. Convert it with --valid_targets=opencl,{own}"
+        return ""
 
     def inspect(self, data: bytes, path: Path) -> Inspection:
         found = self.found(data)

@@ -19,8 +19,6 @@ from harness.formats import (
 )
 from harness.formats.pdiparams import weights_file
 
-SUFFIXES = (".pdmodel", ".json", ".onnx")
-
 # Of a folder's several sources, a framework's own comes before what was exported from it.
 _FIRST: tuple[str, ...] = (Format.PDMODEL, Format.PADDLE_JSON)
 

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from harness.core.archives import unpacked
 from harness.core.cache import cached
 from harness.core.errors import NotApplicableError, UsageError, suggest, unknown_name
 from harness.core.model import Export, Format, Model, Source
@@ -97,7 +98,7 @@ def _place(label: str, name: str, export: Export) -> Path:
         script = _BUILTIN / "export_paddle.py"
         return exporting.exported_builtin(label, name, export, script, weights)
     assert export.path
-    return export.path
+    return unpacked(export.path)
 
 
 def _builtin(name: str) -> Path:

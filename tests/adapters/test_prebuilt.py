@@ -79,3 +79,41 @@ def test_a_build_is_known_by_its_content_not_its_place(tmp_path):
 def test_a_mistake_in_a_build_is_named(tmp_path, files, target, message):
     with pytest.raises(UsageError, match=message):
         resolve(f"native:{lay_out(tmp_path, files) / target}")
+
+
+def declaring(folder, manifest):
+    return resolve(f"native:{lay_out(folder, {'worker': '', 'build.yaml': manifest})}")
+
+
+def test_a_manifest_declares_what_an_adapter_can(tmp_path):
+    places = "[cpu, {name: NPU, precision: fp16, satisfied_by: [dsp]}]"
+    build = declaring(tmp_path, f"places: {places}\ncaches: true\nunoptimised: {{level: 0}}")
+    cpu, npu = build.places
+    assert (cpu, npu, npu.traits.precision, npu.traits.satisfied_by) == (
+        "cpu",
+        "npu",
+        "fp16",
+        ("dsp",),
+    )
+    assert (build.caches, build.unoptimised) == (True, {"level": "0"})
+
+
+@pytest.mark.parametrize(
+    ("manifest", "precision"),
+    [
+        ("places: [opencl]", "fp32"),
+        ("places: [opencl]\nruntime: paddlelite", "fp16"),
+        ("places: [{name: opencl, precision: fp32}]\nruntime: paddlelite", "fp32"),
+    ],
+)
+def test_a_places_bare_name_means_what_it_does_to_that_runtime(tmp_path, manifest, precision):
+    (place,) = declaring(tmp_path, manifest).places
+    assert (place.traits.precision, "opencl-image" in place.traits.satisfied_by) == (
+        precision,
+        True,
+    )
+
+
+def test_a_build_keeps_the_hash_under_which_release_0_1_0_stored_its_failures(tmp_path):
+    manifest = "runtime: mine\nformats: [onnx]\nplaces: [cpu, opencl]\nenv: {A: b}"
+    assert declaring(tmp_path, manifest).build.version == "4d8f9ef16056"

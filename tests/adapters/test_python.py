@@ -50,3 +50,38 @@ def test_an_imported_package_is_part_of_the_build(spec, tmp_path):
 def test_a_file_with_no_load_is_a_mistake_and_no_verdict(spec, tmp_path):
     with pytest.raises(UsageError, match=r"must define load\(path, options\)"):
         resolve(f"python:{tmp_path / 'unrelated.py'}")
+
+
+@pytest.mark.parametrize(
+    ("statement", "module"),
+    [
+        ("import parts.kernels", "parts/kernels.py"),
+        ("from parts import kernels", "parts/kernels.py"),
+        ("import importlib; importlib.import_module('parts.kernels')", "parts/kernels.py"),
+        ("import parts.kernels", "unrelated.py"),  # which that module imports
+        ("import fast", "fast.cpython-311-x86_64-linux-gnu.so"),
+    ],
+)
+def test_whatever_a_backend_imports_from_beside_it_is_part_of_the_build(
+    spec, tmp_path, statement, module
+):
+    (tmp_path / "binding.py").write_text(statement)
+    (tmp_path / "parts").mkdir()
+    (tmp_path / "parts" / "kernels.py").write_text("import unrelated\n")
+    (tmp_path / "fast.cpython-311-x86_64-linux-gnu.so").touch()
+    before = resolve(spec).build.sha256
+    (tmp_path / module).write_text("changed = True\n")
+    assert resolve(spec).build.sha256 != before
+    assert module in resolve(spec).worker(BOARD, DeviceFacts(abi="arm64-v8a")).files
+
+
+def test_a_backend_declares_its_own_places(spec, tmp_path):
+    (tmp_path / "backend.py").write_text(
+        "PLACES = [{'name': 'npu', 'precision': 'fp16'}]\nload = 1"
+    )
+    assert {it: it.traits.precision for it in resolve(spec).places}["npu"] == "fp16"
+    (tmp_path / "backend.py").write_text(
+        "PLACES = [{'name': 'npu', 'precision': 'half'}]\nload = 1"
+    )
+    with pytest.raises(UsageError, match=r"backend\.py: PLACES: .*fp16"):
+        resolve(spec)

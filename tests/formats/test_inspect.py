@@ -162,7 +162,7 @@ def test_the_command_exits_with_1_for_a_bad_file_and_for_one_that_the_build_lack
 @pytest.mark.parametrize(("version", "warnings"), [("2.12", 0), ("2.14rc0", 1)])
 def test_only_another_runtime_version_gets_a_warning(version, warnings):
     build = Build(spec="", runtime="paddlelite", version=version, sha256="")
-    artifact = vetted(artifact_at(converted("paddlelite@2.12")), build, "x86_64")
+    artifact = vetted(artifact_at(converted("paddlelite@2.12")), build, Conversion(abi="x86_64"))
     assert (artifact.converter_version, artifact.target) == ("v2.12", "x86")
     assert len(artifact.warnings) == warnings
 
@@ -193,3 +193,43 @@ def test_an_in_tree_file_gives_its_places_as_its_target(tmp_path):
     for each, target in [(graph, "any"), (placed, "opencl-half")]:
         (tmp_path / "m.nb").write_bytes(nb.write(each, "0.4"))
         assert inspect_file(tmp_path / "m.nb").target == target
+
+
+@pytest.mark.parametrize(
+    ("body", "precision"),
+    [
+        ("{ y = Relu(x) }", "fp32"),
+        ("<uint8[1,2] m = {0, 1}> { f = Cast<to=1>(m)  y = Mul(x, f) }", "fp32"),
+        ("<int8[2] w = {0, 1}> { f = DequantizeLinear(w, s)  y = Mul(x, f) }", "int8-weights"),
+        ("{ q = QuantizeLinear(x, s)  y = DequantizeLinear(q, s) }", "int8"),
+        ("{ y = com.microsoft.QLinearAdd(x) }", "int8"),
+        ("{ y = If<then_branch = a () => (q) { q = MatMulInteger(x, x) }>(x) }", "int8"),
+        ("{ h = Cast<to=10>(x)  r = Relu(h)  y = Cast<to=1>(r) }", "fp16"),
+    ],
+)
+def test_an_onnx_files_precision_is_read_from_its_graph(inspect_bytes, body, precision):
+    text = f'<ir_version: 8, opset_import: ["" : 13]> g (float[2] x) => (float[2] y) {body}'
+    assert inspect_bytes(onnx.parser.parse_model(text).SerializeToString()).precision == precision
+
+
+def test_an_in_tree_file_that_rounds_its_activations_is_int8(inspect_bytes):
+    graph = small_graph()
+    rounding = replace(graph.nodes[-1], op="Quantise", attributes={"alpha": 0.1, "beta": 0.0})
+    rounding = replace(rounding, inputs=rounding.inputs[:1])
+    rounded = replace(graph, nodes=(*graph.nodes[:-1], rounding))
+    found = [inspect_bytes(nb.write(each, "0.4")).precision for each in (graph, rounded)]
+    assert found == ["fp32", "int8"]
+
+
+def test_a_paddle_program_is_read_whatever_the_in_tree_converter_makes_of_it(inspect_bytes):
+    def port(kind, name):
+        declared = {"#": "0.t_dtensor", "D": [{"#": "0.t_ui8"}, [-1, 3]]}
+        attributes = [{"N": "name", "AT": {"D": name}}]
+        return {"#": kind, "A": attributes, "I": [{"%": 7}], "O": [{"%": 1, "TT": declared}]}
+
+    loop = {"#": "1.while", "regions": [{"blocks": [{"ops": [{"#": "1.warp_"}]}]}]}
+    ops = [port("1.data", "x"), loop, port("1.fetch", "y")]
+    program = {"base_code": {"version": 1}, "program": {"regions": [{"blocks": [{"ops": ops}]}]}}
+    found = inspect_bytes(json.dumps(program).encode())
+    assert (found.state, str(found.inputs[0])) == ("whole", "x uint8[?,3]")
+    assert found.operators == {"warp": 1, "while": 1}

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <regex.h>
 #include <signal.h>
 #include <stdio.h>
@@ -45,11 +46,22 @@ static void list_scratch(char *list, const char *role, int count) {
     for (int i = 0; i < count; i++) list += sprintf(list, "%s%s", i ? ":" : "", scratch(role, i));
 }
 
+static void list_names(char *names, char *named_inputs, int count) {
+    *names = *named_inputs = 0;
+    for (int i = 0; i < count; i++) {
+        const char *comma = i ? "," : "";
+        names += sprintf(names, "%sinput%d", comma, i);
+        named_inputs += sprintf(named_inputs, "%sinput%d:%s", comma, i, scratch("input", i));
+    }
+}
+
 static void list_shapes(char *list, const harness_tensor *inputs, int count) {
     *list = 0;
-    for (int i = 0; i < count; i++)
+    for (int i = 0; i < count; i++) {
+        if (i) list += sprintf(list, ":");
         for (int axis = 0; axis < inputs[i].rank; axis++)
-            list += sprintf(list, "%s%" PRId64, axis ? "," : i ? ":" : "", inputs[i].shape[axis]);
+            list += sprintf(list, "%s%" PRId64, axis ? "," : "", inputs[i].shape[axis]);
+    }
 }
 
 static int write_input(harness_call *call, const harness_tensor *input, int index) {
@@ -175,6 +187,40 @@ static int give_outputs(harness_call *call, const char *pattern) {
     return ok && count;
 }
 
+/* The next line of MODEL.outputs, which layout.py writes; false at its end. */
+static int read_layout(FILE *layout, int64_t batch, harness_tensor *tensor) {
+    int dtype;
+    if (fscanf(layout, "%d %d", &dtype, &tensor->rank) != 2 || tensor->rank > HARNESS_MAX_RANK)
+        return 0;
+    tensor->dtype = (harness_dtype)dtype;
+    for (int axis = 0; axis < tensor->rank; axis++) {
+        if (fscanf(layout, "%" SCNd64, &tensor->shape[axis]) != 1) return 0;
+        if (tensor->shape[axis] < 0) tensor->shape[axis] = batch;
+    }
+    return 1;
+}
+
+/* For a command that writes all its outputs, end to end, into the first path. */
+static int give_joined_outputs(harness_call *call, const char *model, int64_t batch) {
+    char name[PATH_MAX];
+    snprintf(name, sizeof name, "%s.outputs", model);
+    FILE *layout = fopen(name, "r"), *file = fopen(scratch("output", 0), "r");
+    int ok = layout && file;
+    for (harness_tensor tensor = {0}; ok && read_layout(layout, batch, &tensor);) {
+        size_t bytes = harness_bytes(&tensor);
+        void *data = malloc(bytes + 1);
+        ok = data && fread(data, 1, bytes, file) == bytes;
+        tensor.data = data;
+        if (ok) harness_output(call, &tensor);
+        free(data);
+    }
+    ok = ok && fgetc(file) == EOF;
+    if (!ok) harness_fail(call, "the command did not write the outputs that the model declares");
+    if (layout) fclose(layout);
+    if (file) fclose(file);
+    return ok;
+}
+
 static int64_t now(void) {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
@@ -184,9 +230,11 @@ static int64_t now(void) {
 void harness_run(harness_call *call, void *handle, const harness_tensor *inputs, int count) {
     predictor *self = handle;
     static char shapes[LIST_BYTES], input_list[LIST_BYTES], output_list[LIST_BYTES];
+    static char names[LIST_BYTES], named_inputs[LIST_BYTES];
     const char *latency = getenv("HARNESS_LATENCY"), *shape = getenv("HARNESS_SHAPE");
     int ok = 1, status = 0;
     list_shapes(shapes, inputs, count);
+    list_names(names, named_inputs, count);
     list_scratch(input_list, "input", count);
     list_scratch(output_list, "output", output_paths());
     if (getenv("HARNESS_WRITE_INPUTS"))
@@ -196,7 +244,7 @@ void harness_run(harness_call *call, void *handle, const harness_tensor *inputs,
         int64_t started = now();
         status = run_command((char *[]){"sh", "-c", getenv("HARNESS_COMMAND"), "sh",
                                         getenv("HARNESS_DIR"), self->model, self->threads, shapes,
-                                        input_list, output_list, NULL});
+                                        input_list, output_list, names, named_inputs, NULL});
         harness_took(call, now() - started);
         if (status < 0)
             harness_fail(call, "cannot start the command: %s", strerror(errno));
@@ -204,6 +252,8 @@ void harness_run(harness_call *call, void *handle, const harness_tensor *inputs,
             harness_fail(call, "the command ended with status %d", WEXITSTATUS(status));
         ok = !status && (!latency || give_latency(call, latency)) &&
              (!shape || give_outputs(call, shape));
+        if (ok && getenv("HARNESS_JOINED_OUTPUTS"))
+            ok = give_joined_outputs(call, self->model, count ? inputs[0].shape[0] : 1);
         /* The first run's words have any warning in them; the rest would only fill the log. */
         if (!ok || !self->has_run) fputs(printed, stderr);
         self->has_run = 1;
@@ -217,6 +267,17 @@ void harness_run(harness_call *call, void *handle, const harness_tensor *inputs,
     }
 }
 
+/* Hands the scenario's value of each of the manifest's options to the command's shell. */
+static void export_options(const harness_call *call) {
+    char name[128], variable[sizeof name + sizeof "HARNESS_OPTION_"];
+    const char *rest = getenv("HARNESS_OPTIONS");
+    for (int used; rest && sscanf(rest, "%127s%n", name, &used) == 1; rest += used) {
+        const char *value = harness_option(call, name);
+        snprintf(variable, sizeof variable, "HARNESS_OPTION_%s", name);
+        setenv(variable, value ? value : "", 1);
+    }
+}
+
 void *harness_load(harness_call *call, const char *path, const harness_options *options) {
     predictor *self = calloc(1, sizeof *self);
     if (!self || !(self->model = strdup(path))) {
@@ -225,6 +286,7 @@ void *harness_load(harness_call *call, const char *path, const harness_options *
         return NULL;
     }
     snprintf(self->threads, sizeof self->threads, "%d", options->threads);
+    export_options(call);
     return self;
 }
 

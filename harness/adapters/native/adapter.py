@@ -1,9 +1,10 @@
 """`native:PATH`: a prebuilt worker and the libraries that it loads."""
 
 from harness.adapters.manifest import MANIFEST, Manifest
-from harness.adapters.prebuilt import Prebuilt, is_archive, locate, manifest_of
+from harness.adapters.prebuilt import Prebuilt, locate, manifest_of
 from harness.agent.worker import Worker
 from harness.config.reader import read
+from harness.core.archives import is_archive
 from harness.core.build import Capability
 from harness.core.device import Device, DeviceFacts
 from harness.core.errors import NotApplicableError, UsageError

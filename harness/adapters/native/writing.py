@@ -1,6 +1,6 @@
 """The worker kit as a folder that a team can keep in its own repository."""
 
-import shutil
+import os
 from pathlib import Path
 
 from harness.agent.shells import C_SHELL, INCLUDE
@@ -17,11 +17,24 @@ def write_kit(folder: Path) -> None:
         folder / "harness_worker.c": C_SHELL,
         **{folder / path.relative_to(_KIT): path for path in tree_files(_KIT)},
     }
-    if folder.is_file():
-        raise UsageError(f"{folder} is a file. Give a new folder.")
-    for target, source in sources.items():
-        if target.exists() and target.read_bytes() != source.read_bytes():
-            raise UsageError(f"{target} differs from the kit's. Move it, or give a new folder.")
-    for target, source in sources.items():
-        target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(source, target)
+    try:
+        for target, source in sources.items():
+            _check(target, source)
+        for target, source in sources.items():
+            if not target.exists():
+                target.parent.mkdir(parents=True, exist_ok=True)
+                with target.open("xb") as file:
+                    file.write(source.read_bytes())
+    except OSError as error:
+        raise UsageError(
+            f"cannot write {error.filename or folder}: {error.strerror}. Give a new folder."
+        ) from None
+
+
+def _check(target: Path, source: Path) -> None:
+    for parent in target.parents:
+        if os.path.lexists(parent) and not parent.is_dir():
+            raise UsageError(f"{parent} is a file. Move it, or give a new folder.")
+    is_ours = target.is_file() and target.read_bytes() == source.read_bytes()
+    if os.path.lexists(target) and not is_ours:
+        raise UsageError(f"{target} differs from the kit's. Move it, or give a new folder.")

@@ -21,7 +21,7 @@ PROVIDERS: dict[str, tuple[str, dict[str, str]]] = {
 }
 
 
-class Predictor:
+class OnnxSession:
     def __init__(self, path: str, options: dict[str, Any]) -> None:
         self.place = options.get("place", "cpu")
         provider = PROVIDERS[self.place]
@@ -60,5 +60,5 @@ def _settings(options: dict[str, Any]) -> Any:
     return settings
 
 
-def load(path: str, options: dict[str, Any]) -> Predictor:
-    return Predictor(path, options)
+def load(path: str, options: dict[str, Any]) -> OnnxSession:
+    return OnnxSession(path, options)

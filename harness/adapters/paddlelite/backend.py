@@ -11,7 +11,7 @@ if int(np.__version__.split(".")[0]) >= 2:
     raise ImportError("Paddle-Lite's binding misreads numpy 2's arrays. Install numpy<2.")
 
 
-class Predictor:
+class LitePredictor:
     def __init__(self, path: str, threads: int) -> None:
         config = lite.MobileConfig()
         config.set_model_from_file(path)
@@ -29,5 +29,5 @@ class Predictor:
         return [self._predictor.get_output(index).numpy() for index in range(count)]
 
 
-def load(path: str, options: dict[str, Any]) -> Predictor:
-    return Predictor(path, options["threads"])
+def load(path: str, options: dict[str, Any]) -> LitePredictor:
+    return LitePredictor(path, options["threads"])

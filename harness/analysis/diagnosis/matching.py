@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from harness.analysis.diagnosis.lines import is_logcat, passages
-from harness.analysis.diagnosis.rulebook import Role, Rule, Rulebook
+from harness.analysis.diagnosis.rulebook import LogRule, Rulebook, Strength
 
 _CONTEXT_LINES = 200  # how far back a rule's `after` looks
 
@@ -24,8 +24,8 @@ class Span(NamedTuple):
 
 class Hit(NamedTuple):
     span: Span
-    rule: Rule
-    role: Role
+    rule: LogRule
+    role: Strength
 
 
 def find_hits(lines: Sequence[str], book: Rulebook) -> list[Hit]:
@@ -39,11 +39,13 @@ def find_hits(lines: Sequence[str], book: Rulebook) -> list[Hit]:
         for rule in book.rules
         for span in _applications(rule, spans)
     ]
-    hidden = {index for hit in hits if hit.role == Role.HARMLESS for index in hit.span.indexes}
-    return [hit for hit in hits if hit.role == Role.WARNING or hidden.isdisjoint(hit.span.indexes)]
+    hidden = {index for hit in hits if hit.role == Strength.HARMLESS for index in hit.span.indexes}
+    return [
+        hit for hit in hits if hit.role == Strength.WARNING or hidden.isdisjoint(hit.span.indexes)
+    ]
 
 
-def _role(rule: Rule, line: str) -> Role:
+def _role(rule: LogRule, line: str) -> Strength:
     return rule.role_in_logcat if rule.role_in_logcat and is_logcat(line) else rule.role
 
 
@@ -68,7 +70,7 @@ def _matches(messages: Sequence[str], book: Rulebook) -> Iterator[tuple[str, int
         yield pattern, first, last
 
 
-def _applications(rule: Rule, spans: dict[str, list[Span]]) -> Iterator[Span]:
+def _applications(rule: LogRule, spans: dict[str, list[Span]]) -> Iterator[Span]:
     matches = sorted({span for pattern in rule.match for span in spans[pattern]})
     if not matches:
         return

@@ -21,7 +21,7 @@ _OPTIONS.log_errors = False
 _OPTIONS.max_mem = 128 << 20
 
 
-class Role(Choice):
+class Strength(Choice):
     """What a matching line proves, strongest first."""
 
     CAUSE = "cause"  # a message that has one meaning
@@ -50,25 +50,25 @@ Patterns = Annotated[
 ]
 
 
-class Rule(Frozen):
+class LogRule(Frozen):
     match: Patterns = Field(min_length=1)
     kind: str = ""
-    role: Role = Role.CAUSE
-    role_in_logcat: Role | None = None  # where every process on the phone has its say
+    role: Strength = Strength.CAUSE
+    role_in_logcat: Strength | None = None  # where every process on the phone has its say
     after: Patterns = ()  # one of these must be on the line, or shortly before it
     unless: Patterns = ()  # none of these may be on the line, or since the `after` line
     advice: str = ""
 
     @model_validator(mode="after")
     def _names_its_failure(self) -> Self:
-        if not self.kind and self.role not in (Role.WARNING, Role.HARMLESS):
+        if not self.kind and self.role not in (Strength.WARNING, Strength.HARMLESS):
             raise ValueError('a rule needs a "kind", such as model-corrupt, or a name of your own')
         return self
 
 
 class RuleFile(Frozen):
     advice: dict[str, str] = {}  # by kind, for rules that give none
-    rules: tuple[Rule, ...] = ()
+    rules: tuple[LogRule, ...] = ()
 
 
 class Rulebook:
@@ -91,7 +91,7 @@ class Rulebook:
         found = cast("list[int] | None", self._automaton.Match(text))  # its stub says bool
         return {self._patterns[index] for index in found or ()}
 
-    def advice(self, rule: Rule) -> str:
+    def advice(self, rule: LogRule) -> str:
         return rule.advice or self._advice.get(rule.kind, "")
 
 

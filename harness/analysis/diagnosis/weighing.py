@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 
 from harness.analysis.diagnosis.lines import process_of, split_lines
 from harness.analysis.diagnosis.matching import Hit, Span, find_hits
-from harness.analysis.diagnosis.rulebook import Role, Rulebook, load_rulebook
+from harness.analysis.diagnosis.rulebook import Rulebook, Strength, load_rulebook
 from harness.core.data import Frozen
 
-_STRENGTH = {role: place for place, role in enumerate(Role)}
-_ENDINGS = (Role.CRASH, Role.FAILURE)
+_STRENGTH = {role: place for place, role in enumerate(Strength)}
+_ENDINGS = (Strength.CRASH, Strength.FAILURE)
 _HINT_REACH = 8  # lines between a hint and the failure that it may explain
 _MOST_SPANS = 5
 _WIDEST_LINE = 600
@@ -34,7 +34,7 @@ def diagnose(text: str, rulebook: Rulebook | None = None) -> Diagnosis:
     failures = [hit for hit in hits if _shows_failure(hit, endings, lines)]
     best = min(failures, key=_rank, default=None)
     kind = best.rule.kind if best else "none"
-    context = [h for h in hits if h.role in (Role.WARNING, Role.FALLBACK)]
+    context = [h for h in hits if h.role in (Strength.WARNING, Strength.FALLBACK)]
     warnings = _quote(lines, (hit.span for hit in context if hit.rule.kind != kind))
     if best is None:
         advice = next((hit.rule.advice for hit in context if hit.rule.advice), "")
@@ -55,8 +55,8 @@ def _rank(hit: Hit) -> tuple[bool, int, int]:
 
 
 def _shows_failure(hit: Hit, endings: Sequence[Span], lines: Sequence[str]) -> bool:
-    if hit.role != Role.HINT:
-        return hit.role != Role.WARNING
+    if hit.role != Strength.HINT:
+        return hit.role != Strength.WARNING
     position = bisect_left(endings, (hit.span.first,))
     return any(
         ending.first - hit.span.last <= _HINT_REACH

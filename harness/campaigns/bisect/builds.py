@@ -3,16 +3,13 @@
 from collections.abc import Sequence
 from functools import partial
 
-from harness.adapters.intree.trees import commits, releases
-from harness.adapters.paddlelite.adapter import RELEASES as PADDLELITE_RELEASES
+from harness.adapters.registry import adapter_class
 from harness.campaigns.bisect.search import Method, Search, bisect
 from harness.campaigns.session import Settings
 from harness.campaigns.target import Target
 from harness.core.case import Case
 from harness.core.errors import UsageError
 from harness.core.record import Record
-
-_WORKING_TREE = "intree"
 
 
 def bisect_builds(
@@ -55,29 +52,14 @@ def _search(given: Sequence[str], runtime: str | None, search: Search) -> None:
 
 
 def history(good: str, bad: str) -> dict[str, str]:
-    """The known builds from one to the other, oldest first, with each commit's subject."""
-    lines = (
-        [*(f"intree@{version}" for version in releases()), _WORKING_TREE],
-        [f"paddlelite@{version}" for version in PADDLELITE_RELEASES],
-    )
-    for line in lines:
+    """The known builds from one to the other, oldest first, each with what is known of it."""
+    runtime, other = (adapter_class(spec.partition("@")[0]) for spec in (good, bad))
+    if runtime and runtime is other:
+        line = runtime.releases()
         if good in line and bad in line:
             if line.index(good) > line.index(bad):
                 raise UsageError(f"--good {good} is newer than --bad {bad}. Swap them.")
             return dict.fromkeys(line[line.index(good) : line.index(bad) + 1], "")
-    if all(spec.partition("@")[0] == _WORKING_TREE for spec in (good, bad)):
-        return _commits(good, bad)
+        if found := runtime.between(good, bad):
+            return found
     return {good: "", bad: "the next known; list any others with --between"}
-
-
-def _commits(good: str, bad: str) -> dict[str, str]:
-    start, end = (spec.partition("@")[2] or "HEAD" for spec in (good, bad))
-    found = {f"intree@{commit}": subject for commit, subject in commits(start, end).items()}
-    if bad == _WORKING_TREE:
-        found[bad] = "the working tree"
-    if not found:
-        raise UsageError(
-            f"git knows no commit after {start} and up to {end} that changes harness/runtime. "
-            "Run in the checkout, and give two releases or two commits, the older as --good."
-        )
-    return {good: "", **found}

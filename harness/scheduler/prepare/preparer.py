@@ -21,7 +21,8 @@ from harness.core.errors import LabError, NotApplicableError, StageError, UsageE
 from harness.core.model import Input, Source
 from harness.core.workload import Workload
 from harness.formats import is_converted
-from harness.models.workload import workload
+from harness.models.layout.fitting import fitted
+from harness.models.workload import original_of, workload
 from harness.scheduler.cancel import in_background, unless_cancelled
 
 T = TypeVar("T")
@@ -103,6 +104,16 @@ class Preparer:
         key = ("workload", case.model, files, options)
         return self._once(key, lambda: workload(case.model, files, **options))
 
+    def fitted(self, case: Case, artifact: Artifact) -> Workload:
+        """The case's workload in the terms of the file that the worker loads."""
+        made, files = self.workload(case), self.source(case)
+        options = {"asked": bool(case.shapes), "vary_shapes": case.scenario.vary_shapes}
+
+        def fit() -> Workload:
+            return fitted(made, original_of(case.model, files)[0], artifact, **options)
+
+        return self._once(("fitted", case.model, made, artifact, options), fit)
+
     def artifact(self, case: Case, facts: DeviceFacts, max_memory: int | None = None) -> Artifact:
         converter, files = self.converter(case), self.source(case)
         build = self.runtime(case)
@@ -162,11 +173,11 @@ class Preparer:
     def _calibration(self, case: Case, files: Source) -> tuple[dict[str, Path], ...]:
         if case.precision != Precision.INT8 or is_converted(files.format):
             return ()
-        fitted = self._once(
+        typical = self._once(
             ("calibration", case.model, files, case.shapes),
             lambda: workload(case.model, files, shapes=case.shapes, seed=_CALIBRATION_SEED),
         )
-        return tuple(sample.inputs for sample in fitted.samples)
+        return tuple(sample.inputs for sample in typical.samples)
 
     def _once(self, key: object, make: Callable[[], T]) -> T:
         name = digest_of(key)

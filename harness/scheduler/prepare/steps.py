@@ -44,7 +44,7 @@ def prepare(
         place = _declared_place(case, adapter)
         known = known.but(source=preparer.source(case))
         check_precision(preparer.converter(case), preparer.source(case), case.precision)
-        workload = preparer.workload(case)
+        preparer.workload(case)  # so that a failure to make it is not the converter's
         stage = Stage.CONVERT
         artifact = preparer.artifact(case, facts)
         known = known.but(artifact=artifact)
@@ -54,7 +54,7 @@ def prepare(
             worker=preparer.worker(case, device, facts),
             case=case.but(cache=preparer.cache(case, artifact, facts)),
             build=adapter.build,
-            model=PreparedModel(artifact=artifact, workload=workload),
+            model=PreparedModel(artifact=artifact, workload=preparer.fitted(case, artifact)),
             beside=beside,
             place=place.traits,
             gives_outputs=adapter.gives_outputs,
@@ -86,7 +86,7 @@ def _declared_place(case: Case, adapter: Adapter) -> Place:
 def _beside(case: Case, facts: DeviceFacts, preparer: Preparer) -> PreparedModel:
     """A model that runs beside the case's own. It stays float32, so that its golden holds."""
     artifact = preparer.artifact(case.but(precision=Precision.FP32), facts)
-    return PreparedModel(artifact=artifact, workload=preparer.workload(case))
+    return PreparedModel(artifact=artifact, workload=preparer.fitted(case, artifact))
 
 
 def _judged(error: StageError, stage: Stage) -> Judgement:

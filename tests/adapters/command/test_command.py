@@ -1,10 +1,12 @@
 import sys
 
+import numpy as np
 import pytest
 
 from harness.adapters.registry import resolve
 from harness.core.errors import UsageError
-from tests.adapters.running import kinds, passed_checked, run
+from tests.adapters.running import doubling_model, kinds, passed_checked, run
+from tests.flatbuffer_models import toy_tflite
 
 # The doubling model, as a program that takes raw tensors.
 TOOL = """\
@@ -29,12 +31,30 @@ OUTPUTS = "outputs: {shape: 'shape (.*)'}"
 BENCHMARK_BIN = """\
 import sys
 flags = dict(word[2:].split("=") for word in sys.argv[1:])
-assert (flags["backend"], flags["input_shape"]) == ("x86", "2,3")
+assert (flags["backend"], flags["input_shape"], flags["power_mode"]) == ("x86", "2,3", "3")
 values = [2 * float(line) for line in open(flags["input_data_path"])]
 print("output shape(NCHW): 2 3 \\nTime(unit: ms):\\ninit  = 9.000   \\navg   = 4.000   ")
 """
 SAVING = """\
 print(*values, sep="\\n", file=open(flags["output_data_path"].split(":")[0], "w"))
+"""
+OLD_BENCHMARK_BIN = """\
+import sys
+flags = dict(word[2:].split("=") for word in sys.argv[1:])
+known = "optimized_model_path input_shape input_data_path warmup repeats power_mode threads"
+assert flags.keys() == {*known.split(), "result_path"}
+print("model     min = 3.00000     average = 4.00000", file=open(flags["result_path"], "a"))
+"""
+
+# A stand-in for TFLite's tool, on a model that is y = 2x + 1.
+BENCHMARK_MODEL = """\
+import array, sys
+flags = dict(word[2:].split("=") for word in sys.argv[1:])
+name, source = flags["input_layer_value_files"].split(":")
+assert (flags["input_layer"], flags["input_layer_shape"]) == (name, "2,16")
+values = array.array("f", open(source, "rb").read())
+open(flags["output_filepath"], "wb").write(array.array("f", [2 * x + OFFSET for x in values]))
+print("INFO: Inference timings in us: Init: 9, Warmup (avg): 7, Inference (avg): 4e+03")
 """
 
 
@@ -95,6 +115,40 @@ def test_benchmark_bin_is_checked_if_it_can_save_outputs(tmp_path, saves):
     assert result.status == "pass"
     assert result.metrics.checked == result.metrics.inferences * saves
     assert result.metrics.latency.p50 == pytest.approx(4, rel=0.05)
+
+
+def test_a_scenarios_power_mode_reaches_benchmark_bin(cli, tmp_path):
+    path = program(tmp_path / "bin" / "benchmark_bin", BENCHMARK_BIN.replace('"3")', '"1")'))
+    (tmp_path / "low.yaml").write_text(
+        "scenarios: [{name: low, duration: 0, options: {power_mode: low}}]"
+    )
+    build = ("--build", f"benchmark_bin:{path}", "--converter", "onnxruntime")
+    model = ("--model", doubling_model(tmp_path))
+    assert cli("stress", "--device", "local", "--suite", "low.yaml", *build, *model).returncode == 0
+
+
+def test_benchmark_bin_of_2_9_gets_its_own_flags(tmp_path):
+    path = program(tmp_path / "bin" / "benchmark_bin", OLD_BENCHMARK_BIN)
+    (result,) = run(tmp_path, f"benchmark_bin:{path}", converter="onnxruntime")
+    assert result.metrics.latency.p50 == pytest.approx(4, rel=0.05)
+
+
+@pytest.mark.parametrize(("offset", "found"), [(1, set()), (2, {"wrong-output"})])
+def test_benchmark_model_is_checked_by_the_shapes_in_the_file(tmp_path, monkeypatch, offset, found):
+    path = program(
+        tmp_path / "bin" / "benchmark_model", BENCHMARK_MODEL.replace("OFFSET", str(offset))
+    )
+    toy_tflite(tmp_path / "m.tflite", open_axes=(0,))
+    np.save(tmp_path / "x.npy", x := np.arange(32, dtype="float32").reshape(2, 16))
+    np.save(tmp_path / "y.npy", 2 * x + 1)
+    catalog = "models: {m: {source: m.tflite, samples: [{input: x.npy, goldens: [y.npy]}]}}"
+    (tmp_path / "catalog.yaml").write_text(catalog)
+    monkeypatch.chdir(tmp_path)
+    (result,) = run(tmp_path, f"benchmark_model:{path}", model="m")
+    assert kinds(result) == found
+    assert found or (
+        passed_checked(result) and result.metrics.latency.p50 == pytest.approx(4, rel=0.05)
+    )
 
 
 def test_benchmark_bin_asks_for_a_converter(tmp_path):

@@ -1,7 +1,10 @@
 import shutil
+import subprocess
+import sys
 import zipfile
 
 import pytest
+from elftools.elf.elffile import ELFFile
 
 from harness.adapters.native.writing import write_kit
 from harness.core.environments import conda_prefix
@@ -51,3 +54,85 @@ def test_an_edited_kit_is_not_overwritten(tmp_path):
     with pytest.raises(UsageError, match=r"worker\.cc differs"):
         write_kit(tmp_path)
     assert (tmp_path / "paddlelite" / "worker.cc").read_text() == "mine"
+
+
+@pytest.mark.parametrize("obstacle", ["link", "folder", "file for a folder"])
+def test_nothing_is_written_through_or_over_what_stands_in_the_kits_way(tmp_path, obstacle):
+    (kit := tmp_path / "kit").mkdir()
+    {
+        "link": lambda: (kit / "harness_worker.c").symlink_to(tmp_path / "elsewhere.c"),
+        "folder": (kit / "harness_worker.c").mkdir,
+        "file for a folder": (kit / "paddlelite").touch,
+    }[obstacle]()
+    with pytest.raises(UsageError, match="Move it"):
+        write_kit(kit)
+    assert len(list(tmp_path.rglob("*"))) == 2
+
+
+STAND_IN_PROJECT = """\
+cmake_minimum_required(VERSION 3.18)
+project(stand_in C)
+include(../HarnessWorker.cmake)
+harness_find_runtime("${SDK}" old.h old)
+harness_add_stub(stub "${library}")
+harness_add_worker(SOURCES worker.c INCLUDE "${headers}" LIBRARIES stub FILES "${library}")
+"""
+STAND_IN_WORKER = """\
+#include <old.h>
+#include "harness_worker.h"
+void *harness_load(harness_call *c, const char *p, const harness_options *o) { return &factor; }
+void *harness_clone(harness_call *call, void *source) { return 0; }
+void harness_unload(harness_call *call, void *predictor) {}
+void harness_run(harness_call *call, void *predictor, const harness_tensor *inputs, int count) {
+    float values[6];
+    for (int i = 0; i < 6; i++) values[i] = scaled(((const float *)inputs->data)[i]);
+    harness_tensor output = *inputs;
+    output.data = values;
+    harness_output(call, &output);
+}
+"""
+
+
+def library_as_old_linkers_left_it(folder, compiler):
+    """A stand-in for Paddle-Lite's published one: a local symbol stands among the global ones."""
+    code = "float factor = 2; char old_end; float scaled(float x) { return factor * x; }"
+    path = folder / "libold.so"
+    command = [compiler, "-shared", "-fPIC", "-Wl,-soname,libold.so", "-xc", "-", "-o", path]
+    subprocess.run(command, input=code, text=True, check=True)
+    with path.open("r+b") as file:
+        symbols = ELFFile(file).get_section_by_name(".dynsym")
+        index = [symbol.name for symbol in symbols.iter_symbols()].index("old_end")
+        file.seek(symbols["sh_offset"] + index * symbols["sh_entsize"] + 4)
+        file.write(b"\0")  # its binding
+    return path
+
+
+def test_an_android_worker_links_with_lld_to_an_old_library_in_an_aar(tmp_path, require):
+    cmake, compiler = require("cmake"), require("cc")
+    library = library_as_old_linkers_left_it(tmp_path, compiler)
+    with zipfile.ZipFile(tmp_path / "old.aar", "w") as aar:
+        aar.write(library, "jni/x86_64/libold.so")
+        aar.writestr("jni/arm64-v8a/libold.so", "for other phones")
+        aar.writestr("headers/old.h", "extern float factor; float scaled(float);")
+    (lld := tmp_path / "ld.lld").write_text(
+        f'#!/bin/sh\nexec {sys.executable} -m ziglang ld.lld "$@"'
+    )
+    lld.chmod(0o755)
+    with_lld = [f"-B{tmp_path}", "-fuse-ld=lld"]
+    plainly = [compiler, *with_lld, "-shared", library, "-o", tmp_path / "refused"]
+    assert b"local symbol 'old_end'" in subprocess.run(plainly, capture_output=True).stderr
+
+    write_kit(tmp_path / "kit")
+    (project := tmp_path / "kit" / "mine").mkdir()
+    (project / "CMakeLists.txt").write_text(STAND_IN_PROJECT)
+    (project / "worker.c").write_text(STAND_IN_WORKER)
+    (project / "build.yaml").write_text("runtime: old")
+    settings = [f"-DSDK={tmp_path / 'old.aar'}", "-DHARNESS_PLATFORM=android-x86_64"]
+    settings.append(f"-DCMAKE_EXE_LINKER_FLAGS={' '.join(with_lld)}")
+    for arguments in (["-S", ".", "-B", "build", *settings], ["--build", "build"]):
+        subprocess.run([cmake, *arguments], cwd=project, check=True, capture_output=True)
+    folder = project / "build" / "dist" / "android-x86_64"
+    with (folder / "worker").open("rb") as file:
+        assert {each["p_align"] for each in ELFFile(file).iter_segments("PT_LOAD")} == {16384}
+    folder.rename(folder.with_name("linux-x86_64"))  # it was built against this machine's libc
+    assert passed_checked(*run(tmp_path, f"native:{folder.parent}"))

@@ -5,7 +5,7 @@ import textwrap
 import pytest
 
 from harness.analysis.diagnosis import diagnose
-from harness.analysis.diagnosis.rulebook import Role, load_rulebook
+from harness.analysis.diagnosis.rulebook import Strength, load_rulebook
 
 FATAL = "[F  2/ 3  4: 5: 6.700 ...src/lite/{}] {}".format
 SKEW = (
@@ -211,5 +211,7 @@ def test_a_repeated_message_is_quoted_once():
 
 def test_every_failure_comes_with_advice():
     book = load_rulebook()
-    failures = [rule for rule in book.rules if rule.role not in (Role.WARNING, Role.HARMLESS)]
+    failures = [
+        rule for rule in book.rules if rule.role not in (Strength.WARNING, Strength.HARMLESS)
+    ]
     assert [rule.kind for rule in failures if not book.advice(rule)] == []

@@ -4,11 +4,8 @@ cmake_minimum_required(VERSION 3.18)
 project(onnxruntime_worker C)
 include(../HarnessWorker.cmake)
 
-set(ONNXRUNTIME "" CACHE PATH "ONNX Runtime's folder, which has include/ and lib/")
-find_path(headers onnxruntime_c_api.h REQUIRED NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH
-  PATHS "${ONNXRUNTIME}/include" PATH_SUFFIXES onnxruntime onnxruntime/core/session)
-find_library(library onnxruntime REQUIRED NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH
-  PATHS "${ONNXRUNTIME}/lib")
+set(ONNXRUNTIME "" CACHE PATH "ONNX Runtime's AAR, or its folder that has include/ and lib/")
+harness_find_runtime("${ONNXRUNTIME}" onnxruntime_c_api.h onnxruntime)
 
 # The worker asks for the library by its soname. conda-forge's needs the libstdc++ beside it.
 file(GLOB loaded "${library}.1" "${ONNXRUNTIME}/lib/libstdc++.so.6")

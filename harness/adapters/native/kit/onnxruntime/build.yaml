@@ -1,4 +1,6 @@
 runtime: onnxruntime
-formats: [onnx]
+formats: [onnx, ort]
 capabilities: [thread-lanes, shared-predictor, thread-count, clean-errors]
+unoptimised: {optimise: "off"}
+without_arena: {arena: "off"}
 env: {ORT_DISABLE_TELEMETRY: "1"}

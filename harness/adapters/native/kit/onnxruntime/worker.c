@@ -1,6 +1,7 @@
 /* ONNX Runtime's C API as a worker: an example to copy for your own runtime. */
 #include <onnxruntime_c_api.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "harness_worker.h"
 
@@ -25,6 +26,12 @@ static int good(harness_call *call, OrtStatus *status) {
     return 0;
 }
 
+/* For the options that build.yaml names as `unoptimised` and `without_arena`. */
+static int is_off(const harness_call *call, const char *option) {
+    const char *value = harness_option(call, option);
+    return value && !strcmp(value, "off");
+}
+
 void *harness_load(harness_call *call, const char *path, const harness_options *options) {
     const OrtApi *ort = api();
     predictor *self = ort ? calloc(1, sizeof *self) : NULL;
@@ -36,6 +43,10 @@ void *harness_load(harness_call *call, const char *path, const harness_options *
     int ok = good(call, ort->CreateEnv(ORT_LOGGING_LEVEL_WARNING, "worker", &self->env)) &&
              good(call, ort->CreateSessionOptions(&settings)) &&
              good(call, ort->SetIntraOpNumThreads(settings, options->threads)) &&
+             (!is_off(call, "optimise") ||
+              good(call, ort->SetSessionGraphOptimizationLevel(settings, ORT_DISABLE_ALL))) &&
+             (!is_off(call, "arena") || (good(call, ort->DisableCpuMemArena(settings)) &&
+                                         good(call, ort->DisableMemPattern(settings)))) &&
              good(call, ort->CreateSession(self->env, path, settings, &self->session)) &&
              good(call, ort->CreateCpuMemoryInfo(OrtDeviceAllocator, OrtMemTypeDefault,
                                                  &self->memory)) &&

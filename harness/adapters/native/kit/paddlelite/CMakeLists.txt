@@ -8,11 +8,14 @@ set(CMAKE_CXX_STANDARD 11)
 
 # MobileConfig's layout changes between releases: the headers must be the library's own.
 set(PADDLE_LITE "" CACHE PATH "A Paddle-Lite distribution, which has cxx/include and cxx/lib")
-find_path(headers paddle_api.h REQUIRED NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH
-  PATHS "${PADDLE_LITE}/cxx/include")
-find_library(library paddle_light_api_shared REQUIRED NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH
-  PATHS "${PADDLE_LITE}/cxx/lib")
+harness_find_runtime("${PADDLE_LITE}" paddle_api.h paddle_light_api_shared)
 file(GLOB math "${PADDLE_LITE}/third_party/mklml/lib/*.so") # only distributions for x86 have it
 
+set(linked "${library}")
+if(HARNESS_PLATFORM MATCHES "^android") # the NDK's lld refuses the published libraries
+  harness_add_stub(paddle_stub "${library}")
+  set(linked paddle_stub)
+endif()
+
 harness_add_worker(
-  SOURCES worker.cc INCLUDE "${headers}" LIBRARIES "${library}" ${math} FILES "${library}" ${math})
+  SOURCES worker.cc INCLUDE "${headers}" LIBRARIES ${linked} ${math} FILES "${library}" ${math})
