@@ -21,6 +21,7 @@ from harness.devices.staging import StagingArea
 
 log = logging.getLogger(__name__)
 
+CASES = "cases"  # the parent whose leftovers each run removes
 _READ_DEADLINE = 60.0
 
 
@@ -143,7 +144,7 @@ class Connection:
 
         It needs no lease, since it neither stages nor removes anything that a run may be using.
         """
-        folder = self.make_folder("probes")
+        folder = self.make_folder(CASES)
         try:
             self.write(f"{folder}/{program.name}", program.read_bytes())
             command = join([*self.device.launcher, f"{folder}/{program.name}", *arguments])

@@ -24,10 +24,12 @@ _MODULES = tuple(
     for file in ("version", "srcversion")
 )
 _BUILD_PROPERTIES = re.compile(r"ro\.(.*build\.fingerprint|boot\.vbmeta\.digest|gfx\.driver\.\d)")
-# Those that a worker inherits, and that choose what it loads or how that computes.
+# Those that a worker inherits, and that choose what it loads or how that computes. The exceptions
+# are set by the harness or by libraries as they are imported, so they come and go on `local`.
 _VARIABLES = re.compile(
-    r"(LD_|OCL_ICD_|OPENCL_|POCL_|RUSTICL_|VK_|OMP_|GOMP_|KMP_|MKL_|OPENBLAS_|DNNL_|ONEDNN_|ORT_"
-    r"|ADSP_|CUDA_|MALLOC_)\w*|PYTHON(PATH|HOME|USERBASE|NOUSERSITE|OPTIMIZE)|GLIBC_TUNABLES"
+    r"(?!\w*TELEMETRY|KMP_DUPLICATE_LIB_OK|KMP_INIT_AT_FORK)"
+    r"((LD|OCL_ICD|OPENCL|POCL|RUSTICL|VK|OMP|GOMP|KMP|MKL|OPENBLAS|DNNL|ONEDNN|ORT|ADSP|CUDA"
+    r"|MALLOC)_\w*|PYTHON(PATH|HOME|USERBASE|NOUSERSITE|OPTIMIZE)|GLIBC_TUNABLES)"
 )
 
 _LINUX_LIBRARIES = ("libc.so.6", "libm.so.6", "libstdc++.so.6", "libgcc_s.so.1", "libgomp.so.1")
@@ -68,6 +70,7 @@ def _script(facts: DeviceFacts) -> str:
     return f"""
     present() {{ for file; do [ ! -f "$file" ] || echo "$file"; done; }}
     echo @@serials; cat {" ".join(_SERIALS)}
+    {"settings get secure android_id" if facts.android else ""}  # emulators share a serial number
     echo; echo @@addresses
     for port in {"" if facts.android else "/sys/class/net/*"}; do  # those that are burnt in
       [ -e $port/device ] && read -r kind <$port/addr_assign_type && [ "$kind" = 0 ] &&

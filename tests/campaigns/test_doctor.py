@@ -23,7 +23,7 @@ def test_a_quirky_phone_gets_what_is_lost_and_a_report_that_does_not_name_it(cli
     assert "16 kB" in report
     with connect(lab["quirky-phone"]) as phone:
         private = (phone.facts.unit, phone.facts.boot_id, "127.0.0.1", str(tmp_path))
-        assert phone.own_folders("cases") == phone.own_folders("probes") == []
+        assert phone.own_folders("cases") == []
     assert phone.facts.unit in done.stdout
     assert socket.gethostname() not in report.split()
     assert not [word for word in private if word in report]

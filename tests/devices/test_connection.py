@@ -9,12 +9,13 @@ from shlex import quote
 import pytest
 
 from harness.core.device import Device
-from harness.core.errors import LabError
+from harness.core.errors import LabError, UsageError
 from harness.devices.connect import connect, open_link
 from harness.devices.connection import Connection
 from harness.devices.link import UNREACHABLE
 from harness.devices.recovery import restart
 from harness.lab import mishaps
+from harness.lab.lab import namespace_trouble
 
 EVERY = pytest.mark.parametrize("name", ["local", "pixel8", "small-board", "armv7-board"])
 BYTES = random.Random(0).randbytes(200_000)
@@ -265,3 +266,10 @@ def test_a_device_that_stays_away_is_given_up_once(own):
         with pytest.raises(LabError, match="gone"):
             connection.run("true")
     assert len(opened) == 2
+
+
+def test_only_linux_is_a_local_device(monkeypatch):
+    monkeypatch.setattr("sys.platform", "darwin")
+    with pytest.raises(UsageError, match=r"only a Linux machine.*--device"):
+        connect(Device(name="local", transport="local"))
+    assert "needs Linux" in namespace_trouble()

@@ -81,7 +81,8 @@ def test_each_part_changes_with_its_own_cause(own, monkeypatch, tmp_path):
             file.write_text("1.0")
             assert changed_by(lambda file=file: file.write_text("1.1")) == [what.lower()]
         assert changed_by(lambda: monkeypatch.setenv("LD_LIBRARY_PATH", "/new")) == ["variables"]
-        assert changed_by(lambda: monkeypatch.setenv("CI_JOB", "7")) == []
+        for name in ("CI_JOB", "ORT_DISABLE_TELEMETRY"):
+            assert changed_by(lambda name=name: monkeypatch.setenv(name, "7")) == []
 
 
 def test_an_update_of_a_phones_vendor_image_is_another_os(own):

@@ -11,11 +11,10 @@ from harness.core.device import Screen
 from harness.core.toolchain import Libc, compile_program
 from harness.devices import screen
 from harness.devices.connect import connect
-from harness.devices.connection import Connection
+from harness.devices.connection import CASES, Connection
 from harness.devices.link import Completed
 
 _SOURCES = Path(__file__).parent
-_PARENT = "cases"  # so that the next run removes what a killed one leaves
 _PATIENCE = 10.0
 _LOCK_SCREEN_SECONDS = 12.0  # a locked phone goes dark after ten
 _COARSEST_NANOSECONDS = 10_000
@@ -39,7 +38,7 @@ def try_assumptions(connection: Connection) -> Iterator[Assumption]:
 
 
 def _hashing(connection: Connection) -> Iterator[Assumption]:
-    folder, content = connection.make_folder(_PARENT), bytes(range(256)) * 256
+    folder, content = connection.make_folder(CASES), bytes(range(256)) * 256
     try:
         connection.write(f"{folder}/file", content)
         (digest,) = connection.digests([f"{folder}/file"]).values()
@@ -61,7 +60,7 @@ def _hashing(connection: Connection) -> Iterator[Assumption]:
 
 def _detaching(connection: Connection) -> Iterator[Assumption]:
     probe = connection.stage({"probe": _probe(connection)})
-    folder = connection.make_folder(_PARENT)
+    folder = connection.make_folder(CASES)
     try:
         with connect(connection.device) as other:
             other.spawn([f"{probe}/probe", "await", "go"], cwd=folder, log=f"{folder}/log")
