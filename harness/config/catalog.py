@@ -8,6 +8,7 @@ from pydantic import model_validator
 from harness.config.paths import build_beside
 from harness.config.reader import read
 from harness.config.suites import SHIPPED
+from harness.core.archives import unpacked
 from harness.core.data import Frozen
 from harness.core.errors import UsageError, suggest, unknown_name
 from harness.core.files import typed_path
@@ -26,7 +27,7 @@ class Catalog(Frozen):
         """The entry of that name, or else a model made of that file or folder."""
         if name_or_path in self.models:
             return self.models[str(name_or_path)]
-        path = typed_path(name_or_path)
+        path = unpacked(typed_path(name_or_path))
         if name_or_path and path.exists():
             path = path.absolute()
             name = path.resolve().name if path.is_dir() else path.stem

@@ -197,6 +197,7 @@ class Input(Frozen):
     name: str
     dtype: str = "float32"
     shape: tuple[int | None, ...] | None = None  # None for a dynamic axis, or for an unknown rank
+    axis_names: tuple[str, ...] = ()  # where the file has them; axes of one name have one size
 
 
 def check_size(path: Path, *weights: Path) -> None:

@@ -12,7 +12,7 @@ from harness.core.model import Source
 from harness.core.workload import GoldenKind, Sample, Spread, Workload
 from harness.formats import inspected
 from harness.models.datasets.labelled import labelled_set
-from harness.models.datasets.listing import Listing
+from harness.models.datasets.listing import SampleList
 from harness.models.goldens import Agreement, Goldens, Panel, Voter
 from harness.models.jitter import rounding_noise
 from harness.models.labels import class_names
@@ -74,7 +74,7 @@ class Assembly:
             labels=labels,
         )
 
-    def labelled(self, listing: Listing, folder: Path) -> Workload:
+    def labelled(self, listing: SampleList, folder: Path) -> Workload:
         few, trusted = self.saved(folder), self._goldens.trusted
         choice = SampleChoice(self._request, trusted.infer if trusted else None)
         found = labelled_set(self._request, listing, self._names, choice.read)

@@ -11,8 +11,10 @@ _NUMBERS = ("float16", "float32", "float64", "int", "uint", "bool")
 
 def inputs_of(model: Model, tested: Source, original: Source, asked: Shapes) -> tuple[Input, ...]:
     """Those of the `original`, with any size that the `tested` file has fixed since."""
-    own = {each.name: each for each in _declared(tested)}
-    inputs = [_narrowed(each, own.get(each.name)) for each in _declared(original)]
+    inputs, own = _declared(original), {each.name: each for each in _declared(tested)}
+    if len(inputs) == len(own) == 1:  # whatever a converter has named it
+        own = {inputs[0].name: each for each in own.values()}
+    inputs = [_narrowed(each, own.get(each.name)) for each in inputs]
     inputs = inputs or _undeclared(model, tested, asked)
     shapes.check(model.name, inputs, model.shapes | asked)
     names = [each.name for each in inputs]
@@ -38,13 +40,16 @@ def _declared(source: Source) -> list[Input]:
 
 
 def _narrowed(declared: Input, tested: Input | None) -> Input:
-    """A converter that has moved the axes about tells nothing of which it fixed."""
+    """A converter may have moved the channels to the end."""
     if not (declared.shape and tested and tested.shape) or len(declared.shape) != len(tested.shape):
         return declared
-    pairs = list(zip(declared.shape, tested.shape, strict=True))
-    if any(old and new and old != new for old, new in pairs):
-        return declared
-    return declared.but(shape=[old or new for old, new in pairs])
+    fixed = tested.shape
+    orders = [fixed, (fixed[0], fixed[-1], *fixed[1:-1])] if len(fixed) > 2 else [fixed]
+    for sizes in orders:
+        pairs = list(zip(declared.shape, sizes, strict=True))
+        if not any(old and new and old != new for old, new in pairs):
+            return declared.but(shape=[old or new for old, new in pairs])
+    return declared
 
 
 def _undeclared(model: Model, source: Source, asked: Shapes) -> list[Input]:

@@ -17,7 +17,7 @@ _OVERSHOOT = 0.25  # resampling rings past black and white
 _DARKEST = 16  # floats that end below this may be a bright picture or a dark one
 
 
-class Layout(NamedTuple):
+class PictureAxes(NamedTuple):
     """Which axis is which, in a batch of pictures."""
 
     channels: int
@@ -25,11 +25,11 @@ class Layout(NamedTuple):
     width: int
 
 
-def layout(shape: Sequence[int | None]) -> Layout | None:
+def layout(shape: Sequence[int | None]) -> PictureAxes | None:
     """NCHW or NHWC, or None for a tensor that holds no pictures. An open size fits anything."""
     if len(shape) != 4:
         return None
-    nchw, nhwc = Layout(1, 2, 3), Layout(3, 1, 2)
+    nchw, nhwc = PictureAxes(1, 2, 3), PictureAxes(3, 1, 2)
     for axes, channels in ((nchw, (1, 3)), (nhwc, (1, 3)), (nchw, (None,))):
         sides = (shape[axes.height], shape[axes.width])
         if shape[axes.channels] in channels and all(not n or n >= _SMALLEST_SIDE for n in sides):

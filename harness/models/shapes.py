@@ -89,18 +89,26 @@ def variations(inputs: Sequence[Input], usual: Shapes) -> Iterator[list[Shapes]]
 
 
 def _dynamic_axes(inputs: Sequence[Input], usual: Shapes) -> list[Axes]:
-    """Axes of several inputs that have the same place and size are taken to vary together."""
-    groups: dict[tuple[int, int], Axes] = {}
+    """Axes of one size vary together if they have the same place or the same name."""
+    groups: list[tuple[set[tuple[int | str, int]], Axes]] = []
     for each in inputs:
         shape = usual[each.name]
         picture = pictures.layout(shape)
         # A recogniser is made for one height, whatever its file declares.
         line = picture and shape[picture.width] >= _LINE_ASPECT * shape[picture.height]
         for axis, size in enumerate(each.shape or ()):
-            if size is None and not (picture and line and axis == picture.height):
-                key = (axis, shape[axis])
-                groups[key] = groups.get(key, frozenset()) | {(each.name, axis)}
-    return [groups[key] for key in sorted(groups, reverse=True)]
+            if size is not None or (picture and line and axis == picture.height):
+                continue
+            # A recurrent state has its batch after its layers.
+            is_batch = axis == 1 and shape[1] == 1 and each.shape and each.shape[0]
+            names = filter(None, each.axis_names[axis : axis + 1])
+            marks = {(mark, shape[axis]) for mark in (0 if is_batch else axis, *names)}
+            alike = [group for group in groups if group[0] & marks]
+            axes = frozenset({(each.name, axis)}).union(*(group[1] for group in alike))
+            groups = [group for group in groups if group not in alike]
+            groups.append((marks.union(*(group[0] for group in alike)), axes))
+    found = [axes for _, axes in groups]
+    return sorted(found, key=lambda it: (min(n for _, n in it), _smallest(it, usual)), reverse=True)
 
 
 def _smallest(axes: Axes, usual: Shapes) -> int:

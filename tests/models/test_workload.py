@@ -290,6 +290,7 @@ def test_an_input_takes_a_value_or_a_range_and_a_state_gets_its_batch(tiny, npy)
     assert {x.item() for x in inputs_of(load, "sr")} == {16000}
     states = inputs_of(load, "state")
     assert states[0].shape == (2, 1, 4)
+    assert [x.shape[1] for x in states] == [len(x) for x in inputs_of(load)] != [1] * len(states)
     assert all(3 <= x.min() < x.max() <= 4 for x in states)
     own = made(model.but(samples=[npy("x", np.ones((1, 5)))]))
     assert goldens_of(own)[0][0].tolist() == [[2] * 5]

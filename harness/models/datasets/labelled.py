@@ -8,7 +8,7 @@ from harness.core.accuracy import LabelledSample, LabelledSet
 from harness.core.digest import digest_of, file_digest
 from harness.core.errors import NotApplicableError, UsageError, suggest
 from harness.core.model import Model, SampleFiles, Task
-from harness.models.datasets.listing import Listing, has_label, mask_of
+from harness.models.datasets.listing import SampleList, has_label, mask_of
 from harness.models.datasets.marking import ITEMS, mark
 from harness.models.datasets.masks import polygons
 from harness.models.samples import SampleArrays, named_files
@@ -22,7 +22,7 @@ _CLASS_NUMBER = re.compile(r"(?:class )?(\d{1,9})")
 
 def labelled_set(
     request: SampleRequest,
-    listing: Listing,
+    listing: SampleList,
     names: Sequence[str],
     read: Callable[[SampleFiles], SampleArrays],
 ) -> LabelledSet:

@@ -19,7 +19,7 @@ from harness.models.datasets.label_files import (
 FEW = 8  # of the samples in label files, for any case but the accuracy case
 
 
-class Listing(NamedTuple):
+class SampleList(NamedTuple):
     singles: list[SampleFiles]  # named one by one, or in folders that have no labels
     rows: list[Row]
 
@@ -43,8 +43,8 @@ def has_label(model: Model, sample: SampleFiles) -> bool:
     return model.task is not None and sample.label is not None
 
 
-def listed(model: Model) -> Listing:
-    listing = Listing([], [])
+def listed(model: Model) -> SampleList:
+    listing = SampleList([], [])
     try:
         for files in model.samples:
             for each in _opened(model, files):
