@@ -33,12 +33,12 @@ class Prepared(Frozen):
     @property
     def low_precisions(self) -> set[str]:
         """All that keeps its answers from matching a golden element by element."""
-        case, model = self.case, self.model
-        stored = model.artifact.precision or model.workload.precision
-        if stored is None and case.model.quantised != QuantisedTolerance():
-            stored = Precision.INT8  # the file does not tell, and the catalog does
-        found = {case.precision, stored, model.workload.precision, self.place.precision}
-        return {str(each) for each in found if each and each != Precision.FP32}
+        case, workload = self.case, self.model.workload
+        stored = {workload.precision, self.model.artifact.precision}
+        if stored == {None} and case.model.quantised != QuantisedTolerance():
+            stored = {Precision.INT8}  # the file does not tell, and the catalog does
+        found = {case.precision, *stored} - {workload.has_exact_goldens and workload.precision}
+        return {str(it) for it in (*found, self.place.precision) if it and it != Precision.FP32}
 
     def with_workload(self, workload: Workload) -> "Prepared":
         return self.but(model=self.model.but(workload=workload))

@@ -40,6 +40,7 @@ class Workload(Frozen):
     sha256: str = ""  # of all that the case is fed and judged by, apart from its tolerances
     tolerance: Tolerance
     precision: str | None = None  # of the model's file, where that tells
+    has_exact_goldens: bool = False  # that precision is only how its weights are stored
     rounding: dict[str, Spread] = {}  # by quantity, for a quantised file that gave its own goldens
     layout: Layout = Layout()  # of the samples and goldens, against the source's
     labelled: LabelledSet | None = None  # what the accuracy case runs, in place of `samples`

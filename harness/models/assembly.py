@@ -8,12 +8,12 @@ from pathlib import Path
 from harness.analysis.comparison import allowances
 from harness.core.digest import digest_of, file_digest
 from harness.core.errors import UsageError
-from harness.core.model import Source
+from harness.core.model import Format, Source
 from harness.core.workload import GoldenKind, Sample, Spread, Workload
 from harness.formats import inspected
 from harness.models.datasets.labelled import labelled_set
 from harness.models.datasets.listing import SampleList
-from harness.models.goldens import Agreement, Goldens, Panel, Voter
+from harness.models.goldens import Agreement, Goldens, ReferencePanel, Voter
 from harness.models.jitter import rounding_noise
 from harness.models.labels import class_names
 from harness.models.pictures import thumbnail
@@ -34,7 +34,7 @@ class Assembly:
     """`tested` is the file that the case runs, and `original` the one that the references do."""
 
     def __init__(
-        self, request: SampleRequest, tested: Source, original: Source, panel: Panel
+        self, request: SampleRequest, tested: Source, original: Source, panel: ReferencePanel
     ) -> None:
         self._request, self._model, self._panel = request, request.model, panel
         self._tested, self._original = tested, original
@@ -69,6 +69,9 @@ class Assembly:
             sha256=digest_of((content, self._names, model.pixels, model.values, kind)),
             tolerance=model.tolerance,
             precision=inspected(self._tested.path).precision,
+            has_exact_goldens=is_own
+            and bool(goldens.outputs)
+            and _only_stores_halves(self._tested),
             rounding=self._rounding if is_own else {},
             warnings=(*self._choice.warnings, *self._doubts(kind)),
             labels=labels,
@@ -122,7 +125,9 @@ class Assembly:
         if not open_to_vote:
             return Goldens(GoldenKind.NONE)
         feeds, answers = [it.inputs for it in open_to_vote], [it.answer for it in open_to_vote]
-        precision = inspected(self._original.path).precision or "fp32"
+        precision = inspected(self._original.path).precision
+        if precision is None or _only_stores_halves(self._original):
+            precision = "fp32"
         if precision not in ("fp32", "fp16"):
             self._rounding = rounding_noise(first.infer, feeds, answers, self._model.values)
         agreement = Agreement(self._model.tolerance, precision, self._rounding)
@@ -174,3 +179,10 @@ class Assembly:
                     f"all zeros would match the golden of output {index}, so these inputs prove "
                     "little; give samples on which the model answers strongly"
                 )
+
+
+def _only_stores_halves(source: Source) -> bool:
+    """Float16 weights are widened on loading. In ONNX, they mean that the layers compute so too."""
+    found = inspected(source.path)
+    ports = {each.dtype for each in (*found.inputs, *found.outputs)}
+    return found.precision == "fp16" and source.format != Format.ONNX and "float16" not in ports

@@ -68,7 +68,7 @@ class Agreement:
         return drift(ones, others, HALF_DRIFT if half else QuantisedTolerance().error)
 
 
-class Panel(ExitStack):
+class ReferencePanel(ExitStack):
     """The references of one model. Each is loaded when it is first asked, and freed on exit."""
 
     def __init__(self, source: Source, references: Sequence[Reference], under_test: str) -> None:

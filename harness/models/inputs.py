@@ -13,7 +13,7 @@ def inputs_of(model: Model, tested: Source, original: Source, asked: Shapes) -> 
     """Those of the `original`, with any size that the `tested` file has fixed since."""
     inputs, own = _declared(original), {each.name: each for each in _declared(tested)}
     if len(inputs) == len(own) == 1:  # whatever a converter has named it
-        own = {inputs[0].name: each for each in own.values()}
+        own = {inputs[0].name: own.popitem()[1]}
     inputs = [_narrowed(each, own.get(each.name)) for each in inputs]
     inputs = inputs or _undeclared(model, tested, asked)
     shapes.check(model.name, inputs, model.shapes | asked)

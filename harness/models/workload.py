@@ -54,7 +54,7 @@ def workload(
 
     def make(folder: Path) -> None:
         from harness.models.assembly import Assembly
-        from harness.models.goldens import Panel
+        from harness.models.goldens import ReferencePanel
         from harness.models.inputs import inputs_of, is_elastic
         from harness.models.selection import SampleRequest
 
@@ -63,7 +63,7 @@ def workload(
         request = SampleRequest(
             model, inputs, asked, vary_shapes, widen and is_elastic(source), seed
         )
-        with Panel(original, [*references.values()], under_test) as panel:
+        with ReferencePanel(original, [*references.values()], under_test) as panel:
             panel.obstacles += obstacles
             panel.obstacles += (f"{it} is not to be had" for it in known if it not in references)
             assembly = Assembly(request, source, original, panel)

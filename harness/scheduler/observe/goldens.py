@@ -18,6 +18,11 @@ from harness.scheduler.observe.trial import Leased, answers, trial
 QUIET_RUN = "a quiet single-threaded run"
 QUIET_FOLDER = "quiet"
 
+_ADVICE = (
+    "It was wrong with no load on the device, by more than its precision should cost. If that is "
+    "acceptable for this model, raise its `quantised` bounds in the catalog."
+)
+
 
 class _Settled(NamedTuple):
     """A model's workload, with the goldens that hold under load."""
@@ -76,7 +81,9 @@ def _settled(prepared: Prepared, leased: Leased) -> _Settled | Judgement:
     if fault := _fault_in(arrays, measured):
         count = quiet.metrics.inferences
         return quiet.but(
-            findings=(Finding(kind="wrong-output", message=fault),),
+            findings=(
+                Finding(kind="wrong-output", message=fault, advice=_ADVICE * bool(measured)),
+            ),
             symptoms=(Symptom.WRONG_ANSWER,),
             failed_stage=Stage.COMPARE,
             metrics=quiet.metrics.but(checked=count, wrong=count),
