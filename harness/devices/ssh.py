@@ -162,7 +162,7 @@ class SshLink:
                         hop.user,
                         password,
                         sock=way,
-                        key_filename=[str(key) for key in hop.keys],  # type: ignore[arg-type]
+                        key_filename=[str(key) for key in hop.keys],
                         look_for_keys=not hop.keys,
                         banner_timeout=_DIAL_DEADLINE,
                         transport_factory=host_keys.transport,
