@@ -46,7 +46,7 @@ class Pair(NamedTuple):
         return new.p50 / old.p50 if old and new and old.p50 > 0 else None
 
 
-class Difference(NamedTuple):
+class Contrast(NamedTuple):
     """Something that a pair of cases did not share."""
 
     what: str
@@ -71,7 +71,7 @@ def pairs(before: Sequence[Result], after: Sequence[Result]) -> list[Pair]:
     return sorted(found, key=lambda pair: list(Shift).index(pair.shift))
 
 
-def differences(found: Sequence[Pair]) -> list[Difference]:
+def differences(found: Sequence[Pair]) -> list[Contrast]:
     """What differed in build, model, device and scenario, each once."""
     both = ((old, new) for old, new, _ in found if old and new)
     return list(dict.fromkeys(each for pair in both for each in _differences(*pair)))
@@ -139,8 +139,8 @@ _TRAITS: dict[str, Callable[[Result], str | None]] = {
 }
 
 
-def _differences(before: Result, after: Result) -> Iterator[Difference]:
+def _differences(before: Result, after: Result) -> Iterator[Contrast]:
     for what, trait in _TRAITS.items():
         old, new = trait(before), trait(after)
         if old and new and old != new:
-            yield Difference(what, old, new)
+            yield Contrast(what, old, new)

@@ -3,6 +3,7 @@
 import json
 from base64 import b64encode
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -43,8 +44,15 @@ def recall(run: str | Run, store: Store | None = None) -> Record:
 def stored_summary(run: str) -> tuple[Path, dict[str, Any]]:
     """A run's folder, and what its `summary.json` says."""
     record = recall(run)
-    written = _predates_details(record) and _own_file(record, SUMMARY)
-    return record.run.folder, json.loads(written.read_bytes()) if written else summary(record)
+    folder, fields = record.run.folder, summary(record)
+    with suppress(ValueError, LookupError):
+        if record.run.ended and (path := _own_file(record, SUMMARY)):
+            written = json.loads(path.read_bytes())
+            # It names the folder in which it was written, wherever the run has moved since.
+            fields = (
+                written if _predates_details(record) else fields | {"folder": written["folder"]}
+            )
+    return folder, fields
 
 
 def rewrite(run: str, out: Path | None = None) -> Path:
@@ -79,7 +87,7 @@ def rewrite(run: str, out: Path | None = None) -> Path:
 
 def _details(record: Record, store: Store | None) -> Details | None:
     run = record.run
-    if run.kind == "bench":
+    if run.kind == "bench" and journal.holder(run.folder) == run.id:
         return profiles(record.results, run.folder)
     if run.kind != "matrix":
         return None

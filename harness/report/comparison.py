@@ -1,16 +1,19 @@
 """Two runs side by side, in words and for programs."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
-from harness.analysis.side_by_side import Difference, Pair, Shift, differences, pairs
+from harness.analysis.side_by_side import Contrast, Pair, Shift, differences, pairs
+from harness.core.digest import digest_of
 from harness.core.figures import moment, number, plural
-from harness.core.record import Record
+from harness.core.record import Details, Record
 from harness.core.result import Result, Status
+from harness.core.signoff import Signoff
 from harness.report import headline, wording
 from harness.report.cases import as_shown
+from harness.report.signoff import story
 from harness.report.summary import SCHEMA
 from harness.report.text import columns, one_line
 
@@ -37,13 +40,14 @@ class Comparison:
     before: Record  # A
     after: Record  # B
     pairs: list[Pair]
-    differences: list[Difference]
+    differences: list[Contrast]
 
     @classmethod
     def of(cls, before: Record, after: Record) -> Self:
         before, after = as_shown(before), as_shown(after)
         found = pairs(before.results, after.results)
-        return cls(before, after, found, differences(found))
+        gates = _of_signoffs(before.details, after.details)
+        return cls(before, after, found, list(dict.fromkeys((*gates, *differences(found)))))
 
     @property
     def groups(self) -> dict[Shift, list[Pair]]:
@@ -59,7 +63,8 @@ class Comparison:
     @property
     def sentence(self) -> str:
         if not self.has_pairs:
-            return "The runs have no case in common."
+            both = all(isinstance(it.details, Signoff) for it in (self.before, self.after))
+            return f"The {'sign-offs ran' if both else 'runs have'} no case in common."
         counts = Counter(pair.shift for pair in self.pairs)
         told = "; ".join(f"{count:,} {SHIFT_WORDS[shift]}" for shift, count in counts.items())
         return f"Of {plural(len(self.pairs), 'case')} in either run: {told}."
@@ -109,6 +114,26 @@ def fields(comparison: Comparison) -> dict[str, Any]:
             for it in comparison.pairs
         ],
         "differences": [{"what": w, "a": a, "b": b} for w, a, b in comparison.differences],
+    }
+
+
+def _of_signoffs(before: Details | None, after: Details | None) -> Iterator[Contrast]:
+    """A sign-off may run nothing, so two are compared by what they judged and decided."""
+    if isinstance(before, Signoff) and isinstance(after, Signoff):
+        old, new = _judged(before), _judged(after)
+        for what in old | new:
+            if old.get(what) != new.get(what):
+                yield Contrast(what, old.get(what, "not checked"), new.get(what, "not checked"))
+
+
+def _judged(signoff: Signoff) -> dict[str, str]:
+    states = defaultdict(list)
+    for check in signoff.checks:
+        states[f"Gate {check.gate} for {story.subject(check)}"].append(story.state(check))
+    return {
+        "Build": f"{signoff.build.spec}, {signoff.build.sha256[:12]}",
+        "Policy": f"{signoff.policy_name}, {digest_of(signoff.policy)[:12]}",
+        **{gate: wording.listed(sorted(each)) for gate, each in states.items()},
     }
 
 

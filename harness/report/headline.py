@@ -33,8 +33,8 @@ class Caveat(NamedTuple):
 
 
 def word(run: Run, verdict: Verdict) -> str:
-    """`Pass`, or for a sign-off `Go`."""
-    return (_DECISIONS if run.kind == "signoff" else _WORDS)[verdict]
+    """`Pass`, or for a finished sign-off `Go`."""
+    return (_DECISIONS if run.kind == "signoff" and run.ruling else _WORDS)[verdict]
 
 
 def noun(run: Run) -> str:
@@ -114,6 +114,8 @@ def _what_went_wrong(run: Run, results: Sequence[Result]) -> list[str]:
         named = listed(kind for kind, _ in kinds.most_common())
         where = listed(map(device_label, failed))
         told.append(f"{len(failed):,} of {cases} failed on {where}{named and ': '}{named}.")
+        if expected := sum(result.status is Status.XFAIL for result in results):
+            told.append(f"{expected:,} more failed as expected.")
     if faults:
         so = "" if told else ", so there is no verdict"
         where = listed(map(device_label, faults))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from harness.analysis.matrix.changes import UNTESTED, WORKING
 from harness.core.result import Outcome, Status
 from harness.core.run import Run
+from harness.report.wording import MARKS
 from harness.store.results import Brief
 
 Mark = tuple[Outcome, bool] | None
@@ -17,6 +18,14 @@ class Stretch(NamedTuple):
     outcome: Outcome | None
     is_expected: bool
     runs: Sequence[Run]
+
+    def label(self, share: float) -> str:
+        """As much of its mark as fits in this share of a strip, on a phone."""
+        assert self.outcome
+        mark = MARKS[self.outcome]
+        if share < 0.2:
+            return "" if self.outcome in UNTESTED else mark[0]
+        return f"{mark} (expected)" if self.is_expected and share > 0.5 else mark
 
 
 class Strip(NamedTuple):
@@ -59,7 +68,8 @@ def mark(brief: Brief | None) -> Mark:
     return brief and (brief.outcome, brief.status is Status.XFAIL)
 
 
-def marks_in(strips: Iterable[Strip]) -> tuple[set[Outcome | None], bool]:
-    """The outcomes that a legend must explain, and whether any is an expected failure."""
-    stretches = [stretch for each in strips for stretch in each.stretches]
-    return {it.outcome for it in stretches}, any(it.is_expected for it in stretches)
+def marks_in(strips: Iterable[Strip]) -> tuple[set[Outcome | None], ...]:
+    """The outcomes that a legend must explain: all, those seen expected, and those seen not."""
+    seen = {(stretch.outcome, stretch.is_expected) for each in strips for stretch in each.stretches}
+    expected, others = ({it for it, flag in seen if flag is wanted} for wanted in (True, False))
+    return expected | others, expected, others

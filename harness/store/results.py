@@ -15,6 +15,7 @@ from harness.core.files import replace_file
 from harness.core.record import Record
 from harness.core.result import Outcome, Result, Status
 from harness.core.run import Run, Verdict
+from harness.core.signoff import Signoff
 from harness.store import journal, rows
 from harness.store.database import Database
 from harness.store.schema import details, labels, results, runs
@@ -84,18 +85,18 @@ class Store:
         return added
 
     def finish(self, record: Record) -> None:
-        """Records the end of a run whose results have been added: its details, and its verdict."""
+        """Records the end of a saved run whose results have been added."""
         run, document = record.run, journal.Appendix.of(record).model_dump_json()
 
         def write(connection: sa.Connection) -> None:
+            if isinstance(record.details, Signoff):
+                rows.write_labels(connection, run, rows.signoff_labels(record.details))
             rows.write_run(connection, run)
             connection.execute(details.delete().where(details.c.run_id == run.id))
             connection.execute(details.insert(), {"run_id": run.id, "document": document})
 
         self.database.persist(write)
         replace_file(run.folder / journal.DETAILS_FILE, document)
-        if not record.results:
-            journal.write(record)  # a run that ran nothing may not have been saved before
         journal.save(run)
 
     def move(self, run_id: str, folder: Path) -> None:
@@ -135,6 +136,9 @@ class Store:
             ids = ", ".join(run.id for run in found)
             raise UsageError(f'"{name}" starts the id of several runs, such as {ids}. Type more.')
         return found[0]
+
+    def has(self, run_id: str) -> bool:
+        return bool(self._runs(runs.c.id == run_id))
 
     def record(self, run: str | Run) -> Record:
         """The record of a run, which may be named as for `run`, or by its folder."""

@@ -1,6 +1,6 @@
 """Writes runs and results as rows, with the columns that they are searched by."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import UTC
 
 import sqlalchemy as sa
@@ -8,6 +8,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from harness.core.result import Result, Status
 from harness.core.run import Run
+from harness.core.signoff import Signoff
 from harness.store.schema import labels, results, runs
 
 
@@ -50,16 +51,34 @@ def write_result(connection: sa.Connection, run: Run, result: Result, document: 
     }
     if not _insert_once(connection, results, row):
         return False
-    build = result.build.spec if result.build else case.build
-    of_run = {"run_id": run.id, "started": run.started.astimezone(UTC)}
-    named = {"device": case.device, "model": case.model.name, "build": build}
-    new = [_insert_once(connection, labels, {"axis": a, "name": named[a], **of_run}) for a in named]
-    if any(new):
+    if write_labels(connection, run, _labels(result)):
         _index(connection, run)
     elif result.status is Status.FAIL:
         verdict = run.verdict({Status.FAIL}).value
         connection.execute(runs.update().where(runs.c.id == run.id).values(verdict=verdict))
     return True
+
+
+def write_labels(connection: sa.Connection, run: Run, named: Iterable[tuple[str, str]]) -> bool:
+    """Files the run under each axis and name. Gives whether any is new."""
+    of_run = {"run_id": run.id, "started": run.started.astimezone(UTC)}
+    new = [_insert_once(connection, labels, {"axis": a, "name": n, **of_run}) for a, n in named]
+    return any(new)
+
+
+def signoff_labels(signoff: Signoff) -> set[tuple[str, str]]:
+    """What a sign-off judged, which it need not have run."""
+    return {
+        ("build", signoff.build.spec),
+        *(("device", check.device) for check in signoff.checks),
+        *(("model", check.model) for check in signoff.checks),
+    }
+
+
+def _labels(result: Result) -> set[tuple[str, str]]:
+    case = result.case
+    build = result.build.spec if result.build else case.build
+    return {("device", case.device), ("model", case.model.name), ("build", build)}
 
 
 def _index(connection: sa.Connection, run: Run) -> None:

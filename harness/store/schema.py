@@ -38,7 +38,7 @@ details = sa.Table(
     sa.Column("document", sa.Text, nullable=False),
 )
 
-# The devices, models and builds that each run has results for.
+# The devices, models and builds that each run has results for, or as a sign-off judged.
 labels = sa.Table(
     "labels",
     metadata,

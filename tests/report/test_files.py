@@ -100,7 +100,8 @@ def test_the_page_opens_with_the_verdict_and_fits_a_phone(tmp_path, visit):
     page = visit(write_report(every_status(tmp_path)))
     assert page.inner_text("main").split("\n")[0] == "Fail"
     assert page.inner_text(".reason") == (
-        "1 of 6 cases failed on phone: wrong-output. The lab failed in 1 of 6 cases, on phone."
+        "1 of 6 cases failed on phone: wrong-output. 1 more failed as expected. "
+        "The lab failed in 1 of 6 cases, on phone."
     )
     assert page.get_by_text("emulated").first.is_visible()
     assert page.locator(".case").first.locator(".chart").count() == 3

@@ -89,7 +89,7 @@ def _over_time_page(store: Store, axis: str, name: str, listings: Sequence[Listi
     failing = [it for it in strips if it.is_failing]
     changed = [it for it in strips if not it.is_failing and not it.is_steady]
     steady = [it for it in strips if not it.is_failing and it.is_steady]
-    newest = listings[0].run
+    newest = next((each.run for each in listings if briefs[each.run.id]), listings[0].run)
     return render(
         "site/over_time.html",
         SiteLinks(),

@@ -6,11 +6,14 @@ from http import HTTPStatus
 
 from flask import Blueprint, abort, request
 
+from harness.core.errors import HarnessError
 from harness.core.run import Verdict
 from harness.report import listing
 from harness.report.pages import render
 from harness.report.site.links import SiteLinks
 from harness.store.results import AXES, Listing, Store
+
+Tables = Mapping[str, Sequence[Sequence[str]]]
 
 PAGE_SIZE = 25
 
@@ -20,7 +23,7 @@ _MOST_SUITES = 3
 _MOST_WORDS = 20
 
 
-def routes(store: Store, tables: Callable[[], Mapping[str, Sequence[Sequence[str]]]]) -> Blueprint:
+def routes(store: Store, tables: Callable[[], Tables]) -> Blueprint:
     pages = Blueprint("front", __name__)
 
     @pages.get("/")
@@ -42,12 +45,20 @@ def routes(store: Store, tables: Callable[[], Mapping[str, Sequence[Sequence[str
             choices={name: store.names(name) for name in _CHOICES},
             verdicts=list(Verdict),
             latest=_latest(store) if is_home else [],
-            tables=tables() if is_home else {},
+            tables=_lab(tables) if is_home else {},
             listing=listing,
             now=datetime.now(UTC),
         )
 
     return pages
+
+
+def _lab(tables: Callable[[], Tables]) -> Tables:
+    """A slip in `devices.yaml` must not take the stored runs off the site."""
+    try:
+        return tables()
+    except HarnessError as error:
+        return {"Devices": [("trouble",), (str(error),)]}
 
 
 def _before() -> datetime | None:

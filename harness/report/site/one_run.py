@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from http import HTTPStatus
 from typing import NamedTuple
 
-from flask import Blueprint, Response, abort, request, send_file
+from flask import Blueprint, Response, abort, g, request, send_file
 
 from harness.analysis.matrix.changes import UNTESTED, WORKING
 from harness.analysis.side_by_side import differences, pairs
@@ -42,7 +42,7 @@ def routes(store: Store, recall: Callable[[Run], Record]) -> Blueprint:
     @pages.get("/")
     def report(run_id: str) -> str:
         record = recall(find(store, run_id))
-        return files.page(record, SiteLinks(record.run.id, RunFiles(record)))
+        return files.page(record, SiteLinks(record.run.id, RunFiles(record), store.has))
 
     @pages.get("/history")
     def nights(run_id: str) -> str:
@@ -51,7 +51,7 @@ def routes(store: Store, recall: Callable[[Run], Record]) -> Blueprint:
             abort(
                 HTTPStatus.NOT_FOUND, "Only a matrix has a history. Each case's page has its own."
             )
-        return history_page(record, record.details, SiteLinks(record.run.id))
+        return history_page(record, record.details, SiteLinks(record.run.id, has=store.has))
 
     @pages.get("/case")
     def case(run_id: str) -> str:
@@ -83,9 +83,11 @@ def routes(store: Store, recall: Callable[[Run], Record]) -> Blueprint:
 def find(store: Store, name: str) -> Run:
     """Only in the database: an address never names a folder."""
     try:
-        return store.run(name.replace("\0", "\N{REPLACEMENT CHARACTER}"))
+        run = store.run(name.replace("\0", "\N{REPLACEMENT CHARACTER}"))
     except UsageError:
         abort(HTTPStatus.NOT_FOUND, f'No one run is named "{name}". It may have been pruned.')
+    g.run = run.id  # for an error's way back
+    return run
 
 
 def _case_page(store: Store, record: Record) -> str:

@@ -2,11 +2,11 @@
 
 import ipaddress
 import socket
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from http import HTTPStatus
 from urllib.parse import urlsplit
 
-from flask import Flask, Response, abort, request
+from flask import Flask, Response, abort, g, request
 from werkzeug.exceptions import HTTPException
 from werkzeug.serving import BaseWSGIServer, WSGIRequestHandler, make_server
 
@@ -18,11 +18,9 @@ from harness.report.site import across_runs, front, one_run
 from harness.report.site.links import SiteLinks
 from harness.store.results import Store
 
-Tables = Mapping[str, Sequence[Sequence[str]]]
-
 
 def create_app(
-    store: Store, recall: Callable[[Run], Record], tables: Callable[[], Tables], private: bool
+    store: Store, recall: Callable[[Run], Record], tables: Callable[[], front.Tables], private: bool
 ) -> Flask:
     """`recall` gives a run's whole record, and `tables` the lab's devices and queue as they are.
 
@@ -91,5 +89,5 @@ def _error_page(error: Exception) -> tuple[str, int]:
         why = "This site is read-only."
     elif status is HTTPStatus.NOT_FOUND and request.url_rule is None:
         why = "There is no page at this address."
-    run = (request.view_args or {}).get("name") and (request.view_args or {}).get("run_id")
+    run = g.get("run")  # the one in the address, if that was found
     return render("site/error.html", SiteLinks(), status=status, why=why, run=run), status
