@@ -7,13 +7,13 @@ from harness.core.result import Status
 from harness.report.summary import run_fields
 from harness.report.text import columns
 from harness.report.wording import tally
-from harness.store.results import Listing
+from harness.store.results import ListedRun
 
 # What a stored result stands for, where the run's own report counts something else.
 _COUNTED = {"bench": "process start", "signoff": "new case"}
 
 
-def entry(listing: Listing) -> dict[str, object]:
+def entry(listing: ListedRun) -> dict[str, object]:
     return {
         "id": listing.run.id,
         **run_fields(listing.run),
@@ -24,11 +24,11 @@ def entry(listing: Listing) -> dict[str, object]:
     }
 
 
-def lines(listings: Sequence[Listing]) -> list[str]:
+def lines(listings: Sequence[ListedRun]) -> list[str]:
     return columns([("run", "started", "verdict", "cases", "command"), *map(_row, listings)])
 
 
-def counted(listing: Listing) -> str:
+def counted(listing: ListedRun) -> str:
     """`2 failed, 5 passed`, with what was counted where that is not the report's cases."""
     noun, total = _COUNTED.get(listing.run.kind), listing.counts.total()
     if not total:
@@ -36,7 +36,7 @@ def counted(listing: Listing) -> str:
     return f"{plural(total, noun)}: {tally(listing.counts)}" if noun else tally(listing.counts)
 
 
-def _row(listing: Listing) -> tuple[str, ...]:
+def _row(listing: ListedRun) -> tuple[str, ...]:
     run = listing.run
     marks = {
         "emulated": listing.emulated,

@@ -15,7 +15,6 @@ from harness.core.files import replace_file
 from harness.core.record import Record
 from harness.core.result import Outcome, Result, Status
 from harness.core.run import Run, Verdict
-from harness.core.signoff import Signoff
 from harness.store import journal, rows
 from harness.store.database import Database
 from harness.store.schema import details, labels, results, runs
@@ -37,7 +36,7 @@ class Brief(NamedTuple):
     p50_ms: float | None
 
 
-class Listing(NamedTuple):
+class ListedRun(NamedTuple):
     run: Run
     counts: Counter[Status]  # of its results
     emulated: bool  # whether any of its cases ran on an emulated device
@@ -86,18 +85,21 @@ class Store:
 
     def finish(self, record: Record) -> None:
         """Records the end of a saved run whose results have been added."""
-        run, document = record.run, journal.Appendix.of(record).model_dump_json()
+        appendix = journal.Appendix.of(record).model_dump_json()
+        self.database.persist(lambda to: rows.write_ending(to, record, appendix))
+        replace_file(record.run.folder / journal.DETAILS_FILE, appendix)
+        journal.save(record.run)
+
+    def take_in(self, record: Record) -> None:
+        """Stores a run that only its folder knows. Nothing is written into the folder."""
 
         def write(connection: sa.Connection) -> None:
-            if isinstance(record.details, Signoff):
-                rows.write_labels(connection, run, rows.signoff_labels(record.details))
-            rows.write_run(connection, run)
-            connection.execute(details.delete().where(details.c.run_id == run.id))
-            connection.execute(details.insert(), {"run_id": run.id, "document": document})
+            rows.write_run(connection, record.run)
+            for result in record.results:
+                rows.write_result(connection, record.run, result, result.model_dump_json())
+            rows.write_ending(connection, record, journal.Appendix.of(record).model_dump_json())
 
         self.database.persist(write)
-        replace_file(run.folder / journal.DETAILS_FILE, document)
-        journal.save(run)
 
     def move(self, run_id: str, folder: Path) -> None:
         """Notes that a run's files are now in another folder. It changes none of them."""
@@ -168,7 +170,7 @@ class Store:
         search: str = "",
         before: datetime | None = None,
         limit: int | None = None,
-    ) -> list[Listing]:
+    ) -> list[ListedRun]:
         """Newest first. Each word of `search` must be in a run's id, command or names."""
         equal = {"kind": kind, "suite": suite, "verdict": verdict, "folder": folder}
         query = sa.select(runs.c.document).where(
@@ -242,7 +244,7 @@ class Store:
             for run in reversed(found)
         ]
 
-    def _listings(self, found: Sequence[Run]) -> list[Listing]:
+    def _listings(self, found: Sequence[Run]) -> list[ListedRun]:
         ids = [run.id for run in found]
         columns = (results.c.run_id, results.c.status, results.c.emulated)
         tallies = sa.select(*columns, sa.func.count()).where(results.c.run_id.in_(ids))
@@ -259,7 +261,7 @@ class Store:
                     emulated.add(run_id)
             for run_id, axis, name in sorted(connection.execute(named)):
                 names[run_id][axis].append(name)
-        return [Listing(run, counts[run.id], run.id in emulated, names[run.id]) for run in found]
+        return [ListedRun(run, counts[run.id], run.id in emulated, names[run.id]) for run in found]
 
     def _runs(self, *where: sa.ColumnElement[bool], limit: int | None = None) -> list[Run]:
         query = sa.select(runs.c.document).where(*where).order_by(runs.c.started.desc())

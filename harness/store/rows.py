@@ -6,10 +6,11 @@ from datetime import UTC
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
+from harness.core.record import Record
 from harness.core.result import Result, Status
 from harness.core.run import Run
 from harness.core.signoff import Signoff
-from harness.store.schema import labels, results, runs
+from harness.store.schema import details, labels, results, runs
 
 
 def write_run(connection: sa.Connection, run: Run) -> bool:
@@ -51,7 +52,7 @@ def write_result(connection: sa.Connection, run: Run, result: Result, document: 
     }
     if not _insert_once(connection, results, row):
         return False
-    if write_labels(connection, run, _labels(result)):
+    if _write_labels(connection, run, _labels(result)):
         _index(connection, run)
     elif result.status is Status.FAIL:
         verdict = run.verdict({Status.FAIL}).value
@@ -59,14 +60,24 @@ def write_result(connection: sa.Connection, run: Run, result: Result, document: 
     return True
 
 
-def write_labels(connection: sa.Connection, run: Run, named: Iterable[tuple[str, str]]) -> bool:
+def write_ending(connection: sa.Connection, record: Record, appendix: str) -> None:
+    """Brings a stored run up to date, and keeps the rest of its record beside it."""
+    run = record.run
+    if isinstance(record.details, Signoff):
+        _write_labels(connection, run, _signoff_labels(record.details))
+    write_run(connection, run)
+    connection.execute(details.delete().where(details.c.run_id == run.id))
+    connection.execute(details.insert(), {"run_id": run.id, "document": appendix})
+
+
+def _write_labels(connection: sa.Connection, run: Run, named: Iterable[tuple[str, str]]) -> bool:
     """Files the run under each axis and name. Gives whether any is new."""
     of_run = {"run_id": run.id, "started": run.started.astimezone(UTC)}
     new = [_insert_once(connection, labels, {"axis": a, "name": n, **of_run}) for a, n in named]
     return any(new)
 
 
-def signoff_labels(signoff: Signoff) -> set[tuple[str, str]]:
+def _signoff_labels(signoff: Signoff) -> set[tuple[str, str]]:
     """What a sign-off judged, which it need not have run."""
     return {
         ("build", signoff.build.spec),

@@ -24,7 +24,7 @@ _SUMMED = (
 
 
 @dataclass(frozen=True)
-class Entry:
+class Contender:
     result: Result  # all its starts as one
     starts: Sequence[Result]
     reference: int | None  # the entry that it is compared with
@@ -32,7 +32,7 @@ class Entry:
     ratios: dict[str, speed.Ratio | None]
 
 
-def entries(results: Iterable[Result]) -> list[Entry]:
+def entries(results: Iterable[Result]) -> list[Contender]:
     gathered = defaultdict(list)
     for result in results:
         gathered[result.case.but(repeat=0).id].append(result)
@@ -46,7 +46,7 @@ def entries(results: Iterable[Result]) -> list[Entry]:
             against = starts[other]
         medians = {name: _median(starts[index], measure) for name, measure in MEASURES.items()}
         ratios = {name: speed.compare(starts[index], against, m) for name, m in MEASURES.items()}
-        found.append(Entry(merged[index], starts[index], other, medians, ratios))
+        found.append(Contender(merged[index], starts[index], other, medians, ratios))
     return found
 
 

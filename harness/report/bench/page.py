@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 
 from harness.analysis.statistics import speed
-from harness.analysis.statistics.starts import Entry, entries
+from harness.analysis.statistics.starts import Contender, entries
 from harness.core.record import Record
 from harness.report.bench import story
 from harness.report.links import Links
@@ -31,7 +31,7 @@ def bench_page(record: Record, links: Links) -> str:
     )
 
 
-def _ratio_axis(found: Sequence[Entry]) -> Callable[[float], str]:
+def _ratio_axis(found: Sequence[Contender]) -> Callable[[float], str]:
     """A ratio's place across a plot: logarithmic, with 1 in the middle."""
     ratios = [ratio for entry in found if (ratio := entry.ratios["latency"])]
     ends = [abs(math.log(end)) for ratio in ratios for end in (ratio.low, ratio.high)]

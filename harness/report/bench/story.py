@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from harness.analysis.statistics.speed import CONFIDENCE, Ratio
-from harness.analysis.statistics.starts import Entry
+from harness.analysis.statistics.starts import Contender
 from harness.core.details import OperatorTime, Profiles
 from harness.core.figures import number, plural
 from harness.core.record import Record
@@ -12,7 +12,7 @@ from harness.report import wording
 TIMES = "\N{MULTIPLICATION SIGN}"
 
 
-def names(entries: Sequence[Entry]) -> list[str]:
+def names(entries: Sequence[Contender]) -> list[str]:
     """What differs among the entries; the build, if nothing does."""
     settings = [_settings(entry) for entry in entries]
     varied = [column for column in zip(*settings, strict=True) if len(set(column)) > 1]
@@ -25,13 +25,13 @@ def names(entries: Sequence[Entry]) -> list[str]:
     return found
 
 
-def shared(entries: Sequence[Entry]) -> str:
+def shared(entries: Sequence[Contender]) -> str:
     """The settings that all the entries have, which their names leave out."""
     columns = zip(*map(_settings, entries), strict=True)
     return ", ".join(column[0] for column in columns if column[0] and len(set(column)) == 1)
 
 
-def _settings(entry: Entry) -> tuple[str, ...]:
+def _settings(entry: Contender) -> tuple[str, ...]:
     case = entry.result.case
     mode = case.scenario.options.get("power_mode")
     return (
@@ -44,7 +44,7 @@ def _settings(entry: Entry) -> tuple[str, ...]:
     )
 
 
-def operators(record: Record, entry: Entry) -> Sequence[OperatorTime]:
+def operators(record: Record, entry: Contender) -> Sequence[OperatorTime]:
     profiles = record.details if isinstance(record.details, Profiles) else Profiles()
     return profiles.operators.get(entry.result.case.id, ())
 
@@ -57,7 +57,7 @@ def finding(ratio: Ratio) -> str:
     return {"less": "faster", "more": "slower", None: "no difference shown"}[ratio.shows]
 
 
-def sentences(entries: Sequence[Entry]) -> list[str]:
+def sentences(entries: Sequence[Contender]) -> list[str]:
     """One for each comparison; or each entry's median, where there is none to make."""
     named = names(entries)
     told = []

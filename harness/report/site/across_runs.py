@@ -11,7 +11,7 @@ from harness.report import comparison, history
 from harness.report.pages import render
 from harness.report.site.links import SiteLinks
 from harness.report.site.one_run import find
-from harness.store.results import Listing, Store
+from harness.store.results import ListedRun, Store
 
 _RUNS = 30
 _MOST_STRIPS = 200
@@ -73,7 +73,7 @@ def _chosen(store: Store) -> tuple[Run | None, Run | None]:
     return before, after
 
 
-def _over_time_page(store: Store, axis: str, name: str, listings: Sequence[Listing]) -> str:
+def _over_time_page(store: Store, axis: str, name: str, listings: Sequence[ListedRun]) -> str:
     regular = [
         it.run
         for kind in _REGULAR

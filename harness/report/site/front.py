@@ -11,7 +11,7 @@ from harness.core.run import Verdict
 from harness.report import listing
 from harness.report.pages import render
 from harness.report.site.links import SiteLinks
-from harness.store.results import AXES, Listing, Store
+from harness.store.results import AXES, ListedRun, Store
 
 Tables = Mapping[str, Sequence[Sequence[str]]]
 
@@ -71,9 +71,9 @@ def _before() -> datetime | None:
         abort(HTTPStatus.BAD_REQUEST, f'"{text}" is not a date. Write it like 2030-01-31.')
 
 
-def _latest(store: Store) -> list[Listing]:
+def _latest(store: Store) -> list[ListedRun]:
     """The last sign-off, and the last night of each recent matrix suite."""
-    suites: dict[str | None, Listing] = {}
+    suites: dict[str | None, ListedRun] = {}
     for each in store.runs(kind="matrix", limit=10):
         suites.setdefault(each.run.suite, each)
     return [*store.runs(kind="signoff", limit=1), *list(suites.values())[:_MOST_SUITES]]

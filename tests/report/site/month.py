@@ -14,7 +14,7 @@ from harness.campaigns.matrix import past
 from harness.campaigns.rewrite import recall
 from harness.core.case import Expectation
 from harness.core.files import replace_file
-from harness.core.observation import Answer, Mismatch, Observation, Tick
+from harness.core.observation import Mismatch, Observation, SavedAnswer, Tick
 from harness.core.record import Record
 from harness.core.run import CaseRef, Excerpt, Invocation
 from harness.core.signoff import Exclusion, GateCheck, Retraction, Signoff
@@ -42,7 +42,9 @@ def wrong_mask(folder, **fields):
     np.save(golden, mask)
     mask[..., 20:24, :] = 0
     np.save(got, mask)
-    answer = Answer(at=4e8, phase="load", lane=1, sample=0, threads=1, run=7, offset=0, count=1)
+    answer = SavedAnswer(
+        at=4e8, phase="load", lane=1, sample=0, threads=1, run=7, offset=0, count=1
+    )
     mismatch = Mismatch(answer=answer, sample="page", difference="", files=[got], goldens=[golden])
     tick = Tick(at=1e9, span=1e9, phase="load", inferences=100, wrong=50)
     return made.but(logs=logs, exhibits=exhibits(Observation(ticks=[tick], mismatches=[mismatch])))
