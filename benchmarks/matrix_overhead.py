@@ -29,7 +29,7 @@ def main() -> None:
         for device in sys.argv[1:] or ["local"]:
             target = Target(device=(device,), model="ocr_rec", input_shape={"x": (1, 3, 48, 32)})
             with open_session("overhead", Settings(out=Path(scratch, device))) as session:
-                (cell,) = target.cases(session, [ONCE])
+                (cell,) = target.cases(session, ONCE)
                 session.execute([cell])  # builds, converts, connects and stages
                 times = []
                 for repeat in range(1, CELLS + 1):

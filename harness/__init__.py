@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from harness.core.errors import ExitCode, HarnessError, LabError, UsageError
+from harness.core.errors import ExitCode, HarnessError, LabError, UsageError, require_posix
 
 if TYPE_CHECKING:
     from harness._api import (
@@ -40,5 +40,6 @@ __all__ = [
 def __getattr__(name: str) -> object:
     # The command line and the pytest plugin import this package too, and must not wait for pandas.
     if name in __all__:
+        require_posix()
         return getattr(import_module("harness._api"), name)
     raise AttributeError(f"module 'harness' has no attribute {name!r}")

@@ -46,6 +46,7 @@ class TargetOptions(RunOptions, total=False):
     cache: str
     threads: int
     input_shape: Mapping[str, Sequence[int]]
+    input_value: Mapping[str, str | float | Sequence[float]]
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ def stress(
     device: Names,
     model: str | Path | None = None,
     *,
-    build: str = "intree",
+    build: str | None = None,
     suite: str | Path = "stress",
     scenario: Names = (),
     duration: Duration | None = None,
@@ -104,7 +105,7 @@ def run(
     *,
     input: str | Path | Mapping[str, str | Path],
     output: str | Path,
-    build: str = "intree",
+    build: str | None = None,
     **options: Unpack[TargetOptions],
 ) -> Results:
     """Run a model on one input, and save its answer."""
@@ -117,7 +118,7 @@ def bench(
     device: Names,
     model: str | Path,
     *,
-    build: Names = "intree",
+    build: Names = (),
     sweep: Names = (),
     rounds: int | None = None,
     duration: Duration = 60,
@@ -125,7 +126,7 @@ def bench(
 ) -> Results:
     """Time builds side by side. The first is the reference."""
     record = _bench(
-        [_target(device, model, spec, options) for spec in _names(build)],
+        [_target(device, model, spec, options) for spec in _names(build) or [None]],
         _settings(options, TargetOptions),
         sweep=Sweep.of(_names(sweep)),
         effort=Effort(rounds=rounds, duration=_seconds(duration)),
@@ -198,7 +199,7 @@ def _written(record: Record) -> Results:
 
 
 def _target(
-    device: Names, model: str | Path | None, build: str, options: Mapping[str, Any]
+    device: Names, model: str | Path | None, build: str | None, options: Mapping[str, Any]
 ) -> Target:
     own = {name: value for name, value in options.items() if name in Target.model_fields}
     return Target.of(device=_names(device), model=model and str(model), build=build, **own)

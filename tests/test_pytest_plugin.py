@@ -24,8 +24,11 @@ def load(path, options):
     return Predictor()
 """
 MATRIX = """\
-matrix: {model: doubling.onnx, runtime: ["python:right.py", "python:wrong.py"], threads: [1, 2]}
-expect: [{runtime: "python:wrong.py", threads: 2, reason: known}]
+matrix:
+  model: ../doubling.onnx
+  runtime: ["python:../right.py", "python:../wrong.py"]
+  threads: [1, 2]
+expect: [{runtime: "python:../wrong.py", threads: 2, reason: known}]
 reruns: 0
 """
 TESTS = """\

@@ -41,7 +41,7 @@ def build_cache(target: Target, settings: Settings, request: CacheRequest) -> st
     if request.abi and request.abi not in TARGETS:
         raise unknown_name("ABI", request.abi, TARGETS)
     with open_session("cache", settings) as session:
-        case, *others = target.cases(session, [CACHED])
+        case, *others = target.cases(session, CACHED)
         if others:
             raise UsageError("a cache is for one chip, so name one --device.")
         session.preparer.check(case)
@@ -63,7 +63,7 @@ def build_cache(target: Target, settings: Settings, request: CacheRequest) -> st
 def verify_cache(target: Target, settings: Settings, *, soc: str | None = None) -> Record:
     """`target.cache` is the file; with none, the host makes one for each device."""
     with open_session("cache", settings) as session:
-        cases = target.but(cache=target.cache or HOST).cases(session, [CACHED])
+        cases = target.but(cache=target.cache or HOST).cases(session, CACHED)
         session.execute([c.but(cache=c.cache and c.cache.but(soc=soc)) for c in cases])
         return session.finish()
 

@@ -101,7 +101,7 @@ class _Search:
         model = as_model(design)
         if model.name in self._failed:
             return self._failed[model.name]
-        cases = self._target.cases(self._session, [self._suite.scenario], model)
+        cases = self._target.cases(self._session, self._suite.scenario, model)
         if self._smallest:
             device = self._smallest[1].case.device
             results = self._session.probe([case for case in cases if case.device == device])

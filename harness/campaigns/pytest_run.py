@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from contextlib import ExitStack
 from fnmatch import fnmatchcase
 from itertools import product
 from pathlib import Path
@@ -11,22 +11,22 @@ from typing import Any
 from pydantic import ValidationError
 
 from harness.campaigns.caches import execute_with_caches
-from harness.campaigns.matrix.cells import expand
+from harness.campaigns.naming import told_apart
 from harness.campaigns.session import Session, Settings
-from harness.campaigns.stress import DEFAULT_SUITE, share_out
+from harness.campaigns.stress import DEFAULT_SUITE
+from harness.campaigns.suites import Scope, expand, read_suite
 from harness.campaigns.target import Target
-from harness.config.matrix import MatrixSuite
 from harness.config.reader import explain, read
 from harness.config.suites import find, kind_of, scenario_of
 from harness.core.case import Case
 from harness.core.digest import digest_of
 from harness.core.errors import UsageError, unknown_name
-from harness.core.files import replace_file
 from harness.core.result import Result
 from harness.core.run import Run
 from harness.core.scenario import CACHED, Scenario, Suite
-from harness.report.files import PAGE, report_files
+from harness.report.files import PAGE
 from harness.scheduler.cancel import signals_set
+from harness.scheduler.leases.presence import Presence, present
 
 DEFAULT_MODEL = "ocr_rec"
 DEFAULT_BUILD = "intree"
@@ -36,36 +36,37 @@ DEFAULT_SECONDS = 1
 class PytestRun:
     def __init__(self, settings: Settings, *, devices: Sequence[str], joining: Run | None) -> None:
         """`devices` are names, which may hold `*`. `joining` is another process's run."""
-        if joining:
-            settings = replace(settings, out=joining.folder)
-        self.session = Session("pytest", settings, None)
-        self.session.run = joining or self.session.run
+        self.session = Session("pytest", settings, None, joining)
+        self._held = ExitStack()
+        self._held.callback(self.session.close)
+        if not joining:
+            presence = Presence(**dict(self.session.requester), command=self.session.run.command)
+            self._held.enter_context(present(presence, self.session.cancel))
         lab = self.session.devices
         for pattern in devices:
             if not any(fnmatchcase(name, pattern) for name in lab):
                 raise unknown_name("device", pattern, lab)
         self.devices = [lab[name] for name in lab if any(fnmatchcase(name, p) for p in devices)]
         self._seen: Counter[str] = Counter()
+        self._shared = False
 
     def cases_of(
         self, path: Path, *, models: Sequence[str], builds: Sequence[str], duration: float | None
     ) -> list[Case]:
         """The cases of a matrix or a stress suite, on the chosen devices. Other YAML has none."""
-        session, kind = self.session, kind_of(path)
-        devices = tuple(device.name for device in self.devices)
-        if kind == "matrix":
-            matrix, seed = read(path, MatrixSuite), session.run.seed
-            cells = expand(matrix, session.catalog, session.devices, models=models, seed=seed)
-            return [cell for cell in cells if cell.device in devices]
-        if kind != "stress":
+        if kind_of(path) not in ("matrix", "stress"):
             return []
-        suite, cases = read(path, Suite), []
-        seconds = suite.duration if duration is None else duration
-        for model, build in product(models or [DEFAULT_MODEL], builds):
-            capabilities = session.preparer.adapter(build).build.capabilities
-            target = Target(device=devices, model=model, build=build)
-            cases += target.cases(session, share_out(seconds, suite.scenarios, capabilities))
-        return cases
+        suite, devices = read_suite(path), tuple(device.name for device in self.devices)
+        scope = Scope(models=models)
+        if isinstance(suite, Suite):
+            named = told_apart([*map(self.session.catalog.model, models or [DEFAULT_MODEL])])
+            targets = [
+                case
+                for model, build in product(named, builds or [None])
+                for case in Target(device=devices, build=build).cases(self.session, model=model)
+            ]
+            scope = Scope(targets=targets, duration=duration)
+        return [it for it in expand(self.session, path, suite, scope) if it.device in devices]
 
     def case_for(self, test: str, scenario: str, keys: Mapping[str, Any]) -> Case:
         """A scenario of the default suite, with a target's keys and changes to its own."""
@@ -83,7 +84,7 @@ class PytestRun:
         except ValidationError as failure:
             error = failure.errors()[0]
             raise UsageError(f"{'.'.join(map(str, error['loc']))}: {explain(error)}") from None
-        (case,) = target.cases(self.session, [changed])
+        (case,) = target.cases(self.session, changed)
         return case
 
     def distinct(self, case: Case) -> Case:
@@ -104,14 +105,17 @@ class PytestRun:
 
     def report(self, *, interrupted: bool) -> Path | None:
         """End the run, with every process's results. None if no case was run."""
-        store, run = self.session.store, self.session.run
-        if not store.briefs(run.id):
+        if not self.session.store.briefs(self.session.run.id) and not self._shared:
             return None
-        record = store.record(run).finished(interrupted=interrupted)
-        store.finish(record)
-        for name, content in report_files(record).items():
-            replace_file(run.folder / name, content)
-        return run.folder / PAGE
+        if interrupted:
+            self.session.cancel.set()
+        return self.session.finish().run.folder / PAGE
+
+    def share(self) -> Run:
+        """The run, begun so that other processes can join it."""
+        self.session.begin()
+        self._shared = True
+        return self.session.run
 
     def close(self) -> None:
-        self.session.close()
+        self._held.close()

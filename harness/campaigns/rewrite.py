@@ -13,12 +13,14 @@ from harness.campaigns.bench.profiles import profiles
 from harness.campaigns.matrix import past
 from harness.core.details import Past
 from harness.core.errors import UsageError
-from harness.core.files import replace_file, typed_path
+from harness.core.files import typed_path
 from harness.core.record import Details, Record
 from harness.core.run import Run
 from harness.report.files import PAGE, REPORT_NAMES, SUMMARY, report_files
 from harness.report.links import Links
 from harness.report.summary import summary
+from harness.scheduler.runs.salvage import salvage
+from harness.scheduler.runs.tenancy import write_again
 from harness.store import journal
 from harness.store.results import Store
 
@@ -57,7 +59,8 @@ def stored_summary(run: str) -> tuple[Path, dict[str, Any]]:
 
 def rewrite(run: str, out: Path | None = None) -> Path:
     """Gives the page's path. With `out`, the logs that the pages link to are copied there too."""
-    record = recall(run)
+    salvage(store := Store())
+    record = recall(run, store)
     run_id, home = record.run.id, record.run.folder
     folder = typed_path(out).absolute() if out else home
     in_place = folder.resolve() == home.resolve()
@@ -80,8 +83,7 @@ def rewrite(run: str, out: Path | None = None) -> Path:
         files |= {
             name: path.read_bytes() for name, path in _own_files(record, REPORT_NAMES).items()
         }
-    for name, content in files.items():
-        replace_file(folder / name, content)
+    write_again(record.but(run=record.run.but(folder=folder)), files, store)
     return folder / PAGE
 
 

@@ -1,17 +1,20 @@
 """One inference on the user's own input, with its answer brought back."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
-from harness.campaigns.session import Settings, open_session
+from harness.campaigns.session import Session, Settings, open_session
 from harness.campaigns.target import Target
-from harness.core.errors import UsageError
+from harness.core.case import Case
+from harness.core.errors import LabError, NotApplicableError, StageError, UsageError
 from harness.core.files import writing
+from harness.core.made import is_replaceable, remember
 from harness.core.model import SampleFiles
 from harness.core.record import Record
-from harness.core.scenario import ONCE
+from harness.formats import inspected
 
 
 def run_once(
@@ -26,17 +29,23 @@ def run_once(
         if not path.absolute().parent.is_dir() or path.is_dir():
             raise UsageError(f"--output: cannot write {path}. Name a file in a folder that exists.")
     with open_session("run", settings) as session:
-        cases = target.cases(session, [ONCE])
+        cases = target.cases(session)
         if len(cases) > 1:
             raise UsageError("there is one answer to save, so name one --device.")
         (case,) = cases
         case = case.but(model=case.model.but(samples=[sample]), keep_outputs=True)
+        for path in _unnamed(outputs, _output_count(session, case)):
+            if not is_replaceable(path):
+                raise UsageError(
+                    f"{path} is not a file that the harness made, and the model's next output "
+                    "would replace it. Give --output once for each output."
+                )
         (result,) = session.execute([case])
         answer = sorted(
             (session.run.folder / result.case.folder).glob("outputs/sample-0-output-*.npy"),
             key=lambda path: int(path.stem.rpartition("-")[2]),
         )
-        return session.finish(*_save([np.load(path) for path in answer], outputs))
+        return session.finish(*_save(answer, outputs))
 
 
 def _sample(inputs: Sequence[str]) -> SampleFiles:
@@ -52,14 +61,30 @@ def _sample(inputs: Sequence[str]) -> SampleFiles:
     return sample
 
 
-def _save(arrays: Sequence[np.ndarray], paths: Sequence[Path]) -> list[str]:
+def _output_count(session: Session, case: Case) -> int:
+    """As far as the model's file tells."""
+    with suppress(LabError, NotApplicableError, StageError):
+        return len(inspected(session.preparer.source(case).path).outputs)
+    return 0
+
+
+def _unnamed(paths: Sequence[Path], count: int) -> list[Path]:
     """Outputs beyond the paths given go beside the last one: Y.npy, Y-1.npy, Y-2.npy."""
-    last = paths[-1]
-    more = [last.with_stem(f"{last.stem}-{n}") for n in range(len(paths), len(arrays))]
-    said = []
-    for number, (array, path) in enumerate(zip(arrays, [*paths, *more], strict=False)):
+    return [paths[-1].with_stem(f"{paths[-1].stem}-{n}") for n in range(len(paths), count)]
+
+
+def _save(answer: Sequence[Path], paths: Sequence[Path]) -> list[str]:
+    unnamed, said = _unnamed(paths, len(answer)), []
+    for number, (kept, path) in enumerate(zip(answer, [*paths, *unnamed], strict=False)):
+        array = np.load(kept)
+        what = f"Output {number}, {array.dtype} of shape {array.shape},"
+        if number >= len(paths) and not is_replaceable(path):
+            said.append(f"{what} is in {kept}, since {path} is not a file that the harness made.")
+            continue
         with writing(path), path.open("wb") as file:
             np.save(file, array)
-        said.append(f"Output {number}, {array.dtype} of shape {array.shape}, is in {path}.")
-    spare = paths[len(arrays) :] if arrays else ()
+        if number >= len(paths):
+            remember(path)
+        said.append(f"{what} is in {path}.")
+    spare = paths[len(answer) :] if answer else ()
     return said + [f"{path} was not written: the model has no further output." for path in spare]

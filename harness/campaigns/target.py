@@ -1,33 +1,26 @@
 """What a command is pointed at: a model and a build, on some devices."""
 
-from collections.abc import Iterable
+from pydantic import PositiveInt, ValidationError, ValidationInfo, field_validator
 
-from pydantic import PositiveInt, ValidationError, field_validator
-
+from harness.adapters.artifacts import default_build
+from harness.campaigns.naming import told_apart
 from harness.campaigns.session import Session
+from harness.campaigns.suites import require_places
 from harness.config.reader import explain
-from harness.core.build import USUAL_PLACES, Place, Precision
+from harness.core.build import Place, Precision
 from harness.core.case import Case
 from harness.core.compiled import HOST, OWN, CacheUse
 from harness.core.data import Frozen, Shape
 from harness.core.errors import UsageError, unknown_name
 from harness.core.files import typed_path
-from harness.core.model import Model
-from harness.core.scenario import Scenario
-
-
-def require_places(session: Session, places: Iterable[Place], builds: Iterable[str]) -> None:
-    """A place that none of the builds declares is a slip, unless it is one that many have."""
-    if unusual := set(places).difference(USUAL_PLACES):
-        declared = {place for spec in builds for place in session.preparer.adapter(spec).places}
-        for place in unusual - declared:
-            raise unknown_name("place", place, {*USUAL_PLACES, *declared})
+from harness.core.model import InputValue, Model
+from harness.core.scenario import ONCE, Scenario
 
 
 class Target(Frozen):
     device: tuple[str, ...]
     model: str | None = None  # a suite of generated models takes none
-    build: str = "intree"
+    build: str | None = None  # None: the runtime of the model's format
     converter: str | None = None
     export: str | None = None
     precision: Precision = Precision.FP32
@@ -35,15 +28,17 @@ class Target(Frozen):
     cache: str | None = None  # OWN, HOST or a file
     threads: PositiveInt = 1
     input_shape: dict[str, Shape] = {}
+    input_value: dict[str, InputValue] = {}
 
-    @field_validator("input_shape", mode="before")
+    @field_validator("input_shape", "input_value", mode="before")
     @classmethod
-    def _from_flags(cls, value: object) -> object:
+    def _from_flags(cls, value: object, info: ValidationInfo) -> object:
         if not isinstance(value, list):
             return value
         for flag in value:
             if "=" not in flag:
-                raise ValueError(f'"{flag}" names no input. Write it like x=1,3,48,320')
+                example = "x=1,3,48,320" if info.field_name == "input_shape" else "sr=16000"
+                raise ValueError(f'"{flag}" names no input. Write it like {example}')
         return dict(flag.rsplit("=", 1) for flag in value)
 
     @classmethod
@@ -58,32 +53,35 @@ class Target(Frozen):
             ) from None
 
     def cases(
-        self, session: Session, scenarios: Iterable[Scenario], model: Model | None = None
+        self, session: Session, scenario: Scenario = ONCE, model: Model | None = None
     ) -> list[Case]:
-        """Each scenario on each device. `model` is for a campaign that makes its own."""
+        """The scenario on each device. `model` is for a campaign that makes its own."""
         if model is None and self.model is None:
             raise UsageError("--model is missing. Give a catalog name such as ocr_rec, or a path.")
         model = model or session.catalog.model(str(self.model))
         if self.export and self.export not in model.exports:
             raise unknown_name(f"export of {model.name}", self.export, model.exports)
-        require_places(session, [self.place], [self.build])
         devices = session.select(self.device)
-        shared = self.model_dump(exclude={"device", "model", "cache", "input_shape"})
-        cache = self._cache()
-        return [
+        shared = self.model_dump(include={"converter", "export", "precision", "place", "threads"})
+        beside = told_apart([*map(session.catalog.model, scenario.models)], taken=[model])
+        cases = [
             Case(
                 **shared,
                 device=device,
-                model=model,
+                model=model.but(values=model.values | self.input_value),
+                build=self.build or default_build(model, self.export),
                 scenario=scenario,
-                beside=tuple(map(session.catalog.model, scenario.models)),
-                cache=cache,
+                beside=tuple(beside),
+                cache=self._cache(),
                 shapes=self.input_shape,
                 seed=session.run.seed,
             )
-            for scenario in scenarios
             for device in devices
         ]
+        require_places(session, cases)
+        for case in cases[:1]:
+            session.preparer.require_precision(case)
+        return cases
 
     def _cache(self) -> CacheUse | None:
         if self.cache is None:

@@ -4,13 +4,15 @@ import errno
 import importlib
 import pkgutil
 import sys
+import traceback
 from typing import Annotated
 
 import typer
 
 from harness.cli import commands
 from harness.cli.resuming import with_resumed_flags
-from harness.core.errors import ExitCode, HarnessError
+from harness.core.errors import ExitCode, HarnessError, require_posix
+from harness.core.secrets import redact
 
 
 def _show_version(wanted: bool) -> None:
@@ -55,6 +57,8 @@ def main() -> None:
 
     show_progress_messages()
     try:
+        if not {"-h", "--help", "--version"} & {*sys.argv[1:]}:
+            require_posix()
         application()(with_resumed_flags(sys.argv[1:]), prog_name="harness")
     except HarnessError as error:
         complain(str(error))
@@ -65,6 +69,6 @@ def main() -> None:
         sys.exit(ExitCode.LAB)
     except Exception:
         # Python would exit with 1, which means that the runtime under test failed.
-        sys.excepthook(*sys.exc_info())
+        print(redact(traceback.format_exc()), end="", file=sys.stderr)
         complain("this is a defect of the harness itself, so there is no verdict.")
         sys.exit(ExitCode.LAB)

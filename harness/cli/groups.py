@@ -21,7 +21,7 @@ Group = Callable[..., AbstractContextManager[object]]
 def target(
     device: options.Device,
     model: options.Model = None,
-    build: options.Build = "intree",
+    build: options.Build = None,
     converter: options.Converter = None,
     export: options.Export = None,
     precision: options.Precision = "fp32",
@@ -29,6 +29,7 @@ def target(
     cache: options.Cache = None,
     threads: options.Threads = 1,
     input_shape: options.InputShape = None,
+    input_value: options.InputValue = None,
 ) -> Iterator["Target"]:
     flags = dict(locals())
     from harness.campaigns.target import Target

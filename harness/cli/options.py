@@ -72,11 +72,12 @@ Model = Annotated[
     str | None, Option("--model", metavar="NAME|PATH", help="A catalog name, a file or a folder.")
 ]
 Build = Annotated[
-    str,
+    str | None,
     Option(
         "--build",
         metavar="SPEC",
-        help="The runtime: intree, intree@0.2, paddlelite@2.12, onnxruntime, python:backend.py...",
+        help="The runtime: intree, onnxruntime, litert, paddlelite@2.12, library:app.apk, "
+        "python:backend.py...  [default: that of the model's format, or intree]",
     ),
 ]
 Converter = Annotated[
@@ -89,14 +90,14 @@ Export = Annotated[
 ]
 Precision = Annotated[
     str,
-    Option("--precision", metavar="NAME", help="fp32, int8-weights, int16-weights or int8."),
+    Option("--precision", metavar="NAME", help="fp32, fp16, int8-weights, int16-weights or int8."),
 ]
 Place = Annotated[
     str,
     Option(
         "--place",
         metavar="NAME",
-        help="cpu or opencl; or only opencl-image, opencl-half or opencl-buffer.",
+        help="cpu, or another place that the build declares, such as opencl or nnapi.",
     ),
 ]
 Cache = Annotated[
@@ -111,4 +112,12 @@ Threads = Annotated[int, Option("--threads", min=1, metavar="N", help="Threads o
 InputShape = Annotated[
     list[str] | None,
     Option("--input-shape", metavar="NAME=1,3,48,320", help="An input's usual shape."),
+]
+InputValue = Annotated[
+    list[str] | None,
+    Option(
+        "--input-value",
+        metavar="NAME=VALUE",
+        help="An input's value, in place of seeded ones: sr=16000, size=640,480 or ids=0..999.",
+    ),
 ]

@@ -14,7 +14,7 @@ from rich.progress import (
     TimeElapsedColumn,
 )
 
-from harness.cli.terminal import console
+from harness.cli.terminal import console, safe
 from harness.core.case import Case
 from harness.core.result import Outcome, Result, Status
 from harness.scheduler.watcher import Watcher
@@ -49,10 +49,10 @@ class LiveProgress(Watcher):
             self._display.update(self._line(device), total=total)
 
     def began(self, case: Case) -> None:
-        self._display.update(self._line(case.device), description=case.id)
+        self._display.update(self._line(case.device), description=safe(case.id))
 
     def counted(self, case: Case, inferences: int) -> None:
-        description = f"{case.id}: {inferences:,} inferences"
+        description = f"{safe(case.id)}: {inferences:,} inferences"
         self._display.update(self._line(case.device), description=description)
 
     def ended(self, result: Result) -> None:
@@ -60,7 +60,7 @@ class LiveProgress(Watcher):
         self._display.update(self._line(device), advance=1, description=device)
         tried = result.outcome != Outcome.NOT_RUN
         if result.status == Status.FAIL or (tried and not console().is_interactive):
-            console().print(f"{result.status:5} {result.case.id}")
+            console().print(safe(f"{result.status:5} {result.case.id}"))
         with self._lock:
             if self._display.finished:  # leave the screen to whatever is printed next
                 self._display.live.stop()

@@ -4,6 +4,8 @@ import logging
 from functools import cache
 from typing import TYPE_CHECKING
 
+from harness.core.secrets import redact
+
 if TYPE_CHECKING:
     from rich.console import Console
 
@@ -16,16 +18,23 @@ def console() -> "Console":
     return Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
 
 
+def safe(text: str) -> str:
+    """With no secret, and nothing that a terminal would obey. Further lines are indented."""
+    from harness.report.text import printable
+
+    return printable(redact(text)).replace("\r", "\\r").replace("\n", "\n  ")
+
+
 def complain(message: str) -> None:
-    console().print(f"error: {message}", style="red")
+    console().print(f"error: {safe(message)}", style="red")
 
 
 class _Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         if record.levelno >= logging.WARNING:
-            console().print(f"warning: {record.getMessage()}", style="yellow")
+            console().print(f"warning: {safe(record.getMessage())}", style="yellow")
         else:
-            console().print(record.getMessage(), style="dim")
+            console().print(safe(record.getMessage()), style="dim")
 
 
 def show_progress_messages() -> None:

@@ -1,5 +1,6 @@
 """Errors, typed by whose fault they are. Each says what failed, on what, why, and what to do."""
 
+import sys
 from collections.abc import Iterable
 from difflib import get_close_matches
 from enum import IntEnum
@@ -51,6 +52,14 @@ class StageError(HarnessError):
 
 class NotApplicableError(HarnessError):
     """The combination cannot exist, such as a precision that the build has no notion of."""
+
+
+def require_posix() -> None:
+    if sys.platform == "win32":
+        raise UsageError(
+            "the harness does not run on Windows itself. Run it in WSL 2, which `wsl --install` "
+            "sets up."
+        )
 
 
 def unknown_name(what: str, name: str, valid: Iterable[str]) -> UsageError:

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from harness.core.errors import UsageError, require_posix
+
 _MARKER = (
     "harness(model=, build=, tags=, needs=): a test on lab devices, for these models and builds, "
     "on devices with all these tags, for builds with all these capabilities"
@@ -28,6 +30,10 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", _MARKER)
     if config.getoption("harness_device"):
+        try:
+            require_posix()
+        except UsageError as error:
+            raise pytest.UsageError(str(error)) from None
         for module in ("session", "suites", "fixtures"):
             config.pluginmanager.import_plugin(f"{__name__}.{module}")
 

@@ -97,7 +97,7 @@ class _Reporter:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
-        node.workerinput[_SHARED] = self._run.session.run.model_dump_json()
+        node.workerinput[_SHARED] = self._run.share().model_dump_json()
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self._lab_faults += _is_lab_fault(report)

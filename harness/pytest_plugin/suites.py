@@ -6,7 +6,6 @@ from typing import Any
 
 import pytest
 
-from harness.campaigns.pytest_run import DEFAULT_BUILD
 from harness.core.case import Case
 from harness.core.data import parse_seconds
 from harness.core.errors import HarnessError
@@ -29,7 +28,7 @@ class SuiteFile(pytest.File):
             cases = run.cases_of(
                 self.path,
                 models=option.harness_model or (),
-                builds=option.harness_build or (DEFAULT_BUILD,),
+                builds=option.harness_build or (),
                 duration=duration,
             )
         except (HarnessError, ValueError) as error:

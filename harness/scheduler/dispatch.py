@@ -16,15 +16,18 @@ from harness.analysis.verdict import INTERRUPTED
 from harness.core.case import Case
 from harness.core.result import Outcome, Result, Status
 from harness.devices.health import DISK_FULL
-from harness.scheduler.case import Context, Lost, not_run, run_case, set_aside
+from harness.scheduler.case import Context, not_run, run_case, set_aside
 from harness.scheduler.fleet.local import TRANSIENT
 from harness.scheduler.fleet.runner import Runner
+from harness.scheduler.result import Lost
+from harness.scheduler.runs.salvage import settle
 
 log = logging.getLogger(__name__)
 
 ATTEMPTS = 4
 _LOOK_SECONDS = 5.0
-_OF_ONE_DEVICE = (DISK_FULL, "permission-denied", "program-missing")  # another may do better
+# Another device may do better.
+_OF_ONE_DEVICE = (DISK_FULL, "permission-denied", "program-missing", "missing-module", "low-memory")
 
 
 def dispatch(
@@ -66,6 +69,7 @@ def dispatch(
             unused = pooled and result.outcome == Outcome.NOT_APPLICABLE
             spare = case.scenario.duration if unused else 0
             keep(result)
+            settle(context.folder.run, result.case)
             results[index] = result
             context.watcher.ended(result)
 
@@ -136,6 +140,7 @@ def _see_through(case: Case, team: deque[Runner], context: Context, working: _Wo
         if result.attempts > len(lost):
             log.warning("%s Trying %s again.", result.reason, case.id)
             lost.append(set_aside(result, context.folder))
+        settle(context.folder.run, result.case)
 
 
 def _choose(team: deque[Runner], *, revive: bool = False) -> bool:

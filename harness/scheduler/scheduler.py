@@ -2,7 +2,6 @@
 
 import threading
 from collections.abc import Callable, Collection, Sequence
-from pathlib import Path
 from typing import TypeVar
 
 from harness.core.case import Case
@@ -18,6 +17,7 @@ from harness.scheduler.fleet.runner import Runner
 from harness.scheduler.leases.lease import Requester
 from harness.scheduler.prepare.preparer import Preparer
 from harness.scheduler.watcher import Watcher
+from harness.store.folders import RunFolder
 
 T = TypeVar("T")
 
@@ -61,7 +61,7 @@ class Scheduler:
     def run(
         self,
         cases: Sequence[Case],
-        folder: Path,
+        folder: RunFolder,
         watcher: Watcher,
         keep: Callable[[Result], None],
         *,

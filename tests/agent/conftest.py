@@ -14,7 +14,7 @@ from harness.core.scenario import Scenario
 from harness.core.tolerance import Tolerance
 from harness.core.workload import Sample, Workload
 from harness.devices.connect import connect
-from harness.scheduler.case import result_of
+from harness.scheduler.result import result_of
 from tests import records
 
 DOUBLING = [np.arange(12, dtype=np.float32).reshape(3, 4) + 20 * number for number in range(5)]

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from harness.campaigns.stress import share_out
+from harness.campaigns.suites import share_out
 from harness.core.scenario import Scenario
 from tests import toy
 

@@ -4,6 +4,7 @@ import pytest
 
 from harness.core.errors import UsageError
 from harness.scheduler.runs.retention import keep_forever, prune, size_limit
+from harness.store.folders import RunFolder
 from harness.store.results import Store
 from tests import records
 
@@ -15,7 +16,8 @@ def test_the_oldest_runs_go_but_not_evidence_failures_or_a_folder_the_user_chose
         folder = tmp_path / ("mine" if name == "chosen" else name)
         result = records.result("wrong" if name == "failed" else "works")
         records.stored(store, folder, result, id=name, started=began + timedelta(seconds=number))
-        (folder / "log").write_bytes(bytes(1_000_000))
+        (own := RunFolder(folder, name)).begin()
+        own.write({"log": bytes(1_000_000)})
     keep_forever(["evidence"])
     assert list(prune(store, 3_500_000, pretend=True)) == ["failed", "old"]
     assert list(prune(store, 3_500_000)) == ["failed", "old"]

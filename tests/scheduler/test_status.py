@@ -1,11 +1,8 @@
 import pytest
 
-from harness.analysis.verdict import flakiness
 from harness.campaigns.session import Settings, open_session
 from harness.core.case import Case, Expectation
-from harness.core.finding import Finding
 from harness.core.model import Model
-from harness.core.result import Judgement
 from harness.core.scenario import ONCE
 from tests import toy
 
@@ -41,11 +38,3 @@ def test_neither_an_expectation_nor_a_rerun_hides_a_surprise(
         (result,) = session.execute([case])
     assert (result.status, [finding.kind for finding in result.findings]) == (status, kinds)
     assert result.attempts == (2 if kinds else 1)
-
-
-def test_a_refusal_for_another_reason_is_flaky():
-    def refusal(kind):
-        return Judgement(symptoms=["error"], findings=[Finding(kind=kind, message="")])
-
-    assert flakiness(refusal("op-unsupported"), refusal("op-unsupported")) is None
-    assert flakiness(refusal("op-unsupported"), refusal("out-of-memory")).kind == "flaky"

@@ -42,7 +42,7 @@ def _finish(session: Session) -> Record:
 
 def _cases(session: Session, targets: Sequence[Target], sweep: Sweep) -> Iterator[Case]:
     """The builds at one setting are neighbours, so that they meet the device in the same state."""
-    for builds in zip(*(target.cases(session, [TURN]) for target in targets), strict=True):
+    for builds in zip(*(target.cases(session, TURN) for target in targets), strict=True):
         usual = _picture_shapes(session, builds[0]) if sweep.size else {}
         seen: Counter[str] = Counter()
         for setting in zip(*(sweep.over(case, usual) for case in builds), strict=True):

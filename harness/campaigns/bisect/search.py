@@ -110,7 +110,7 @@ def bisect(
         raise UsageError("--confidence lies between 0 and 1, like 0.99.")
     scenario = _scenario(method)
     with open_session("bisect", settings) as session:
-        search = Search(session, target.cases(session, [scenario])[0], method)
+        search = Search(session, target.cases(session, scenario)[0], method)
         try:
             strategy(search)
             if not search.kinds:

@@ -3,19 +3,23 @@
 import logging
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from itertools import product
+from pathlib import Path
 from typing import Any
 
+from harness.campaigns.naming import told_apart
 from harness.config.catalog import Catalog
 from harness.config.matrix import DEFAULT, EACH, NONE, OTHER, OWN, Axes, MatrixSuite
+from harness.config.paths import build_beside, name_or_path
 from harness.core.build import Place, Precision
 from harness.core.case import Case, Expectation
 from harness.core.compiled import HOST, CacheUse
 from harness.core.data import Shape
 from harness.core.device import Device
 from harness.core.errors import UsageError, suggest, unknown_name
+from harness.core.files import typed_path
 from harness.core.model import Model
 from harness.core.scenario import CACHED, ONCE
 
@@ -42,22 +46,33 @@ _Block = dict[str, tuple[Any, ...]]  # values for every axis
 _Point = dict[str, Any]  # one value on each
 
 
-def expand(
+def cells_of(
     suite: MatrixSuite,
+    path: Path,
     catalog: Catalog,
     lab: Mapping[str, Device],
     *,
     devices: Sequence[str] = (),
     models: Sequence[str] = (),
+    runtimes: Sequence[str] = (),
     seed: int = 0,
 ) -> list[Case]:
     """The suite's cells, with those that share a conversion side by side.
 
     `lab` has every device, and is the device axis of a suite that has none. `devices` and
-    `models` narrow the suite to those names; a name that it lacks joins its axis.
+    `models` narrow the suite to those names; a name that it lacks joins its axis, as `runtimes` do.
+    The suite's own paths are relative to its `path`.
     """
     suite = _with_tags_spelt_out(suite, lab)
     main = {**dict(_DEFAULTS), "device": tuple(lab), **_given(suite.matrix)}
+    written = _blocks(suite, main)
+    places = {name: name_or_path(path, name) for name in _named(suite, written, catalog)}
+    builds = {name for block in written for name in (*block["runtime"], *block["converter"])}
+    locations = {spec: at for spec in builds if (at := build_beside(path, spec)) != spec}
+    # A flag's path is relative to the working folder, and may lead to one of the suite's files.
+    as_written = {Path(at).resolve(): name for name, at in places.items() if at != name}
+    models = [as_written.get(typed_path(name).resolve(), name) for name in models]
+    main["runtime"] = tuple(dict.fromkeys((*main["runtime"], *runtimes)))
     _warn_of_idle_rules(suite, main)
     chosen = {"device": devices, "model": models}
     for axis, names in chosen.items():
@@ -73,8 +88,13 @@ def expand(
         raise unknown_name("device", name, lab)
     for name in {name for block in blocks for name in block["cache"]} - {*lab, *_NO_DEVICE}:
         raise unknown_name("cache origin", name, {*lab, *_NO_DEVICE, EACH})
-    found = {name: catalog.model(name) for block in blocks for name in block["model"]}
-    exports = {DEFAULT, *(export for model in found.values() for export in model.exports)}
+    used = {name for block in blocks for name in block["model"]}
+    # Named among all of the suite's files, so that narrowing it changes no id.
+    names = sorted(used | {name for name, at in places.items() if Path(at).exists()})
+    found = dict(
+        zip(names, told_apart([catalog.model(places.get(n, n)) for n in names]), strict=True)
+    )
+    exports = {DEFAULT, *(export for name in used for export in found[name].exports)}
     if not models:
         for name in {name for block in blocks for name in block["export"]} - exports:
             raise unknown_name("export", name, exports)
@@ -82,7 +102,12 @@ def expand(
     excluded = [_given(rule) for rule in suite.exclude]
     points = [p for p in _points(blocks[0]) if not any(_matches(rule, p) for rule in excluded)]
     points += [point for block in blocks[1:] for point in _points(block)]
-    cases = {case.id: case for case in _cases(suite, points, found, catalog, seed)}
+    cases: dict[str, Case] = {}
+    for case in _cases(suite, points, lambda n: found.get(n) or catalog.model(n), locations, seed):
+        other = cases.get(case.id)
+        if other and (other.flags, other.model.name) != (case.flags, case.model.name):
+            raise UsageError(f"{path}: two different cells would have the id {case.id}. Drop one.")
+        cases[case.id] = case
     if not cases:
         raise UsageError("the matrix has no cell. Name a model, and check the exclude rules.")
     return list(cases.values())
@@ -108,6 +133,13 @@ def shard(cells: Sequence[Case], which: str) -> list[Case]:
     if total > len(cells):
         raise UsageError(f"--shard {which}: the matrix has only {len(cells)} cells to share out.")
     return list(cells[len(cells) * (index - 1) // total : len(cells) * index // total])
+
+
+def _named(suite: MatrixSuite, blocks: Sequence[_Block], catalog: Catalog) -> set[str]:
+    """The models that the suite names, and that are not the catalog's."""
+    scenarios = filter(None, (suite.stress, *(rule.stress for rule in suite.adjust)))
+    names = {name for scenario in scenarios for name in scenario.models}
+    return names.union(*(block["model"] for block in blocks)).difference(catalog.models)
 
 
 def _given(axes: Axes) -> _Block:
@@ -172,8 +204,8 @@ def _is_like(value: object, pattern: object) -> bool:
 def _cases(
     suite: MatrixSuite,
     points: Sequence[_Point],
-    models: Mapping[str, Model],
-    catalog: Catalog,
+    model: Callable[[str], Model],
+    locations: Mapping[str, str],
     seed: int,
 ) -> Iterator[Case]:
     expected = [(_given(r), Expectation(reason=r.reason, kinds=r.kinds)) for r in suite.expect]
@@ -187,11 +219,14 @@ def _cases(
                 scenario, shapes = rule.stress or scenario, rule.shapes or shapes
         yield Case(
             device=point["device"],
-            model=models[point["model"]],
-            beside=tuple(map(catalog.model, scenario.models)),
+            model=model(point["model"]),
+            beside=tuple(map(model, scenario.models)),
             scenario=scenario,
             build=point["runtime"],
             converter=None if point["converter"] == point["runtime"] else point["converter"],
+            locations={
+                s: locations[s] for s in (point["runtime"], point["converter"]) if s in locations
+            },
             export=None if point["export"] == DEFAULT else point["export"],
             precision=point["precision"],
             flags=point["flags"],

@@ -10,7 +10,7 @@ from harness.analysis.blame import blame
 from harness.campaigns.caches import execute_with_caches
 from harness.campaigns.matrix import cells, past
 from harness.campaigns.session import Session, Settings, open_session
-from harness.campaigns.target import require_places
+from harness.campaigns.suites import Scope, expand
 from harness.config.matrix import MatrixSuite
 from harness.config.reader import read
 from harness.config.suites import find
@@ -50,13 +50,14 @@ def matrix(
     suite = read(path, MatrixSuite)
     budget = suite.budget if budget is None else budget
     with open_session("matrix", settings, suite=path.stem) as session:
-        chosen = _choose(suite, selection, session)
+        chosen = _choose(path, suite, selection, session)
         typed = session.run.invocation.but(suite=str(selection.suite), models=selection.models)
-        session.run = session.run.but(invocation=typed, suite_digest=digest_of(suite))
+        session.describe(invocation=typed, suite_digest=digest_of(suite))
         # Read now: `latest` is about to mean this run, and --out may be the baseline's folder.
         against = session.store.record(baseline) if baseline else None
         nights = past.earlier_nights(session.store, session.run)
         ordered = chosen if budget is None else _stalest_first(chosen, nights)
+        session.plan(chosen)
         results = execute_with_caches(session, ordered, budget)
         compared = past.compare(session.run, results, session.store, nights, against)
         return session.finish(*blame(results), details=compared)
@@ -67,8 +68,8 @@ def plan(selection: CellFilter, settings: Settings) -> Estimate:
     path = find(selection.suite)
     suite = read(path, MatrixSuite)
     with open_session("matrix", settings, suite=path.stem) as session:
-        chosen = _choose(suite, selection, session)
-        for spec in {spec for case in chosen for spec in (case.build, case.converter) if spec}:
+        chosen = _choose(path, suite, selection, session)
+        for spec in {s for case in chosen for s in (case.build_spec, case.converter_spec) if s}:
             session.preparer.adapter(spec)
         tried = past.last_tried(past.earlier_nights(session.store, session.run))
     known = {case.id: tried[case.id][1].seconds for case in chosen if case.id in tried}
@@ -81,16 +82,9 @@ def plan(selection: CellFilter, settings: Settings) -> Estimate:
     return Estimate(chosen, len(known), seconds)
 
 
-def _choose(suite: MatrixSuite, selection: CellFilter, session: Session) -> list[Case]:
-    chosen = cells.expand(
-        suite,
-        session.catalog,
-        session.devices,
-        devices=session.select(selection.devices),
-        models=selection.models,
-        seed=session.run.seed,
-    )
-    require_places(session, {it.place for it in chosen}, {it.build_spec for it in chosen})
+def _choose(path: Path, suite: MatrixSuite, selection: CellFilter, session: Session) -> list[Case]:
+    scope = Scope(devices=session.select(selection.devices), models=selection.models)
+    chosen = expand(session, path, suite, scope)
     if selection.cells:
         chosen = cells.matching(chosen, selection.cells)
     return cells.shard(chosen, selection.shard) if selection.shard else chosen

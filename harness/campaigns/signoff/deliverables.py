@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
-from harness.campaigns.matrix.cells import expand
+from harness.campaigns.matrix.cells import cells_of
 from harness.campaigns.session import Session
 from harness.campaigns.signoff.rule import places_of
-from harness.campaigns.stress import share_out
+from harness.campaigns.suites import share_out
 from harness.config.matrix import Axes, MatrixSuite
 from harness.config.paths import name_or_path
 from harness.config.policy import Gates, Policy, Shipped
@@ -121,7 +121,9 @@ def _column(suite: MatrixSuite, base: Case, model: str, session: Session) -> Ite
     preparer = session.preparer
     kinds = {preparer.runtime(base).build.runtime, preparer.converter_build(base).runtime}
     narrowed = {"devices": [base.device], "models": [model]}
-    for cell in expand(widened, session.catalog, session.devices, **narrowed, seed=base.seed):
+    for cell in cells_of(
+        widened, Path("suite"), session.catalog, session.devices, **narrowed, seed=base.seed
+    ):
         if cell.build == base.build:
             cell = cell.but(locations=cell.locations | base.locations)
             if preparer.converter_build(cell).runtime in kinds:

@@ -34,7 +34,9 @@ def command(
     ] = 60,
     cpus: Annotated[
         str,
-        Option(metavar="4-7|auto|any", help="The cores to pin to; auto: the last, one a thread."),
+        Option(
+            metavar="4-7|auto|any", help="The cores to pin to; auto: the fastest, one a thread."
+        ),
     ] = "auto",
     cool_to: Annotated[
         float, Option(metavar="CELSIUS", help="Wait while a phone's battery is warmer.")

@@ -45,7 +45,7 @@ def build(
         int | None,
         Option(parser=options.size, metavar="256M", help="The most that the host may use."),
     ] = None,
-    build: options.Build = "intree",
+    build: options.Build = None,
     export: options.Export = None,
     precision: options.Precision = "fp32",
     place: options.Place = "cpu",

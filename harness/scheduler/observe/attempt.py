@@ -17,6 +17,7 @@ from harness.devices.gpus import probe_gpus
 from harness.devices.health import DISK_FULL
 from harness.scheduler.fingerprint import state_after
 from harness.scheduler.observe.goldens import checked_run
+from harness.scheduler.observe.optimiser import blame_optimiser
 from harness.scheduler.observe.postmortem import explained, keep_system_logs
 from harness.scheduler.observe.trial import Leased
 
@@ -64,6 +65,8 @@ def attempt(prepared: Prepared, leased: Leased, health: Health, met: set[str]) -
             if not leased.cancel.is_set() and (flaky := flakiness(judgement, again)):
                 judgement = judgement.but(findings=(*judgement.findings, flaky))
                 break
+        if judgement and judgement.findings:
+            judgement = blame_optimiser(judgement, prepared, leased)
     except LabError as error:
         fault = None if judgement else LabFault.of(error)  # a failure that was seen stands
     if not (case.keep_outputs or (judgement and Symptom.WRONG_ANSWER in judgement.symptoms)):

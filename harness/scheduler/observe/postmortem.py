@@ -8,6 +8,7 @@ from harness.core.device import Health
 from harness.core.errors import LabError
 from harness.core.files import replace_file
 from harness.core.result import Judgement
+from harness.core.secrets import redact
 from harness.devices.connection import Connection
 
 UNNAMED = ("none", "unknown", "native-crash")  # kinds that say no more than "it failed"
@@ -19,7 +20,7 @@ def keep_system_logs(connection: Connection, before: Health, folder: Path) -> st
     with suppress(LabError):
         logs = connection.system_logs(before.clock) if before.clock else {}
     for name, text in logs.items():
-        replace_file(folder / name, text)
+        replace_file(folder / name, redact(text))
     return "".join(logs.values())
 
 

@@ -2,11 +2,9 @@
 
 import logging
 import os
-import shutil
 import time
 from collections.abc import Iterable
 from contextlib import suppress
-from pathlib import Path
 
 from pydantic import ByteSize, TypeAdapter, ValidationError
 
@@ -17,6 +15,7 @@ from harness.core.files import replace_file
 from harness.core.result import Status
 from harness.core.run import Run
 from harness.scheduler.leases.presence import is_running
+from harness.store.folders import RunFolder
 from harness.store.results import Store
 
 log = logging.getLogger(__name__)
@@ -54,20 +53,25 @@ def prune_now_and_then(store: Store) -> None:
 def prune(store: Store, limit: int, *, pretend: bool = False) -> dict[str, int]:
     """Remove runs until the rest fit in `limit` bytes. Gives the size of each one removed.
 
-    A folder that the user chose with --out is theirs, and is neither counted nor removed.
+    The newest stays, and only a run's own files go. A run in a folder that the user chose with
+    --out is neither counted nor removed.
     """
     if load_shared():
         raise UsageError("runs of many hosts are not pruned: any machine's sign-off may need them.")
-    ours = [each for each in store.runs() if each.run.folder.name == each.run.id]
-    sizes = {each.run.id: _size(each.run.folder) for each in ours}
+    runs = store.runs()
+    ours = [each for each in runs if each.run.folder.name == each.run.id]
+    sizes = {each.run.id: _size(each.run) for each in ours}
     excess, removed = sum(sizes.values()) - limit, {}
-    for listing in reversed(ours[1:]):  # the newest always stays
+    for listing in reversed(ours):
         run = listing.run
-        if excess > 0 and sizes[run.id] and not _is_needed(run):
+        if excess > 0 and sizes[run.id] and run != runs[0].run and not _is_needed(run):
             excess -= sizes[run.id]
             removed[run.id] = sizes[run.id]
             if not pretend:
-                shutil.rmtree(run.folder, ignore_errors=True)
+                folder = RunFolder(run.folder, run.id)
+                folder.discard(folder.own())
+                with suppress(OSError):
+                    run.folder.rmdir()
                 # A failure stays on record without its logs, or pruning would clear a build's name.
                 if not (listing.counts[Status.FAIL] or listing.counts[Status.XFAIL]):
                     store.forget(run.id)
@@ -80,10 +84,9 @@ def _is_needed(run: Run) -> bool:
     )
 
 
-def _size(folder: Path) -> int:
+def _size(run: Run) -> int:
     total = 0
-    for parent, _, names in os.walk(folder):
-        for name in names:
-            with suppress(OSError):
-                total += Path(parent, name).lstat().st_size
+    for name in RunFolder(run.folder, run.id).listed():
+        with suppress(OSError):
+            total += (run.folder / name).lstat().st_size
     return total

@@ -1,6 +1,6 @@
 import pytest
 
-from harness.campaigns.matrix.cells import expand, matching, shard
+from harness.campaigns.matrix.cells import cells_of, matching, shard
 from harness.config.catalog import load_catalog
 from harness.config.matrix import MatrixSuite
 from harness.config.reader import read
@@ -15,7 +15,13 @@ def cells(tmp_path):
     def of(text, lab=("local",), **chosen):
         (tmp_path / "suite.yaml").write_text(text)
         lab = {name: Device(name=name, transport="local", tags=name.split("-")[1:]) for name in lab}
-        return expand(read(tmp_path / "suite.yaml", MatrixSuite), load_catalog(), lab, **chosen)
+        return cells_of(
+            read(tmp_path / "suite.yaml", MatrixSuite),
+            tmp_path / "suite.yaml",
+            load_catalog(),
+            lab,
+            **chosen,
+        )
 
     return of
 
