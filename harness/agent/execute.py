@@ -21,20 +21,13 @@ from harness.core.files import replace_file
 from harness.core.observation import Observation
 from harness.core.scenario import Scenario
 from harness.core.secrets import redact
-from harness.core.toolchain import compile_program
-from harness.devices.connection import Connection
+from harness.devices.connection import CASES, Connection
 
-_SOURCES = Path(__file__).with_name("program")
-_CASES = "cases"  # in the device's working folder
 _LOG = "agent.log"
 _QUIET = 1.5  # seconds without a pulse, after which we ask whether the agent lives
 _SILENT = 120.0
 _SLOWEST_START = 20.0
 _LONGEST_OVERTIME = 120.0
-
-
-def agent_program(abi: str) -> Path:
-    return compile_program("agent", abi, sorted(_SOURCES.glob("*.c")))
 
 
 def execute(
@@ -48,12 +41,11 @@ def execute(
     """What the case did. Its raw logs and saved tensors go into `folder`."""
     folder.mkdir(parents=True, exist_ok=True)
     journal, case = Journal(folder), prepared.case
-    agent = connection.stage({"agent": agent_program(connection.facts.abi)})
     tensors, fault, running = b"", None, True
     with connection.awake():
-        remote = connection.make_folder(_CASES)
+        remote = connection.make_folder(CASES)
         try:
-            _start(connection, prepared, f"{agent}/agent", remote)
+            _start(connection, prepared, remote)
             _follow(connection, remote, case.scenario, journal, cancel, on_progress)
             running = False
             tensors = connection.read(f"{remote}/tensors") if journal.has_tensors else b""
@@ -90,18 +82,18 @@ def recall(folder: Path) -> Observation | None:
 
 def end_leftovers(connection: Connection) -> None:
     """End the agents that a dead run left on the device, and remove their files."""
-    for remote in connection.own_folders(_CASES):
+    for remote in connection.own_folders(CASES):
         _clean(connection, remote, running=True)
 
 
-def _start(connection: Connection, prepared: Prepared, agent: str, remote: str) -> None:
+def _start(connection: Connection, prepared: Prepared, remote: str) -> None:
     plan = stage_plan(connection, prepared, remote)
     connection.write(f"{remote}/plan", plan.content)
     if plan.commands:
         done = connection.run(" && ".join(plan.commands), timeout=300)
         if done.status:
             raise _device_error(connection, "cannot copy the model", done.stderr)
-    connection.spawn([agent, f"{remote}/plan"], cwd=remote, env=plan.env, log=f"{remote}/{_LOG}")
+    connection.spawn([plan.agent, "plan"], cwd=remote, env=plan.env, log=f"{remote}/{_LOG}")
 
 
 def _signal(connection: Connection, remote: str, name: str) -> bool:

@@ -113,6 +113,8 @@ def _parsed(line: bytes) -> tuple[str, Event, bytes]:
         if fields["event"] == "failure":
             fields |= {key: redact(fields[key]) for key in fields.keys() & {"log", "message"}}
             line = json.dumps(fields).encode()
+        elif "paths" in fields:  # which are needed whole, though a variable may be part of one
+            line = json.dumps(fields | {"paths": [*map(redact, fields["paths"])]}).encode()
         name = fields.pop("event")
         return name, _EVENTS[name].model_validate(fields), line
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):

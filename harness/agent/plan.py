@@ -3,21 +3,24 @@
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from shlex import quote
 from tempfile import TemporaryDirectory
 
 from harness.agent import tensors
 from harness.agent.driver_faults import driver_environment
-from harness.agent.prepared import Prepared, PreparedModel
+from harness.agent.prepared import Prepared
 from harness.core import secrets
-from harness.core.build import Capability
+from harness.core.build import Artifact, Capability
 from harness.core.compiled import CACHE_FILE
 from harness.core.device import Device, Transport
 from harness.core.scenario import FILE_FAULTS, Predictor
+from harness.core.toolchain import compile_program
 from harness.devices.connection import Connection
 
 SECOND = 1_000_000_000
+_SOURCES = Path(__file__).with_name("program")
 _TICKS = 100  # however long the case, so that its events take the same room
 _SHORTEST_TICK = 0.05
 _FIRST_CALL_PATIENCE = {False: 6, True: 60}  # times the scenario's, by whether it is emulated
@@ -27,6 +30,7 @@ _MEMORY_PERCENT = {False: 75, True: 50}
 
 @dataclass
 class AgentPlan:
+    agent: str = ""  # its path on the device
     entries: list[tuple[str, object]] = field(default_factory=list)
     commands: list[str] = field(default_factory=list)  # they make the case's own files
     env: dict[str, str] = field(default_factory=dict)  # for the agent; no file may hold it
@@ -39,16 +43,29 @@ class AgentPlan:
     def add(self, **lists: Iterable[object]) -> None:
         self.entries += [(key, word) for key, words in lists.items() for word in words]
 
+    def stage(self, connection: Connection, files: Mapping[str, Path]) -> str:
+        """What a worker loads from a staged folder is known already, so the agent leaves it out."""
+        folder = connection.stage(files)
+        self.add(own_folders=[folder])
+        return folder
+
+
+def agent_program(abi: str) -> Path:
+    return compile_program("agent", abi, sorted(_SOURCES.glob("*.c")))
+
 
 def stage_plan(connection: Connection, prepared: Prepared, remote: str) -> AgentPlan:
     """Put the case's files on the device, and plan a case in the folder `remote`."""
     plan, scenario = AgentPlan(), prepared.case.scenario
+    plan.agent = f"{plan.stage(connection, {'agent': agent_program(connection.facts.abi)})}/agent"
     _add_samples(plan, connection, prepared, remote)
     _add_worker(plan, connection, prepared)
     _add_lanes(plan, connection, prepared, remote)
     _add_options(plan, connection, prepared, remote)
+    stage = partial(plan.stage, connection)
     plan.add(
-        driver_environment=driver_environment(connection, scenario.faults, remote),
+        driver_environment=driver_environment(connection.facts, scenario.faults, remote, stage),
+        own_folders=[remote],
         cpus=scenario.cpus,
         faults=scenario.faults,
         needs=sorted(scenario.needs),
@@ -67,7 +84,7 @@ def _add_samples(plan: AgentPlan, connection: Connection, prepared: Prepared, re
                 connection.write(f"{remote}/{name}", Path(scratch, name).read_bytes())
     else:
         folder, index = tensors.cached_pack(workloads, arithmetic)
-        shelf = connection.stage({name: folder / name for name in tensors.FILES})
+        shelf = plan.stage(connection, {name: folder / name for name in tensors.FILES})
     plan.entries += [(name, f"{shelf}/{name}") for name in tensors.FILES]
     for each in index.samples:
         shape = 0 if prepared.case.scenario.vary_shapes else each.shape  # one predictor takes all
@@ -77,7 +94,7 @@ def _add_samples(plan: AgentPlan, connection: Connection, prepared: Prepared, re
 
 def _add_worker(plan: AgentPlan, connection: Connection, prepared: Prepared) -> None:
     worker, device = prepared.worker, connection.device
-    folder = connection.stage(worker.files)
+    folder = plan.stage(connection, worker.files)
     command = [word.replace("{dir}", folder) for word in (*device.launcher, *worker.argv)]
     carriers = {name: f"HARNESS_VALUE_{number}" for number, name in enumerate(worker.env)}
     plan.env = {carriers[name]: text.replace("{dir}", folder) for name, text in worker.env.items()}
@@ -103,7 +120,7 @@ def _secret_on(device: Device) -> list[str]:
 
 def _add_lanes(plan: AgentPlan, connection: Connection, prepared: Prepared, remote: str) -> None:
     scenario, models = prepared.case.scenario, prepared.models
-    shelves = [_stage_model(connection, each) for each in models]
+    shelves = [plan.stage(connection, _files(each.artifact)) for each in models]
     names = [each.artifact.path.name for each in models]
     counts = [len(each.workload.samples) for each in models]
     lanes = max(scenario.lanes, len(models))
@@ -132,9 +149,8 @@ def _add_lanes(plan: AgentPlan, connection: Connection, prepared: Prepared, remo
     ]
 
 
-def _stage_model(connection: Connection, model: PreparedModel) -> str:
-    files = (model.artifact.path, *model.artifact.companions)
-    return connection.stage({path.name: path for path in files})
+def _files(artifact: Artifact) -> dict[str, Path]:
+    return {path.name: path for path in (artifact.path, *artifact.companions)}
 
 
 def _add_options(plan: AgentPlan, connection: Connection, prepared: Prepared, remote: str) -> None:
@@ -147,7 +163,7 @@ def _add_options(plan: AgentPlan, connection: Connection, prepared: Prepared, re
             options["soc"] = soc
         if case.cache.file:
             # A link, since a worker that refuses the file renames its own into that place.
-            staged = f"{connection.stage({CACHE_FILE: case.cache.file})}/{CACHE_FILE}"
+            staged = f"{plan.stage(connection, {CACHE_FILE: case.cache.file})}/{CACHE_FILE}"
             plan.commands.append(f"ln -sf {quote(staged)} {quote(ours)}")
             plan.entries.append(("cache_bytes", case.cache.file.stat().st_size))
     options |= case.scenario.options

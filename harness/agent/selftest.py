@@ -2,7 +2,7 @@
 
 import re
 
-from harness.agent.execute import agent_program
+from harness.agent.plan import agent_program
 from harness.core.errors import LabError
 from harness.devices.connection import Connection
 

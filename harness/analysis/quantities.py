@@ -25,6 +25,7 @@ _FLAT = 2e-4  # of the largest value: the least scale of a slice that may be a p
 _CHANCE = 1e-6  # that any slice of an even tensor passes for a quantity
 _GAP = 10  # the least ratio between two kinds of slices
 _GAP_CHANCE = 3e-3
+_MOST_ELEMENTS = 1 << 20  # that are looked at one by one
 _FILL = 1e4  # models mask with -1e4, -1e9 or the least float
 
 
@@ -37,6 +38,15 @@ def scales(goldens: Sequence[Array]) -> list[Array]:
     for slices in _slices(goldens):
         for sample in slices.samples:
             found[sample] = np.minimum(found[sample], slices.spread(slices.scales))
+    # A quantity that no one axis sets apart shows in each element, from sample to sample. So does
+    # the quiet part of a picture, which gets rounding from its loud neighbours: hence the doubt.
+    for shape in {golden.shape for golden in goldens if 1 < golden.size <= _MOST_ELEMENTS}:
+        samples = [number for number, golden in enumerate(goldens) if golden.shape == shape]
+        (elements,) = _slices([goldens[number].reshape(-1) for number in samples])
+        least = _DOUBT * elements.peaks.max()
+        each = np.where(elements.own, np.maximum(elements.peaks, least), np.inf).reshape(shape)
+        for sample in samples:
+            found[sample] = np.minimum(found[sample], each)
     return found
 
 
@@ -99,14 +109,21 @@ class _Slices:
         return np.where(self.above_residue, tops[np.searchsorted(tops, self.peaks)], tops[-1])
 
     @cached_property
-    def scales(self) -> Array:
-        widths = self.high / 2 - self.low / 2
+    def widths(self) -> Array:
+        return np.asarray(self.high / 2 - self.low / 2)
+
+    @cached_property
+    def own(self) -> Array:
+        """Whether each is a quantity of its own."""
         # The widest is itself an extreme, so a slice has to be well within it.
-        narrowness = np.minimum(4 * (widths / (widths.max() or 1)), 1)
-        chance = len(widths) * narrowness ** (self.distinct - 1)
-        own = self.above_residue & (chance < _CHANCE)
-        scales = np.where(own, self.peaks, np.maximum(self.peaks, _DOUBT * self.tops))
-        flat = (widths < self.peaks / 1000) & (self.size > 1)
+        narrowness = np.minimum(4 * (self.widths / (self.widths.max() or 1)), 1)
+        chance = len(self.widths) * narrowness ** (self.distinct - 1)
+        return np.asarray(self.above_residue & (chance < _CHANCE))
+
+    @cached_property
+    def scales(self) -> Array:
+        scales = np.where(self.own, self.peaks, np.maximum(self.peaks, _DOUBT * self.tops))
+        flat = (self.widths < self.peaks / 1000) & (self.size > 1)
         return np.where(flat, np.maximum(scales, _FLAT * self.peaks.max()), scales)
 
 

@@ -4,11 +4,12 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 DOUBLER = """
-import ctypes, _ctypes, os, subprocess, sys, tempfile
+import _ctypes, os, subprocess, sys
 sys.path.append({folder!r})
 {top}
 class Doubler:
@@ -47,7 +48,7 @@ def test_modules_data_and_libraries_are_listed_however_briefly_they_are_held(rig
     (vendor / "librt.so").symlink_to("librt.so.2")
     late = (
         "import late; open(sys.path[-1] + '/table.txt').read();"
-        "_ctypes.dlclose(ctypes.CDLL(None).dlopen and _ctypes.dlopen('librt.so'))"
+        "_ctypes.dlclose(_ctypes.dlopen('librt.so'))"
     )
     job = doubler(rig, vendor, "import package.early", late)
     seen = rig.observe(job.but(worker=job.worker.but(env={"LD_LIBRARY_PATH": str(vendor)})))
@@ -56,6 +57,14 @@ def test_modules_data_and_libraries_are_listed_however_briefly_they_are_held(rig
     assert any("_multiarray_umath" in path for path in seen.loaded)
     assert not among(seen.loaded, rig.connection.workdir)
     assert seen.changed == ()
+
+
+def test_a_users_file_counts_even_among_the_harnesss_own_folders(rig):
+    theirs = Path(rig.connection.workdir, "cases")
+    theirs.mkdir(exist_ok=True)
+    (theirs / "kernels.py").write_text("")
+    seen = rig.observe(doubler(rig, theirs, "import kernels"))
+    assert among(seen.loaded, rig.connection.workdir) == {"cases/kernels.py"}
 
 
 def test_a_module_that_crashes_as_it_is_imported_is_listed(rig, vendor):

@@ -69,6 +69,13 @@ def test_channels_whose_scales_leave_no_gap_are_each_judged_at_their_own():
         assert any(verdicts(goldens, damaged)), channel
 
 
+def test_scores_that_no_one_axis_sets_apart_are_missed_too():
+    goldens, lost = (
+        each.reshape(6, 50, 2, 3) for each in (heads(), heads() * np.float32([1] * 4 + [0] * 2))
+    )
+    assert all(verdicts(goldens, lost))
+
+
 def test_boxes_that_hardly_move_do_not_hide_their_scores():
     goldens = np.float32([320] * 4 + [0.25] * 2) + noise(6, 1, 50, 6) / 20
     assert any(verdicts(goldens, goldens * np.float32([1] * 5 + [1.01])))

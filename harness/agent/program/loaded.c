@@ -19,7 +19,7 @@ static File *buckets[BUCKETS];
 static int file_count, unsent;
 static bool mappings_read;
 static int64_t began;
-static char ours[PATH_MAX]; /* the folder that has the cases and the staged files, links resolved */
+static char **own_folders; /* the plan's, with links resolved */
 
 static int64_t changed_at(const struct stat *status) {
     return status->st_ctim.tv_sec * SECOND + status->st_ctim.tv_nsec;
@@ -36,16 +36,18 @@ static bool is_newer_than_the_case(const struct stat *status) {
     return changed_at(status) >= began && status->st_ctim.tv_sec <= time.tv_sec;
 }
 
-static bool lies_in(const char *path, const char *folder, const char *rest) {
-    size_t length = strlen(folder);
-    return !strncmp(path, folder, length) && !strncmp(path + length, rest, strlen(rest));
+static bool lies_in(const char *path, const char *folder) {
+    return folder && !strncmp(path, folder, strlen(folder)) && path[strlen(folder)] == '/';
 }
 
 static bool is_of_interest(const char *path) {
     char real[PATH_MAX];
-    return *path == '/' && realpath(path, real) && !lies_in(real, "/proc", "/") &&
-           !lies_in(real, "/sys", "/") && !lies_in(real, "/dev/__properties__", "") &&
-           !lies_in(real, ours, "/cases/") && !lies_in(real, ours, "/staged/");
+    if (*path != '/' || !realpath(path, real)) return false;
+    for (int i = 0; i < plan.own_folders.count; i++)
+        if (lies_in(real, own_folders[i])) return false;
+    /* The last is Android's properties, which every process maps. */
+    return !lies_in(real, "/proc") && !lies_in(real, "/sys") &&
+           !lies_in(real, "/dev/__properties__");
 }
 
 static void add_to_event(const char *event, const char *path) {
@@ -144,10 +146,11 @@ static void note_program(const char *word) {
 
 void loaded_begin(void) {
     struct stat status;
-    if (mkdir(TRACES, 0755) || stat(PID_FILE, &status) || !realpath("../..", ours))
-        die("make a folder");
+    if (mkdir(TRACES, 0755) || stat(PID_FILE, &status)) die("make a folder");
     began = changed_at(&status);
-    if (!strcmp(ours, "/")) *ours = 0;
+    own_folders = allocate((size_t)plan.own_folders.count, sizeof *own_folders);
+    for (int i = 0; i < plan.own_folders.count; i++)
+        own_folders[i] = realpath(plan.own_folders.at[i], NULL);
     for (int i = 0; i < plan.programs.count; i++) note_program(plan.programs.at[i]);
     send_event();
 }

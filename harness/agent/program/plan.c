@@ -27,7 +27,7 @@ static const struct {
 } LISTS[] = {
     FIELD(command), FIELD(environment), FIELD(options),       FIELD(driver_environment),
     FIELD(faults),  FIELD(needs),       FIELD(thread_counts), FIELD(cpus),
-    FIELD(secrets), FIELD(programs),
+    FIELD(secrets), FIELD(programs),    FIELD(own_folders),
 };
 
 static void *with_room(void *array, int count, size_t size) {

@@ -28,8 +28,9 @@ typedef struct {
     Words command, driver_environment, options, faults, needs, thread_counts, cpus;
     /* Names alone, since a value may be secret: the Nth is that of the agent's HARNESS_VALUE_N. */
     Words environment;
-    Words secrets;  /* names of the agent's own variables */
-    Words programs; /* words that may name programs which the worker starts */
+    Words secrets;     /* names of the agent's own variables */
+    Words programs;    /* words that may name programs which the worker starts */
+    Words own_folders; /* the case's, and those that were staged for it */
     char *inputs, *goldens, *faulted_model;
     Sample *samples;
     LanePlan lanes[MAX_LANES];

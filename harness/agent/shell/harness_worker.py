@@ -17,7 +17,6 @@ import importlib.util
 import io
 import mmap
 import os
-import resource
 import struct
 import sys
 import threading
@@ -156,6 +155,8 @@ class Channel:
         return offset + size
 
     def serve(self) -> None:
+        import resource  # only here: the host imports this file too, and may be Windows
+
         thread = getattr(threading, "get_native_id", lambda: 0)()
         self._reply("hello", PROTOCOL, os.getpid(), thread, "limits")
         for line in self.requests:
