@@ -24,6 +24,7 @@ Pair = tuple[Array, Array]  # a golden, and the output that should be like it
 # A class whose golden score is this near the best, as a share of the scores' range, is tied with
 # it. An untrained or unsure model has such ties, and rounding may break them either way.
 _TIE = 0.1
+_FEWEST_ALONE = 8  # elements, for one sample's error to be more than chance
 
 
 def accuracy(model: Model, workload: Workload, outputs: Outputs, *, half: bool = False) -> Accuracy:
@@ -70,8 +71,11 @@ def accuracy(model: Model, workload: Workload, outputs: Outputs, *, half: bool =
         )
     else:
         rounding = {} if is_relaxed else workload.rounding
-        words = drift(goldens, outputs, most_error) or beyond_rounding(goldens, outputs, rounding)
-        reason = words or ""
+        reason = (
+            drift(goldens, outputs, most_error)
+            or beyond_rounding(goldens, outputs, rounding)
+            or _stray_sample(workload, by_output, most_error)
+        )
     return verdict(score, max_error, reason)
 
 
@@ -162,6 +166,24 @@ def _relative_error(pairs: Sequence[Pair], absolute: float) -> float:
         return 0
     size = float(np.linalg.norm(golden))
     return float(np.linalg.norm(output - golden)) / size if size else float("inf")
+
+
+def _stray_sample(workload: Workload, by_output: Sequence[Sequence[Pair]], limit: float) -> str:
+    """One wrong sample among many, such as the only one of its width, is lost in their mean."""
+    for index, pairs in enumerate(by_output):
+        usual = _rms(_joined(pairs)[0])
+        for sample, (golden, output) in zip(workload.samples, pairs, strict=True):
+            allowed = 2 * limit * max(usual, _rms(golden)) + workload.tolerance.absolute
+            if golden.size >= _FEWEST_ALONE and (error := _rms(output - golden)) > allowed:
+                return (
+                    f"output {index} has an RMS error of {error:.3g} for {sample.name} alone; "
+                    f"{allowed:.3g} is allowed"
+                )
+    return ""
+
+
+def _rms(values: Array) -> float:
+    return float(np.linalg.norm(values) / np.sqrt(max(values.size, 1)))
 
 
 def _decoded(scores: Array) -> list[list[int]]:

@@ -37,6 +37,7 @@ class Workload(Frozen):
     samples: tuple[Sample, ...]
     golden_source: str | None  # "user files", "reference, confirmed by ..."; None: no goldens
     golden_kind: GoldenKind = GoldenKind.NONE
+    taken_by: str | None = None  # a reference that ran every sample
     sha256: str = ""  # of all that the case is fed and judged by, apart from its tolerances
     tolerance: Tolerance
     precision: str | None = None  # of the model's file, where that tells

@@ -27,8 +27,6 @@ from harness.models.selection import (
 )
 from harness.models.shapes import spell
 
-USER_FILES = "user files"
-
 
 class Assembly:
     """`tested` is the file that the case runs, and `original` the one that the references do."""
@@ -40,6 +38,7 @@ class Assembly:
         self._tested, self._original = tested, original
         self._names = class_names(request.model, (original, tested))
         self._rounding: dict[str, Spread] = {}
+        self._taken_by: str | None = None
         self._choice, self._goldens = self._chosen()
         self._samples = self._settled()
 
@@ -47,7 +46,7 @@ class Assembly:
         model, goldens = self._model, self._goldens
         samples = [self._saved(each, folder / str(n)) for n, each in enumerate(self._samples)]
         has_users = any(each.goldens for each in self._choice.samples)
-        sources = [USER_FILES] * has_users + [goldens.source] * bool(goldens.outputs)
+        sources = ["user files"] * has_users + [goldens.source] * bool(goldens.outputs)
         kind = GoldenKind.INDEPENDENT if has_users else goldens.kind
         labels = None
         if self._names:
@@ -66,6 +65,7 @@ class Assembly:
             samples=tuple(samples),
             golden_source=" and ".join(filter(None, sources)) or None,
             golden_kind=kind,
+            taken_by=self._taken_by,
             sha256=digest_of((content, self._names, model.pixels, model.values, kind)),
             tolerance=model.tolerance,
             precision=inspected(self._tested.path).precision,
@@ -87,6 +87,7 @@ class Assembly:
             labelled=found,
             golden_source=source,
             golden_kind=GoldenKind.INDEPENDENT,
+            taken_by=trusted and trusted.title,
             sha256=digest_of((found.sha256, marks, self._names, self._model.pixels)),
             warnings=self._choice.warnings,
         )
@@ -104,6 +105,7 @@ class Assembly:
             goldens = self._voted(choice, voter)
             # numpy broadcasts where a runtime rightly refuses, so one word does not clear a guess.
             if not rejections or goldens.is_confirmed or not self._has_guesses():
+                self._taken_by = voter.title
                 return choice, goldens
         if rejections:
             raise rejections[0]

@@ -92,3 +92,23 @@ def test_a_reading_sets_the_answer_beside_the_golden(with_goldens, task, golden,
     load = with_goldens(golden, names=["", "a", "b"])
     (reading,) = readings(Model(name="m", task=task), load, [[output]])
     assert (reading.expected, reading.got) == words
+
+
+def test_one_wrong_sample_among_many_fails(with_goldens):
+    goldens = RNG.standard_normal((12, 1, 50))
+    outputs = [[0 * goldens[0]], *goldens[1:, None]]
+    assert "for s0 alone" in accuracy(Model(name="m"), with_goldens(*goldens), outputs).reason
+
+
+def test_float16_may_cost_less_than_quantising(with_goldens):
+    load, model = with_goldens(golden := RNG.standard_normal((1, 50))), Model(name="m")
+    assert accuracy(model, load, [[golden * 1.1]]).passed
+    assert "5% is allowed in float16" in accuracy(model, load, [[golden * 1.1]], half=True).reason
+
+
+def test_small_scores_beside_large_boxes_are_not_lost_to_quantising(judge):
+    golden = RNG.uniform(0, 1, (1, 8, 100)) * np.repeat([640, 0.5], 4)[:, None]
+    assert judge(None, golden, golden * 1.02).passed
+    assert (
+        "index 4 and 3 more" in judge(None, golden, golden * np.repeat([1, 0], 4)[:, None]).reason
+    )

@@ -1,6 +1,6 @@
 """Train `ocr_rec` on drawn lines and write its weights. Needs torch, which the harness does not.
 
-python -m harness.models.builtin.train
+With torch==2.13.0, it takes about five minutes on one core: python -m harness.models.builtin.train
 """
 
 import argparse

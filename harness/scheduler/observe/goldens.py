@@ -67,7 +67,9 @@ def _settled(prepared: Prepared, leased: Leased) -> _Settled | Judgement:
     case, workload, low = prepared.case, prepared.model.workload, prepared.low_precisions
     if workload.golden_source and not low:
         return _Settled(workload)
-    alone = prepared.but(case=case.but(scenario=ONCE, threads=1, beside=()))
+    # Any other option is part of what is under test.
+    options = {k: v for k, v in case.scenario.options.items() if k in prepared.unoptimised}
+    alone = prepared.but(case=case.but(scenario=ONCE.but(options=options), threads=1, beside=()))
     seen, quiet = trial(alone.with_workload(_with_goldens(workload, None, None)), leased, workload)
     # A fall back still gives answers, and they are judged before it is.
     stopped = quiet.findings and quiet.symptoms != (Symptom.FALL_BACK,)

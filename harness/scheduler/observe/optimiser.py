@@ -4,7 +4,6 @@ from harness.agent.prepared import Prepared
 from harness.core.accuracy import ACCURACY
 from harness.core.finding import Finding
 from harness.core.result import Judgement, Stage
-from harness.models.assembly import USER_FILES
 from harness.scheduler.observe.goldens import checked_run
 from harness.scheduler.observe.trial import Leased
 
@@ -19,8 +18,8 @@ def blame_optimiser(judgement: Judgement, prepared: Prepared, leased: Leased) ->
     if _is_cured(judgement, prepared, leased):
         options = ", ".join(f"{name}: {value}" for name, value in prepared.unoptimised.items())
         return judgement.but(findings=[_cured(each, options) for each in judgement.findings])
-    taken_by = prepared.model.workload.golden_source
-    if not taken_by or taken_by == USER_FILES:
+    taken_by = prepared.model.workload.taken_by
+    if not taken_by:
         return judgement
     advice = (
         f"The input is not at fault: {taken_by} took it. Look at the runtime, or at the shapes "

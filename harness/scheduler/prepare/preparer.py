@@ -92,14 +92,16 @@ class Preparer:
             raise UsageError(f"--precision {case.precision}: {error}.") from None
 
     def workload(self, case: Case) -> Workload:
-        files = self.source(case)
+        files, runtime = self.source(case), self.runtime(case)
+        if case.scenario == ACCURACY and not runtime.gives_outputs:
+            raise NotApplicableError(f"{runtime.build.spec} gives no outputs to count")
         options: dict[str, Any] = {
             "shapes": case.shapes,
             "vary_shapes": case.scenario.vary_shapes,
             "fixed_shapes": self.converter(case).fixes_shapes,
             "labelled": case.scenario == ACCURACY,
             "seed": case.seed,
-            "under_test": self.runtime(case).build.runtime,
+            "under_test": runtime.build.runtime,
         }
         key = ("workload", case.model, files, options)
         return self._once(key, lambda: workload(case.model, files, **options))
