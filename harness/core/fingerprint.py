@@ -16,6 +16,9 @@ _SYSTEM = re.compile(
     r"|.*/lib\w*/python3[\d.]*/|.*/bin/python[\d.]*$"
 )
 _INSTALLED = re.compile(r".*/(site|dist)-packages/")
+_CACHED = re.compile(
+    r"(.*/\.cache|/var/cache|/run)/(?!.*\.(py|so)[\d.]*$)"
+)  # as a driver's kernels
 
 
 class DeviceState(Frozen):
@@ -80,4 +83,4 @@ def brief(digest: str) -> str:
 
 def is_system_file(path: str) -> bool:
     """Whether a file is the device's own, as its C library and its Python are, and no build's."""
-    return bool(_SYSTEM.match(path)) and not _INSTALLED.match(path)
+    return bool(_SYSTEM.match(path) or _CACHED.match(path)) and not _INSTALLED.match(path)

@@ -35,7 +35,7 @@ def fingerprint_of(case: Case, known: Provenance, prepared: Prepared | None) -> 
     if not (known.build and known.facts):
         return None
     worker = prepared.worker if prepared else None
-    home = worker and _home(worker)
+    home = _home(worker) if worker else None
     return Fingerprint(
         build={
             "its own files": brief(known.build.sha256),

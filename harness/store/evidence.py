@@ -93,7 +93,7 @@ class EvidenceStore:
             for run, case, reason, user, made in self._all(query)
         }
 
-    def _all(self, query: sa.Select[Any]) -> Sequence[sa.Row[Any]]:
+    def _all(self, query: sa.Executable) -> Sequence[Any]:
         return self._database.persist(lambda connection: connection.execute(query).all())
 
 

@@ -18,17 +18,18 @@ class Wanted(NamedTuple):
 
     gate: Gate
     case: Case
+    mends: bool  # whether a pass would show that a failure was the set-up's
 
 
 @dataclass(frozen=True)
 class Appraisal:
     """Where a sign-off stands, on the evidence so far."""
 
-    checks: Sequence[GateCheck]
-    wanted: Sequence[Wanted]
-    compared: bool
-    not_counted: Sequence[Exclusion]
-    retractions: Sequence[Retraction]
+    checks: Sequence[GateCheck] = ()
+    wanted: Sequence[Wanted] = ()
+    compared: bool = False
+    not_counted: Sequence[Exclusion] = ()
+    retractions: Sequence[Retraction] = ()
 
 
 def appraise(reviews: Sequence[Review], today: date) -> Appraisal:
@@ -39,8 +40,9 @@ def appraise(reviews: Sequence[Review], today: date) -> Appraisal:
                 check = _as_check(review, gate, said, today)
                 checks.append(check)
                 compared |= said.compared
-                if check.blocks and said.state == GateState.UNPROVEN and _can_vouch(review):
-                    wanted += [Wanted(gate, case) for case in said.wanted]
+                if check.blocks and _can_vouch(review):
+                    mends = said.state == GateState.FAILED
+                    wanted += [Wanted(gate, case, mends) for case in said.wanted]
     failures = [review.failures for review in reviews]
     counted = {each.ref for found in failures for each in found.counted}
     passed_over = {ref: why for found in failures for ref, why in found.not_counted.items()}

@@ -1,6 +1,8 @@
 """Judges a build by a policy, and runs what is missing until the gates can be decided."""
 
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -8,7 +10,7 @@ from packaging.version import Version
 
 from harness.adapters.intree.trees import releases
 from harness.campaigns.session import Session, Settings, open_session
-from harness.campaigns.signoff.assessor import Appraisal, appraise
+from harness.campaigns.signoff.assessor import Appraisal, Wanted, appraise
 from harness.campaigns.signoff.deliverables import Deliverable, deliverables
 from harness.campaigns.signoff.evidence import Evidence
 from harness.campaigns.signoff.present import Present
@@ -22,10 +24,12 @@ from harness.core.digest import digest_of
 from harness.core.errors import UsageError
 from harness.core.record import Record
 from harness.core.result import Outcome, Status
-from harness.core.run import CaseRef
+from harness.core.run import CaseRef, Excerpt
 from harness.core.signoff import Exclusion, Gate, GateState, Signoff
 from harness.report.manifest import attestation, write_manifest
 from harness.report.signoff.story import reason
+from harness.scheduler.cancel import CancelledError
+from harness.scheduler.prepare.preparer import Preparer
 from harness.scheduler.runs.retention import keep_forever
 from harness.store.evidence import EvidenceStore
 
@@ -54,11 +58,7 @@ def signoff(
         release = _last_release(last_release or rules.last_release, locations, build, session)
         asked = deliverables(rules, path, spec, locations, session)
         gatherer = _Gatherer(rules, asked, release, session)
-        appraisal = gatherer.appraise()
-        for _ in range(_MOST_BATCHES if run_missing else 0):
-            if session.cancel.is_set() or not gatherer.run_next(appraisal):
-                break
-            appraisal = gatherer.appraise()
+        appraisal = gatherer.gather(_MOST_BATCHES if run_missing else 0)
         outcome = Signoff(
             build=build,
             last_release=release,
@@ -68,7 +68,7 @@ def signoff(
             today=gatherer.today,
             checks=appraisal.checks,
             waivers=rules.waivers,
-            evidence=gatherer.evidence.cited(),
+            evidence=gatherer.cited(),
             not_reused=[Exclusion(**dict(it), why=why) for it, why in gatherer.not_reused.items()],
             not_counted=appraisal.not_counted,
             retractions=appraisal.retractions,
@@ -84,12 +84,11 @@ def signoff(
 class _Gatherer:
     """Holds a policy's deliverables against the store, and adds to the store."""
 
-    evidence: Evidence  # as the last appraisal found it
-
     def __init__(
         self, policy: Policy, asked: Sequence[Deliverable], release: Build | None, session: Session
     ) -> None:
         self.today = datetime.now(UTC).date()
+        self.cited: Callable[[], list[Excerpt]] = list  # by the last appraisal
         self.not_reused: dict[CaseRef, str] = {}
         self.lab_faults: dict[str, None] = {}
         self._policy, self._asked, self._release, self._session = policy, asked, release, session
@@ -98,51 +97,74 @@ class _Gatherer:
         earlier = session.store.briefs(session.run.id).items()  # of a sign-off that is resumed
         self._ids = {case for case, brief in earlier if brief.outcome != Outcome.NOT_RUN}
 
-    def appraise(self) -> Appraisal:
-        session, policy, present = self._session, self._policy, Present(self._session)
-        self.evidence = Evidence(EvidenceStore(session.store), present, policy, session.run.id)
+    def gather(self, batches: int) -> Appraisal:
+        """Runs what is missing, a batch at a time. An interruption keeps what has been seen."""
+        session, appraisal = self._session, Appraisal()
+        with suppress(CancelledError):
+            appraisal = self._appraise(session.preparer)
+            for _ in range(batches):
+                if session.cancel.is_set() or not (cases := self._next_batch(appraisal)):
+                    break
+                ran = self._run(cases)
+                with suppress(CancelledError):
+                    if not session.cancel.is_set():
+                        appraisal, ran = self._appraise(session.preparer), False
+                if ran:  # the run's own preparer has stopped answering
+                    appraisal = self._appraise(Preparer(session.catalog.builds, threading.Event()))
+        return appraisal
+
+    def _appraise(self, preparer: Preparer) -> Appraisal:
+        session, policy = self._session, self._policy
+        present = Present(session, preparer)
+        evidence = Evidence(EvidenceStore(session.store), present, policy, session.run.id)
         reviews = [
-            Review(it, policy, self.evidence, self._release, present.is_emulated(it.base.device))
+            Review(it, policy, evidence, self._release, present.is_emulated(it.base.device))
             for it in self._asked
         ]
         appraisal = appraise(reviews, self.today)
-        earlier = self.evidence.not_reused.items()
-        self.not_reused = {
-            it: why for it, why in earlier if it.run != session.run.id
-        } | self.not_reused
+        self.cited = evidence.cited
+        for ref, why in evidence.not_reused.items():
+            if ref.run != session.run.id:
+                self.not_reused.setdefault(ref, why)
         self.lab_faults |= dict.fromkeys(present.faults.values())
         return appraisal
 
-    def run_next(self, appraisal: Appraisal) -> bool:
-        """False if nothing is left to run. The suites go first, as evidence for most gates.
+    def _next_batch(self, appraisal: Appraisal) -> list[Case]:
+        """The suites go first, as evidence for most gates.
 
-        Once a gate has failed, all that is left to learn is whether the failure is new.
+        Once a gate has failed, all that is left to learn is whether the failure is new, or has
+        been mended on the device.
         """
-        failed = any(it.blocks and it.standing == GateState.FAILED for it in appraisal.checks)
-        for gates in [(Gate.REGRESSION,)] if failed else [(Gate.SUITES,), tuple(Gate)]:
-            cases = {
-                digest_of(case): case
-                for gate, case in appraisal.wanted
-                if gate in gates and (case.device, case.build) not in self._lost
-                if gate in _CUMULATIVE or digest_of(case) not in self._tried
-            }
-            if cases:
-                self._tried |= cases.keys()
-                self._run(list(cases.values()))
-                return True
-        return False
+        wanted = [
+            each
+            for each in appraisal.wanted
+            if (each.case.device, each.case.build) not in self._lost
+            and (each.gate in _CUMULATIVE or digest_of(each.case) not in self._tried)
+        ]
+        if any(it.blocks and it.standing == GateState.FAILED for it in appraisal.checks):
+            wanted = [it for it in wanted if it.mends] or _of(Gate.REGRESSION, wanted)
+        cases = {digest_of(it.case): it.case for it in _of(Gate.SUITES, wanted) or wanted}
+        self._tried |= cases.keys()
+        return list(cases.values())
 
-    def _run(self, cases: Sequence[Case]) -> None:
-        for result in self._session.execute([self._renumbered(case) for case in cases]):
+    def _run(self, cases: Sequence[Case]) -> bool:
+        """Whether any of them ran."""
+        results = self._session.execute([self._renumbered(case) for case in cases])
+        for result in results:
             if result.status == Status.ERROR:
                 self._lost.add((result.case.device, result.case.build))
                 self.lab_faults[result.reason] = None
+        return any(result.outcome != Outcome.NOT_RUN for result in results)
 
     def _renumbered(self, case: Case) -> Case:
         while case.id in self._ids:
             case = case.but(repeat=case.repeat + 1)
         self._ids.add(case.id)
         return case
+
+
+def _of(gate: Gate, wanted: Sequence[Wanted]) -> list[Wanted]:
+    return [each for each in wanted if each.gate == gate]
 
 
 def _locations(policy: Policy, file: Path, spec: str | None, last: str | None) -> dict[str, str]:

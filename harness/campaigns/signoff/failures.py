@@ -7,7 +7,7 @@ from typing import NamedTuple
 from harness.analysis.verdict import status_of
 from harness.campaigns.signoff import rule
 from harness.campaigns.signoff.deliverables import Deliverable
-from harness.campaigns.signoff.evidence import Evidence, Recurrence
+from harness.campaigns.signoff.evidence import PASSED, Evidence, Recurrence
 from harness.core.case import Case
 from harness.core.result import Result, Status
 from harness.core.run import CaseRef
@@ -43,6 +43,8 @@ def failures_of(deliverable: Deliverable, evidence: Evidence, devices: Collectio
             if not evidence.has_own_files_of(result, forms[0]):
                 continue
             why = rule.why_not_counted(result, deliverable.places, deliverable.required)
+            if not why and _was_the_set_up(failure, _asked_again(result.case, forms[0]), evidence):
+                why = "the device lacked a library, and the same case has passed there since"
         elif result.case.device in devices:
             continue
         else:
@@ -71,6 +73,13 @@ def _with_forms(
         for failure in evidence.failures(case):
             found.setdefault(id(failure), (failure, []))[1].append(case)
     return list(found.values())
+
+
+def _was_the_set_up(failure: Recurrence, case: Case, evidence: Evidence) -> bool:
+    if not (failure.rows and rule.could_not_start(failure.result)):
+        return False
+    newest = next(evidence.of_case(case), None)
+    return bool(newest and newest.result.status in PASSED and newest.row > failure.rows[0])
 
 
 def _is_expected(failure: Result, cells: Sequence[Case]) -> bool:

@@ -13,15 +13,16 @@ from harness.core.errors import LabError, NotApplicableError, StageError
 from harness.core.fingerprint import DeviceState, Fingerprint
 from harness.core.result import Result
 from harness.scheduler.fingerprint import COMPANIONS, artifact_digests, fingerprint_of
+from harness.scheduler.prepare.preparer import Preparer
 from harness.scheduler.prepare.steps import Stopped, prepare
 
 
 class Present:
     """It probes devices, and never runs a case. Make a new one after cases have run."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, preparer: Preparer) -> None:
         self.faults: dict[str, str] = {}  # by device: why it could not be asked
-        self._session = session
+        self._session, self._preparer = session, preparer
         self._fingerprints: dict[str, Fingerprint | None] = {}
         self._states: dict[str, DeviceState] = {}
         self._files: dict[str, dict[str, str | None]] = {}
@@ -35,7 +36,7 @@ class Present:
 
     def builds(self, case: Case) -> set[str]:
         """The hashes by which the case's build is known. On a phone it may have other files."""
-        preparer = self._session.preparer
+        preparer = self._preparer
         found = {preparer.runtime(case).build.sha256}
         try:
             device, facts = self._session.devices[case.device], self._facts(case.device)
@@ -70,7 +71,7 @@ class Present:
 
     def has_artifact_of(self, case: Case, failure: Result) -> bool:
         """Whether the case would load the files with which a result failed, on that processor."""
-        preparer = self._session.preparer
+        preparer = self._preparer
         with suppress(LabError, NotApplicableError):
             if not (failure.artifact and failure.facts):
                 return self._is_made_like(case, failure)
@@ -85,7 +86,7 @@ class Present:
     def artifact_bytes(self, case: Case) -> int | None:
         """The size of all the files that the case loads, where they can be made."""
         with suppress(LabError, NotApplicableError, StageError):
-            artifact = self._session.preparer.artifact(case, self._facts(case.device))
+            artifact = self._preparer.artifact(case, self._facts(case.device))
             return artifact.size + sum(path.stat().st_size for path in artifact.companions)
         return None
 
@@ -100,7 +101,7 @@ class Present:
     def _fingerprint(self, case: Case) -> Fingerprint | None:
         name, session = case.device, self._session
         known, ready = prepare(
-            case, session.devices[name], lambda: self._facts(name), session.preparer
+            case, session.devices[name], lambda: self._facts(name), self._preparer
         )
         if not isinstance(ready, Stopped):
             if name not in self._states:
@@ -119,7 +120,7 @@ class Present:
 
     def _is_made_like(self, case: Case, failure: Result) -> bool:
         """The case ended before there was an artifact, so what it would be made from decides."""
-        preparer, then = self._session.preparer, failure.case
+        preparer, then = self._preparer, failure.case
         if (then.precision, then.flags) != (case.precision, case.flags) or not failure.converter:
             return False
         if failure.converter.sha256 != preparer.converter_build(case).sha256:

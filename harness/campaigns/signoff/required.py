@@ -23,4 +23,5 @@ def is_expected_failure(case: Case, result: Result) -> bool:
 
 def _is_empty(result: Result) -> bool:
     """A pass that compared no output, or made too few requests for its bound, shows nothing."""
-    return has_worked(result) and (not result.metrics.checked or pacing.KIND in result.inconclusive)
+    checked = result.metrics.checked or result.labelled
+    return has_worked(result) and (not checked or pacing.KIND in result.inconclusive)

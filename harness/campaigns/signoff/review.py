@@ -22,7 +22,7 @@ class Assessment(NamedTuple):
 
     state: GateState
     message: str
-    wanted: Sequence[Case] = ()  # what would settle it, if it is unproven
+    wanted: Sequence[Case] = ()  # what could change it
     kind: str | None = None
     more_needed: int | None = None
     cases: Sequence[CaseRef] = ()

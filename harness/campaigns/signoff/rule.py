@@ -73,6 +73,12 @@ def why_not_counted(
     return None
 
 
+def could_not_start(failure: Result) -> bool:
+    """Whether the worker lacked a library, which may be the build's fault or the device's."""
+    kinds = {finding.kind for finding in failure.findings}
+    return kinds == {"library-missing"} and not failure.metrics.inferences
+
+
 def counted_kinds(failure: Result, required: Collection[Case]) -> list[str]:
     """The kinds of a failure's findings, without a latency bound that the policy does not set."""
     kinds = dict.fromkeys(finding.kind for finding in failure.findings) or {"unknown": None}

@@ -22,7 +22,7 @@ class Verification(NamedTuple):
 def verification(place: Path, spec: str | None, catalog: Path | None) -> Verification:
     path = manifest_in(place)
     build = resolve(load_catalog(catalog).builds.get(spec, spec)).build if spec else None
-    problems = verify(path, build and build.sha256)
+    problems = verify(path, build.sha256 if build else None)
     if build and not problems:
         problems = _changed_beside(path.with_name("evidence.jsonl"), build.sha256, build.spec)
     decision = None if problems else Decision(json.loads(path.read_bytes())["decision"])

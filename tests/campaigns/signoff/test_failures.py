@@ -1,10 +1,12 @@
 """A failure counts whenever the build's own files and the artifact match."""
 
+import _ctypes
 import json
 import shutil
 
 import pytest
 
+from harness.campaigns.session import Session
 from harness.campaigns.signoff import rule
 from harness.core.fingerprint import Fingerprint, is_system_file
 from harness.core.scenario import Scenario
@@ -95,6 +97,8 @@ def test_a_failure_ends_only_with_a_change_to_the_builds_own_files(on_device, in
         ("/usr/lib/aarch64-linux-gnu/libm.so.6", True),
         ("/vendor/lib64/libOpenCL.so", True),
         ("/opt/python/lib/python3.12/json/decoder.py", True),
+        ("/home/ci/.cache/mesa_shader_cache/index", True),
+        ("/home/ci/.cache/builds/libacme.so.1", False),
         ("/usr/lib/python3/dist-packages/acme/core.py", False),
         ("/home/ci/venv/lib/python3.12/site-packages/acme/core.so", False),
         ("/usr/local/lib/libacme.so", False),
@@ -118,6 +122,29 @@ def test_a_module_that_the_device_lacked_is_not_held_against_the_build(project):
     assert project.sign_off().decision == "not-enough-evidence"
     project.write("site/acme.py", "")
     assert project.sign_off().decision == "go"
+
+
+def test_a_library_that_was_missing_counts_until_the_same_case_has_passed(project):
+    project.backend(start="import ctypes; ctypes.CDLL(HERE + '/../libacme.so')")
+    assert project.sign_off().decision == "no-go"
+    shutil.copy(_ctypes.__file__, "libacme.so")
+    assert project.judge().decision == "no-go"
+    found = project.sign_off()
+    assert (found.decision, "lacked a library" in found.not_counted[0].why) == ("go", True)
+
+
+@pytest.mark.parametrize(("defect", "decision"), [("", "not-enough-evidence"), ("y += 1", "no-go")])
+def test_an_interrupted_signoff_keeps_what_it_has_seen(project, monkeypatch, defect, decision):
+    def interrupted(session, cases):
+        results = execute(session, cases)
+        session.cancel.set()
+        return results
+
+    execute = Session.execute
+    monkeypatch.setattr(Session, "execute", interrupted)
+    project.backend(defect)
+    found = project.sign_off()
+    assert (found.decision, found.interrupted, len(found.evidence)) == (decision, True, 1)
 
 
 def test_a_retracted_failure_stays_on_record_and_every_signoff_prints_it(project, in_process):

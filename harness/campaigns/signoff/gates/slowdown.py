@@ -53,7 +53,9 @@ def slowdown(review: Review) -> Iterator[Assessment]:
         return
     wanted = [
         case.but(repeat=index + 1)
-        for index in range(_ROUNDS if len(ratios) < _MOST_ROUNDS else 0)
+        for index in range(
+            _ROUNDS if state == GateState.UNPROVEN and len(ratios) < _MOST_ROUNDS else 0
+        )
         for case in ((old, new) if index % 2 else (new, old))  # so that a drift favours neither
     ]
     yield Assessment(state, message, wanted, compared=bool(ratio))

@@ -7,6 +7,7 @@ from harness.campaigns.signoff.evidence import FAILED, Stored
 from harness.campaigns.signoff.failures import CountedFailure
 from harness.campaigns.signoff.required import has_worked, is_expected_failure, settling
 from harness.campaigns.signoff.review import Assessment, Review
+from harness.campaigns.signoff.rule import could_not_start
 from harness.core.case import Case
 from harness.core.signoff import GateState
 from harness.core.workload import GoldenKind
@@ -62,6 +63,7 @@ def suites(review: Review) -> Iterator[Assessment]:
 
 def _failures(review: Review) -> Iterator[Assessment]:
     """A check for each kind, so that a waiver can excuse one. A later pass excuses none."""
+    run = review.evidence.run
     by_kind: dict[str, list[CountedFailure]] = defaultdict(list)
     for failure in review.failures.counted:
         for kind in failure.kinds:
@@ -72,7 +74,8 @@ def _failures(review: Review) -> Iterator[Assessment]:
         names = listed(review.deliverable.title(each.result.case) for each in failures)
         cases = [each.ref for each in failures]
         message = f"{kind} in {names}{detail}"
-        yield Assessment(GateState.FAILED, message, kind=kind, cases=cases, next_step=_MEND)
+        again = [it.case for it in failures if could_not_start(it.result) and it.ref.run != run]
+        yield Assessment(GateState.FAILED, message, again, kind=kind, cases=cases, next_step=_MEND)
 
 
 def _ending(case: Case, stored: Stored, failed: set[str]) -> str:
