@@ -1,25 +1,25 @@
 """What a policy asks of a build: each model on each device, and the cases that it must pass."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
-from harness.campaigns.matrix.cells import cells_of
+from harness.campaigns.naming import told_apart
 from harness.campaigns.session import Session
 from harness.campaigns.signoff.rule import places_of
-from harness.campaigns.suites import share_out
+from harness.campaigns.suites import Scope, expand, read_suite, require_places
 from harness.config.matrix import Axes, MatrixSuite
 from harness.config.paths import name_or_path
 from harness.config.policy import Gates, Policy, Shipped
-from harness.config.reader import read
-from harness.config.suites import find, kind_of
+from harness.config.suites import find
 from harness.core.accuracy import ACCURACY
 from harness.core.case import Case
 from harness.core.errors import unknown_name
 from harness.core.scenario import ONCE, Scenario, Suite
 from harness.models.datasets import is_labelled
 
+_OWN_CELL = "so the build's own cell stands in"
 _FORM = ("converter", "export", "precision", "flags", "place", "cache", "threads", "shapes")
 
 
@@ -53,35 +53,37 @@ def deliverables(
     for device in policy.devices:
         if device not in session.devices:
             raise unknown_name("device", device, session.devices)
-    suites = {name: _read_suite(find(_beside(file, name))) for name in policy.suites}
+    paths = [find(_beside(file, name)) for name in policy.suites]
+    suites = {path: read_suite(path) for path in paths}
+    catalog = session.catalog
+    names = [
+        it.name if it.name in catalog.models else _beside(file, it.name) for it in policy.models
+    ]
+    models = zip(policy.models, names, told_apart([*map(catalog.model, names)]), strict=True)
     found = []
-    for device, entry in product(dict.fromkeys(policy.devices), policy.models):
-        model = entry.name if entry.name in session.catalog.models else _beside(file, entry.name)
+    for device, (entry, name, model) in product(dict.fromkeys(policy.devices), models):
         base = Case(
             **entry.model_dump(exclude={"name", "gates"}),
             device=device,
-            model=session.catalog.model(model),
+            model=model,
             scenario=ONCE,
             build=spec,
             locations=locations,
             seed=session.run.seed,
         )
+        require_places(session, [base])
         places = places_of(base.place, session.preparer.runtime(base).places)
         required, notes = [], []
-        for name, suite in suites.items():
+        for path, suite in suites.items():
             if isinstance(suite, Suite):
-                required += _scenarios(suite, base, policy.duration, session)
+                scope = Scope(targets=[base], duration=policy.duration)
+                required += expand(session, path, suite, scope)
                 continue
-            cells = [it for it in _column(suite, base, model, session) if it.place in places]
+            cells = [it for it in _column(path, suite, base, name, session) if it.place in places]
             required += cells or [base.but(scenario=suite.stress or ONCE)]
             if not cells or spec not in _runtimes(suite):
-                notes.append(
-                    f"{name} has no cell for this runtime, so the build's own cell was run"
-                )
-        if not any(_same_form(case, base) for case in required):  # as a matrix need not have
-            required.append(base)
-        if is_labelled(base.model):
-            required.append(base.but(scenario=ACCURACY))
+                notes.append(f"{path.stem} has no cell for this runtime, {_OWN_CELL}")
+        required += _lacking(required, base)
         gates = policy.gates_of(entry)
         found.append(Deliverable(base, _variant(entry), gates, places, (*required,), (*notes,)))
     asked = {case.scenario.name for each in found for case in each.required}
@@ -98,36 +100,29 @@ def _beside(file: Path, name: str) -> str:
     return name_or_path(file, name) if "/" in name or "." in name else name
 
 
-def _read_suite(path: Path) -> Suite | MatrixSuite:
-    return read(path, MatrixSuite) if kind_of(path) == "matrix" else read(path, Suite)
-
-
-def _scenarios(suite: Suite, base: Case, duration: float | None, session: Session) -> list[Case]:
-    able = session.preparer.runtime(base).build.capabilities
-    timed = share_out(suite.duration if duration is None else duration, suite.scenarios, able)
-    return [
-        base.but(scenario=each, beside=tuple(map(session.catalog.model, each.models)))
-        for each in timed
-    ]
-
-
-def _column(suite: MatrixSuite, base: Case, model: str, session: Session) -> Iterator[Case]:
+def _column(
+    path: Path, suite: MatrixSuite, base: Case, model: str, session: Session
+) -> Iterator[Case]:
     """The build's cells: files from each converter of its own kind."""
-    widened = suite.but(
-        matrix=suite.matrix.but(runtime=[*dict.fromkeys((*suite.matrix.runtime, base.build))]),
-        # A matrix whose rules exclude this whole device is no mistake here, so it keeps a cell.
-        include=(*suite.include, Axes(runtime=("no runtime",))),
-    )
+    # A matrix whose rules exclude this whole device is no mistake here, so it keeps a cell.
+    kept = suite.but(include=(*suite.include, Axes(runtime=("no runtime",))))
+    scope = Scope(devices=[base.device], models=[model], runtimes=[base.build])
     preparer = session.preparer
     kinds = {preparer.runtime(base).build.runtime, preparer.converter_build(base).runtime}
-    narrowed = {"devices": [base.device], "models": [model]}
-    for cell in cells_of(
-        widened, Path("suite"), session.catalog, session.devices, **narrowed, seed=base.seed
-    ):
+    for cell in expand(session, path, kept, scope):
         if cell.build == base.build:
-            cell = cell.but(locations=cell.locations | base.locations)
-            if preparer.converter_build(cell).runtime in kinds:
-                yield cell
+            # The suite may spell another file as the command line spells this build.
+            others = {spec: at for spec, at in cell.locations.items() if spec != base.build}
+            ours = cell.but(model=base.model, locations=base.locations | others)
+            if preparer.converter_build(ours).runtime in kinds:
+                yield ours
+
+
+def _lacking(required: Sequence[Case], base: Case) -> list[Case]:
+    """What a matrix need not have: the very form that ships, and its accuracy."""
+    scenarios = [case.scenario for case in required if _same_form(case, base)]
+    unmeasured = is_labelled(base.model) and ACCURACY not in scenarios
+    return [base] * (not scenarios) + [base.but(scenario=ACCURACY)] * unmeasured
 
 
 def _runtimes(suite: MatrixSuite) -> set[str]:
