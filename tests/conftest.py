@@ -6,6 +6,7 @@ import sys
 import pytest
 from hypothesis import HealthCheck, settings
 
+from harness.core.cache import cache_dir
 from tests import forked
 
 pytest_plugins = ["pytester", "tests.browser", "tests.in_process", "tests.lab_fixtures"]
@@ -26,6 +27,17 @@ def home(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("HARNESS_HOME", str(folder))
     return folder
+
+
+@pytest.fixture
+def own_cache(tmp_path_factory, monkeypatch):
+    """An empty cache, but for the shelves that take minutes to fill. Those are links."""
+    cache, shared = tmp_path_factory.mktemp("cache"), cache_dir()
+    for shelf in ("programs", "zig", "intree", "lab"):
+        (shared / shelf).mkdir(exist_ok=True)
+        (cache / shelf).symlink_to(shared / shelf)
+    monkeypatch.setenv("HARNESS_CACHE", str(cache))
+    return cache
 
 
 @pytest.fixture(scope="session")

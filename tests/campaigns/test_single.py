@@ -1,4 +1,5 @@
 import numpy as np
+from tests.tiny_models import onnx_file
 
 from tests import toy
 
@@ -24,3 +25,15 @@ def test_a_missing_input_is_named(cli, tmp_path):
     done = cli("run", *toy.model(tmp_path), *FILES)
     assert done.returncode == 2
     assert "no file" in done.stderr and "x.npy" in done.stderr
+
+
+def test_a_further_output_replaces_only_a_file_that_the_harness_wrote(cli, tmp_path):
+    graph = "(float[2] x) => (float[2] y, float[2] z) { y = Add(x, x) z = Relu(x) }"
+    np.save(tmp_path / "x.npy", np.ones(2, np.float32))
+    command = ["run", "--device", "local", "--model", onnx_file(tmp_path, graph)]
+    command += ["--input", "x.npy", "--output", "y.npy"]
+    assert [cli(*command).returncode for _ in range(2)] == [0, 0]
+    (tmp_path / "y-1.npy").write_text("mine")
+    done = cli(*command)
+    assert (done.returncode, "y-1.npy" in done.stderr) == (2, True)
+    assert (tmp_path / "y-1.npy").read_text() == "mine"

@@ -60,7 +60,8 @@ def salvage(store: Store) -> None:
 def _failure(underway: Underway, folder: RunFolder) -> Result | None:
     case, build = underway.case, underway.known.build
     assert build
-    for logs in (folder.path / case.folder, folder.path / case.folder / QUIET_FOLDER):
+    main = folder.path / case.folder
+    for logs in (main, *sorted(main.glob(f"{QUIET_FOLDER}*"))):
         with suppress(LabError):
             seen = recall(logs) if logs.is_dir() else None
             judgement = seen and judge(seen, case, build.capabilities, underway.place)
