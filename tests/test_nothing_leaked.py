@@ -1,12 +1,10 @@
 """A marked secret, given by every route that takes one, is in nothing that the harness leaves."""
 
 import os
-import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness.core.cache import cache_dir
 from tests import toy
 
 MARK = "s3cr3t"
@@ -14,7 +12,8 @@ EXPORT = """
 import os, shutil, sys
 print("logging in with", os.environ["HF_TOKEN"], os.environ["VENDOR"], os.environ["CI_PASSWORD"])
 if os.environ["VENDOR"].endswith("refused"):
-    raise SystemExit("cannot fetch https://me:" + "s3c" + "r3t-url@hub.example/m?token=s3c" + "r3t-query")
+    mark = "t3rc3s"[::-1]
+    raise SystemExit(f"cannot fetch https://me:{mark}-url@hub.example/m?token={mark}-query")
 shutil.copy("toy.onnx", sys.argv[1])
 """
 BACKEND = """
@@ -33,13 +32,15 @@ models:
   private:
     source: {{script: export.py, env: {{HF_TOKEN: {MARK}-export, VENDOR: {MARK}-refused}}}}
   indexed:
-    source: {{script: export.py, packages: ["tool @ http://me:{MARK}-pip@127.0.0.1:1/tool-1-py3-none-any.whl"]}}
+    source:
+      script: export.py
+      packages: ["tool @ http://me:{MARK}-pip@127.0.0.1:1/tool-1-py3-none-any.whl"]
 """
 FILES = {
     "export.py": EXPORT,
     "talker.py": BACKEND,
-    "grid.yaml": "matrix: {model: [toy, private, indexed], runtime: 'python:talker.py', device: dut}\n"
-    "reruns: 0",
+    "grid.yaml": "{reruns: 0, matrix: {model: [toy, private, indexed], "
+    "runtime: 'python:talker.py', device: dut}}",
     "quick.yaml": "duration: 0\nscenarios: [{name: quick}]",
     "rules.yaml": "{devices: dut, models: toy, suites: quick.yaml}",
 }
@@ -97,4 +98,8 @@ def test_no_file_or_message_has_a_secret_and_a_replay_still_works(project, home,
 def test_a_mistake_beside_a_secret_does_not_show_it(tmp_path, cli, text):
     (tmp_path / "catalog.yaml").write_text(text)
     done = cli("stress", "--device", "local", "--model", "m")
-    assert (done.returncode, "catalog.yaml:1" in done.stderr, MARK in done.stderr) == (2, True, False)
+    assert (done.returncode, "catalog.yaml:1" in done.stderr, MARK in done.stderr) == (
+        2,
+        True,
+        False,
+    )

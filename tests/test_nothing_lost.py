@@ -3,7 +3,6 @@
 import os
 import shlex
 import signal
-import time
 import uuid
 from pathlib import Path
 from random import Random
@@ -13,7 +12,6 @@ import pytest
 
 import harness
 from harness.config.devices import devices_text
-from harness.core.cache import cache_dir
 from harness.core.device import Device
 from harness.devices.connect import connect
 from tests import forked, toy
@@ -67,14 +65,15 @@ class Decoys:
         for path in {*top, *(f"{folder}/{NAMES[0]}" for folder in listed)} - {*self.there}:
             self.there.append(path)
         paths = shlex.join(self.there)
-        self._connection.run(
-            f'for f in {paths}; do [ -e "$f" ] || {{ mkdir -p "${{f%/*}}"; echo mine >"$f"; }}; done'
-        )
+        plant = 'do [ -e "$f" ] || { mkdir -p "${f%/*}"; echo mine >"$f"; }; done'
+        self._connection.run(f"for f in {paths}; {plant}")
 
     def lost(self):
         gone = [p for p, text in self.here.items() if not p.is_file() or p.read_text() != text]
         check = 'do read -r text <"$f" && [ "$text" = mine ] || echo "$f"; done'
-        return gone + self._connection.run(f"for f in {shlex.join(self.there)}; {check}").text.split()
+        return (
+            gone + self._connection.run(f"for f in {shlex.join(self.there)}; {check}").text.split()
+        )
 
 
 @pytest.fixture(params=["local", "small-board"])
@@ -124,7 +123,9 @@ def test_every_decoy_and_finished_run_outlives_any_commands_and_kills(
             ended = listed[listed["ended"].notna()] if len(listed) else {"id": []}
             forgotten = finished.keys() - {*ended["id"]}
             assert not forgotten or command.startswith(("prune", "stress --resume")), command
-            finished = {run: finished.get(run) or harness.results(run).verdict for run in ended["id"]}
+            finished = {
+                run: finished.get(run) or harness.results(run).verdict for run in ended["id"]
+            }
             for run, verdict in finished.items():
                 opened = harness.results(run)
                 assert opened.verdict == verdict, command

@@ -1,7 +1,7 @@
 import numpy as np
-from tests.tiny_models import onnx_file
 
 from tests import toy
+from tests.tiny_models import onnx_file
 
 FILES = ("--device", "local", "--input", "x.npy", "--output", "y.npy")
 

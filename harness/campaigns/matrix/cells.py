@@ -46,6 +46,10 @@ _Block = dict[str, tuple[Any, ...]]  # values for every axis
 _Point = dict[str, Any]  # one value on each
 
 
+class EmptyMatrixError(UsageError):
+    """Its rules leave it no cell."""
+
+
 def cells_of(
     suite: MatrixSuite,
     path: Path,
@@ -109,7 +113,7 @@ def cells_of(
             raise UsageError(f"{path}: two different cells would have the id {case.id}. Drop one.")
         cases[case.id] = case
     if not cases:
-        raise UsageError("the matrix has no cell. Name a model, and check the exclude rules.")
+        raise EmptyMatrixError("the matrix has no cell. Name a model, and check the exclude rules.")
     return list(cases.values())
 
 
