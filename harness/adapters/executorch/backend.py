@@ -15,7 +15,7 @@ else:
     from torch import from_numpy as _as_tensor  # type: ignore[no-redef]
 
 
-class Predictor:
+class ExecuTorchPredictor:
     def __init__(self, path: str, method: str) -> None:
         self._program = Runtime.get().load_program(path)
         self._method = self._program.load_method(method)
@@ -28,9 +28,9 @@ class Predictor:
 _threads: list[int] = []
 
 
-def load(path: str, options: dict[str, Any]) -> Predictor:
+def load(path: str, options: dict[str, Any]) -> ExecuTorchPredictor:
     # A process has one pool of threads, which must not change under a loaded model.
     if not _threads:
         _threads.append(options["threads"])
         portable_lib._unsafe_reset_threadpool(options["threads"])
-    return Predictor(path, "forward")
+    return ExecuTorchPredictor(path, "forward")

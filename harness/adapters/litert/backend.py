@@ -10,7 +10,7 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType, load_delegat
 _QNN = ("libQnnTFLiteDelegate.so", {"backend_type": "htp"})  # as Qualcomm's boards have it
 
 
-class Predictor:
+class InterpreterPredictor:
     """The Interpreter, which every release has."""
 
     def __init__(self, path: str, options: dict[str, Any]) -> None:
@@ -87,5 +87,9 @@ class CompiledPredictor:
         ]
 
 
-def load(path: str, options: dict[str, Any]) -> Predictor | CompiledPredictor:
-    return CompiledPredictor(path, "gpu") if options["place"] == "gpu" else Predictor(path, options)
+def load(path: str, options: dict[str, Any]) -> Any:
+    return (
+        CompiledPredictor(path, "gpu")
+        if options["place"] == "gpu"
+        else InterpreterPredictor(path, options)
+    )

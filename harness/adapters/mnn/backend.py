@@ -19,7 +19,7 @@ _PLACES = {
 _BACKENDS_IN_USE = 2  # a SessionInfoCode
 
 
-class Predictor:
+class MnnPredictor:
     """An Interpreter for each: one runs a single Session at a time."""
 
     def __init__(self, path: str, options: dict[str, Any]) -> None:
@@ -61,5 +61,5 @@ def _on_host(tensor: Any) -> Any:
     return MNN.Tensor(tensor, tensor.getDimensionType())
 
 
-def load(path: str, options: dict[str, Any]) -> Predictor:
-    return Predictor(path, options)
+def load(path: str, options: dict[str, Any]) -> MnnPredictor:
+    return MnnPredictor(path, options)

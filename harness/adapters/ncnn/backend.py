@@ -14,7 +14,7 @@ _FP16 = ("use_fp16_storage", "use_fp16_packed", "use_fp16_arithmetic")
 _OPTIMISATIONS = ("use_packing_layout", "use_winograd_convolution", "use_sgemm_convolution")
 
 
-class Predictor:
+class NcnnPredictor:
     def __init__(self, path: str, options: dict[str, Any]) -> None:
         self.place = options["place"]
         self._net = ncnn.Net()
@@ -64,5 +64,5 @@ def _check(call: str, status: int) -> None:
         raise RuntimeError(f"ncnn's {call} returned {status}")
 
 
-def load(path: str, options: dict[str, Any]) -> Predictor:
-    return Predictor(path, options)
+def load(path: str, options: dict[str, Any]) -> NcnnPredictor:
+    return NcnnPredictor(path, options)

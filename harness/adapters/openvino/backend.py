@@ -13,7 +13,7 @@ import openvino  # noqa: E402
 _CORE = openvino.Core()
 
 
-class Predictor:
+class OpenVinoPredictor:
     """One request. It serves one thread at a time, and a compiled model makes any number."""
 
     def __init__(self, compiled: Any) -> None:
@@ -22,8 +22,8 @@ class Predictor:
         devices = compiled.get_property("EXECUTION_DEVICES")
         self.place = (devices if isinstance(devices, str) else devices[0]).split(".")[0].lower()
 
-    def clone(self) -> Predictor:
-        return Predictor(self._compiled)
+    def clone(self) -> OpenVinoPredictor:
+        return OpenVinoPredictor(self._compiled)
 
     def run(self, inputs: dict[str, Any]) -> list[Any]:
         for state in self._request.query_state():
@@ -33,9 +33,9 @@ class Predictor:
         return [results[port] for port in self._compiled.outputs]
 
 
-def load(path: str, options: dict[str, Any]) -> Predictor:
+def load(path: str, options: dict[str, Any]) -> OpenVinoPredictor:
     settings = {}
     if options["place"] == "cpu":
         # Left to itself, it computes in bfloat16 or float16 on processors that have them.
         settings = {"INFERENCE_NUM_THREADS": options["threads"], "INFERENCE_PRECISION_HINT": "f32"}
-    return Predictor(_CORE.compile_model(path, options["place"].upper(), settings))
+    return OpenVinoPredictor(_CORE.compile_model(path, options["place"].upper(), settings))
