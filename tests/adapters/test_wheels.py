@@ -1,5 +1,6 @@
 """The runtimes that come as wheels, and their converters, apart from onnx2tf: it takes gigabytes."""
 
+import json
 import os
 import subprocess
 from inspect import getfile
@@ -91,11 +92,14 @@ def test_a_converted_model_is_judged_against_its_source(
     assert (tmp_path / "model/tiny.onnx").read_bytes() == before
 
 
-def test_a_file_for_fixed_shapes_is_not_run_at_others_unless_asked(run, two):
+def test_a_file_for_fixed_shapes_is_not_run_at_others_unless_asked(run, two, in_process, tmp_path):
     (fixed,) = run("ncnn", two, ["shapes"])
     assert fixed.status == "skip" and "other shapes" in fixed.reason
-    (elastic,) = run("ncnn", two, ["shapes"], flags=["inputshape2=[1,3,8,20],[1,4]"])
-    assert passed_checked(elastic)
+    axes = {"model": "m", "runtime": "ncnn", "flags": "inputshape2=[1,3,8,20],[1,4]"}
+    suite = {"matrix": axes, "stress": {"duration": 0, "vary_shapes": True}}
+    (tmp_path / "elastic.yaml").write_text(json.dumps(suite))
+    (cell,) = json.loads(in_process("matrix", "--suite", "elastic.yaml", "--json").stdout)["cases"]
+    assert cell["status"] == "pass"
 
 
 def test_mnn_s_integers_have_32_bits(run, tmp_path):
