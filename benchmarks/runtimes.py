@@ -27,7 +27,7 @@ from torch import nn
 
 torch.manual_seed(0)
 model = nn.Sequential(
-    nn.Conv2d(3, 8, 3, padding=1), nn.ReLU(), nn.AdaptiveAvgPool2d(2), nn.Flatten(), nn.Linear(32, 10)
+    nn.Conv2d(3, 8, 3), nn.ReLU(), nn.AdaptiveAvgPool2d(2), nn.Flatten(), nn.Linear(32, 10)
 ).eval()
 x = torch.randn(1, 3, 32, 32)
 program = torch.export.export(model, (x,))
@@ -85,4 +85,5 @@ def check(name: str) -> bool:
 
 
 if __name__ == "__main__":
-    sys.exit(not all([check(name) for name in sys.argv[1:] or CHECKS]))
+    held = [check(name) for name in sys.argv[1:] or CHECKS]
+    sys.exit(not all(held))

@@ -1,4 +1,4 @@
-"""The runtimes that come as wheels, and their converters, apart from onnx2tf: it takes gigabytes."""
+"""The runtimes that come as wheels, and their converters. `benchmarks.runtimes` checks onnx2tf."""
 
 import json
 import os
@@ -24,7 +24,8 @@ _W = f"float[4, 3, 3, 3] w = {{{','.join(map(str, WEIGHTS.ravel()))}}}"
 
 # Two inputs and two outputs, in an order that is not their names'.
 TWO = f"""
-(float[1, 3, H, W] picture, float[1, 4] bias) => (float[1, 4, H, W] zmap, float[1, 4] apool) <{_W}> {{
+(float[1, 3, H, W] picture, float[1, 4] bias) => (float[1, 4, H, W] zmap, float[1, 4] apool)
+<{_W}> {{
     features = Conv<pads = [1, 1, 1, 1]>(picture, w)
     zmap = Relu(features)
     pooled = GlobalAveragePool(features)
@@ -88,7 +89,7 @@ def test_a_converted_model_is_judged_against_its_source(
     (result,) = run(build, two, scenarios, converter=converter)
     assert passed_checked(result) and result.golden_kind == "independent"
     assert " ".join(map(str, inspect_file(result.artifact.path).inputs)) == inputs
-    assert os.listdir(tmp_path / "model") == ["tiny.onnx"]
+    assert [each.name for each in (tmp_path / "model").iterdir()] == ["tiny.onnx"]
     assert (tmp_path / "model/tiny.onnx").read_bytes() == before
 
 
@@ -100,6 +101,20 @@ def test_a_file_for_fixed_shapes_is_not_run_at_others_unless_asked(run, two, in_
     (tmp_path / "elastic.yaml").write_text(json.dumps(suite))
     (cell,) = json.loads(in_process("matrix", "--suite", "elastic.yaml", "--json").stdout)["cases"]
     assert cell["status"] == "pass"
+
+
+def test_the_shipped_suites_reproduce_ncnn_s_failures(in_process):
+    def matrix(suite, *cells):
+        flags = [word for cell in cells for word in ("--cell", f"local/ocr_rec/{cell}")]
+        summary = json.loads(in_process("matrix", "--suite", suite, *flags, "--json").stdout)
+        return [case["outcome"] for case in summary["cases"]], str(summary["rules"])
+
+    outcomes, rules = matrix("fixed-shapes")
+    assert outcomes == ["works", "wrong", "works"]
+    assert "inputshape=[1,3,48,320] give wrong answers" in rules
+    elastic = "once,converter=pnnx@20261020,flags=inputshape2=[1,3,48,640]"
+    outcomes, rules = matrix("ncnn", *(f"ncnn@1.0.{it}/{elastic}" for it in (20241226, 20261020)))
+    assert outcomes == ["crashed", "works"] and "ncnn@1.0.20261020" in rules
 
 
 def test_mnn_s_integers_have_32_bits(run, tmp_path):

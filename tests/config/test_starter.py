@@ -15,6 +15,10 @@ from tests.flatbuffer_models import toy_pte, toy_tflite
 from tests.released.conftest import released  # noqa: F401
 
 
+def names_in(folder):
+    return sorted(each.name for each in folder.iterdir())
+
+
 def as_an_editor_reads(path):
     return json.loads(json.dumps(YAML(typ="safe").load(path), default=str))
 
@@ -83,21 +87,21 @@ def test_the_first_release_s_schemas_are_renewed_and_its_suites_kept(released): 
 def test_a_link_to_nowhere_is_the_user_s(tmp_path):
     (tmp_path / "devices.yaml").symlink_to("unmounted/devices.yaml")
     write_starter(tmp_path)
-    assert os.readlink(tmp_path / "devices.yaml") == "unmounted/devices.yaml"
+    assert str((tmp_path / "devices.yaml").readlink()) == "unmounted/devices.yaml"
 
 
 def test_the_user_s_own_reports_are_not_hidden_from_git(tmp_path):
     (tmp_path / "reports").mkdir()
     (tmp_path / "reports/q3.md").write_text("mine")
     write_starter(tmp_path)
-    assert os.listdir(tmp_path / "reports") == ["q3.md"]
+    assert names_in(tmp_path / "reports") == ["q3.md"]
 
 
 def test_a_file_where_a_folder_belongs_stops_it_before_anything_is_written(in_process, tmp_path):
     (tmp_path / ".harness").write_text("mine")
     done = in_process("init")
     assert done.returncode == 2 and ".harness is not a folder" in done.stderr
-    assert os.listdir(tmp_path) == [".harness"]
+    assert names_in(tmp_path) == [".harness"]
 
 
 def test_it_starts_from_the_user_s_model_and_runtime(in_process, tmp_path, monkeypatch):
@@ -159,4 +163,4 @@ def test_a_mistake_writes_nothing(in_process, tmp_path, flags, complaint):
     (tmp_path / "cut.tflite").write_bytes(toy_tflite(tmp_path / "m.tflite").read_bytes()[:99])
     done = in_process("init", *flags.split())
     assert done.returncode == 2 and complaint in done.stderr
-    assert sorted(os.listdir(tmp_path)) == ["cut.tflite", "m.tflite"]
+    assert names_in(tmp_path) == ["cut.tflite", "m.tflite"]
