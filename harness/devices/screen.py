@@ -61,6 +61,7 @@ def _undo(workdir: str) -> str:
 
 def read_screen(before: str, after: str) -> Screen:
     """How the screen was between two readings of Android's power manager."""
+    # Android says mWakefulness, and Samsung's getWakefulnessLocked().
     states = [re.search(r"Wakefulness(?:Locked\(\))?=([A-Z]\w+)", it) for it in (before, after)]
     # A phone that went dark and was woken again has gone to sleep at a new time.
     sleeps = {time for it in (before, after) for time in re.findall(r"SleepTime=(\d+)", it)[:1]}
