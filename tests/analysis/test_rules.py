@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from harness.analysis.matrix.rules import rules
 from harness.analysis.matrix.versions import ranks
-from harness.report.matrix.story import sentence
-from tests.records import result
+from harness.report.matrix.story import build_names, sentence
+from tests.records import build, result
 
 VERSIONS = ("rt@2.9", "rt@2.10rc0", "rt@2.10")
 CELLS = [
@@ -92,4 +92,15 @@ def test_a_regression_does_not_blur_the_rule_about_old_runtimes():
     assert [sentence(rule, {}) for rule in rules(row)] == [
         "Files from converter rt@2.10 give wrong answers with runtime rt@2.10.",
         "Files from converter rt@2.10 need runtime rt@2.10rc0 or later.",
+    ]
+
+
+def test_a_rule_says_what_an_alias_stands_for():
+    old, new = build("rt@1.0"), build("rt@1.1")
+    cells = [
+        result("refused", build="shipped", converter="next").but(build=old, converter=new),
+        result(build="next").but(build=new, converter=new),
+    ]
+    assert [sentence(rule, build_names(cells)) for rule in rules(cells)] == [
+        "Files from converter next (rt@1.1) need runtime next (rt@1.1) or later."
     ]

@@ -3,17 +3,20 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import tarfile
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
+from harness.core.details import Investigation
 from harness.core.errors import LabError, UsageError
 from harness.store import journal, schema
 from harness.store.results import Store
-from tests.records import HOSTILE, build, metrics, result, run, stored
+from tests.records import HOSTILE, build, metrics, record, result, run, stored
 
 
 @pytest.fixture
@@ -148,3 +151,37 @@ def test_a_full_disk_under_the_runs_folder_is_a_lab_error(store, tmp_path):
     with pytest.raises(LabError, match="No space left") as raised:
         store.add(it.id, result())
     assert raised.value.kind == "disk-full"
+
+
+def test_a_finished_record_comes_back_whole_and_in_its_order(store, tmp_path):
+    made = stored(store, tmp_path, result(device="b"), result(device="a"), ended=None)
+    made = made.but(results=made.results[::-1]).finished(Investigation(failure="hang"), ["So."])
+    store.finish(made)
+    assert store.record("latest") == journal.read(tmp_path) == made
+    assert stored(store, tmp_path, result()) == journal.read(tmp_path)  # no details of another's
+
+
+def test_a_run_is_taken_in_from_its_folder_and_found_where_it_moves(store, tmp_path):
+    made = record(tmp_path / "a", result("wrong")).finished(Investigation(failure="hang"))
+    store.take_in(made)
+    assert store.record("latest") == made and not made.run.folder.exists()
+    store.move(made.run.id, tmp_path / "b")
+    found = store.runs(folder=tmp_path / "b", verdict="fail", device="phone")
+    assert [each.run.id for each in found] == [made.run.id]
+
+
+def test_a_released_database_gains_what_a_new_one_would_have(tmp_path, home):
+    with tarfile.open(Path(__file__).parents[1] / "released/0.1.0.tar.gz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    old, new = Store(f"sqlite:///{tmp_path}/home/results.db"), Store()
+    for each in reversed(old.runs()):
+        new.take_in(old.record(each.run))
+
+    def rows(store, table):
+        columns = [each for each in table.c if each.name not in ("id", "document", "words")]
+        with store.database.transaction() as connection:
+            return sorted(connection.execute(sa.select(*columns)), key=str)
+
+    for table in (schema.runs, schema.results, schema.labels):
+        assert rows(old, table) == rows(new, table) != []
+    assert old.runs(search="LOCAL matrix") == new.runs(search="LOCAL matrix") != []
