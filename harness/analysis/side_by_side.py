@@ -127,20 +127,21 @@ _TRAITS: dict[str, Callable[[Result], str | None]] = {
     "Build": lambda it: _build(it.build),
     "Converter": lambda it: _build(it.converter) if it.converter != it.build else None,
     "Model": lambda it: it.case.model.name,
-    "Model's files": lambda it: it.source and f"{it.case.model.name}, {it.source.sha256[:12]}",
-    "Artifact": lambda it: it.artifact and f"{it.case.model.name}, {it.artifact.sha256[:12]}",
-    "Golden": lambda it: it.golden_source,
+    "Files of {model}": lambda it: it.source and it.source.sha256[:12],
+    "Artifact of {model}": lambda it: it.artifact and it.artifact.sha256[:12],
+    "Golden of {model}": lambda it: it.golden_source,
     "Device": lambda it: it.case.device + (" (emulated)" if it.emulated else ""),
-    "Unit": lambda it: it.facts and it.facts.unit,
-    "System": lambda it: it.facts and it.facts.fingerprint,
-    "GPU driver": _gpus,
+    "Unit of {device}": lambda it: it.facts and it.facts.unit,
+    "System of {device}": lambda it: it.facts and it.facts.fingerprint,
+    "GPU driver of {device}": _gpus,
     "Scenario": _scenario,
     "Seed": lambda it: str(it.case.seed),
 }
 
 
 def _differences(before: Result, after: Result) -> Iterator[Contrast]:
+    case = after.case
     for what, trait in _TRAITS.items():
         old, new = trait(before), trait(after)
         if old and new and old != new:
-            yield Contrast(what, old, new)
+            yield Contrast(what.format(model=case.model.name, device=case.device), old, new)

@@ -235,15 +235,6 @@ class Store:
         with self.database.transaction() as connection:
             return [name for name in connection.scalars(sa.select(steps.c.name)) if name]
 
-    def evidence(self, build_sha256: str) -> list[Record]:
-        """Each run that tested exactly this build, oldest first, with only its results on it."""
-        wanted = results.c.build_sha256 == build_sha256
-        found = self._runs(runs.c.id.in_(sa.select(results.c.run_id).where(wanted)))
-        return [
-            Record(run=run, results=self._results(wanted, results.c.run_id == run.id))
-            for run in reversed(found)
-        ]
-
     def _listings(self, found: Sequence[Run]) -> list[ListedRun]:
         ids = [run.id for run in found]
         columns = (results.c.run_id, results.c.status, results.c.emulated)

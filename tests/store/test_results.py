@@ -16,7 +16,7 @@ from harness.core.details import Investigation
 from harness.core.errors import LabError, UsageError
 from harness.store import journal, schema
 from harness.store.results import Store
-from tests.records import HOSTILE, build, metrics, record, result, run, stored
+from tests.records import HOSTILE, metrics, record, result, run, stored
 
 
 @pytest.fixture
@@ -70,15 +70,6 @@ def test_a_run_is_named_by_a_unique_prefix(store, tmp_path):
         store.record("ab")
     with pytest.raises(UsageError, match='no run "zz"'):
         store.record("zz")
-
-
-def test_evidence_is_for_the_exact_build_only(store, tmp_path):
-    changed = result(device="board").but(build=build("intree", "one more commit"))
-    first = stored(store, tmp_path / "1", result(), changed)
-    second = stored(store, tmp_path / "2", result("wrong"))
-    stored(store, tmp_path / "3", changed)
-    found = store.evidence(build("intree").sha256)
-    assert found == [first.but(results=[result()]), second]
 
 
 def test_a_moved_folder_of_a_killed_run_still_opens(store, tmp_path):

@@ -19,7 +19,7 @@ def bench_page(record: Record, links: Links) -> str:
         "bench.html",
         links,
         record=whole,
-        starts=len(record.results),
+        starts=record.results,
         entries=found,
         names=story.names(found),
         profiles=[story.operators(record, entry) for entry in found],

@@ -19,8 +19,8 @@ from harness.report.headline import caveats_of
 from harness.report.matrix.page import history_page
 from harness.report.pages import render
 from harness.report.site.links import SiteLinks
-from harness.report.site.run_files import RunFiles
 from harness.store.results import Brief, Store
+from harness.store.run_files import RunFiles
 
 _RUNS = 30  # in a case's history
 _MOST_RUNS = 400  # in which to look for the start of a failure
@@ -42,7 +42,7 @@ def routes(store: Store, recall: Callable[[Run], Record]) -> Blueprint:
     @pages.get("/")
     def report(run_id: str) -> str:
         record = recall(find(store, run_id))
-        return files.page(record, SiteLinks(record.run.id, RunFiles(record), store.has))
+        return files.page(record, SiteLinks(record.run.id, RunFiles(record.run), store.has))
 
     @pages.get("/history")
     def nights(run_id: str) -> str:
@@ -62,15 +62,13 @@ def routes(store: Store, recall: Callable[[Run], Record]) -> Blueprint:
 
     @pages.get("/files")
     def folder(run_id: str) -> str:
-        record = store.record(find(store, run_id))
-        here = RunFiles(record)
-        links = SiteLinks(record.run.id, here)
-        return render("site/files.html", links, run=record.run, sizes=here.sizes())
+        here = RunFiles(run := find(store, run_id))
+        return render("site/files.html", SiteLinks(run.id, here), run=run, sizes=here.sizes())
 
     @pages.get("/<path:name>")
     def file(run_id: str, name: str) -> Response:
         run = find(store, run_id)
-        if not (path := RunFiles(store.record(run)).path(name)):
+        if not (path := RunFiles(run).path(name)):
             abort(HTTPStatus.NOT_FOUND, f'Run {run.id} has no file "{name}" on this host.')
         if "download" in request.args or name.endswith(_BINARY):
             return send_file(path, "application/octet-stream", as_attachment=True)
@@ -102,7 +100,7 @@ def _case_page(store: Store, record: Record) -> str:
     runs = [each for each, _ in recent]
     return render(
         "site/case.html",
-        SiteLinks(run.id, RunFiles(record)),
+        SiteLinks(run.id, RunFiles(record.run)),
         record=record,
         result=result,
         sheets=sheets(record),
