@@ -25,11 +25,17 @@ from harness.store.results import Store
 from harness.store.run_files import RunFiles
 
 
+def salvaged_store() -> Store:
+    """The store, with the failures that killed runs had seen and not yet recorded."""
+    salvage(store := Store())
+    return store
+
+
 def stored_record(run: str | Run, store: Store | None = None) -> Record:
     """`run` is an id, a prefix of one, `latest`, or a run's folder, which needs no database."""
     if isinstance(run, str) and (Path(run) / journal.RUN_FILE).is_file():
         return journal.read(Path(run))
-    return (store or Store()).record(run)
+    return (store or salvaged_store()).record(run)
 
 
 def recall(run: str | Run, store: Store | None = None) -> Record:
@@ -57,7 +63,7 @@ def stored_summary(run: str) -> tuple[Path, dict[str, Any]]:
 
 def rewrite(run: str, out: Path | None = None) -> Path:
     """Gives the page's path. With `out`, the logs that the pages link to are copied there too."""
-    salvage(store := Store())
+    store = salvaged_store()
     record = recall(run, store)
     run_id, home, here = record.run.id, record.run.folder, RunFiles(record.run)
     folder = typed_path(out).absolute() if out else home

@@ -21,7 +21,7 @@ from harness.report.bench.story import operators
 from harness.report.cases import as_shown
 from harness.report.manifest import attestation
 from harness.report.matrix import story
-from harness.report.wording import build_spec, converter_spec, place_ran
+from harness.report.wording import build_spec, converter_spec, place_ran, precision
 
 SCHEMA = 1
 
@@ -102,7 +102,7 @@ def case_summary(result: Result) -> dict[str, Any]:
         "converter": converter_spec(result),
         "model": case.model.name,
         "export": result.source.export if result.source else case.export,
-        "precision": case.precision.value,
+        "precision": precision(result),
         "flags": list(case.flags),
         "threads": case.threads,
         "scenario": case.scenario.name,

@@ -52,14 +52,13 @@ def _lines(record: Record) -> Iterator[str]:
         return
     if record.run.kind not in _SEARCHES:
         yield from _explanations(table_rows(record))
-    shown = as_shown(record)
-    yield from wording.notices(shown.results)
+    yield from wording.notices(record.results)
     if isinstance(record.details, Past):
         yield from matrix.digest(record, record.details)
     if record.run.kind == "bench":
         yield from bench.sentences(entries(record.results))
     yield from record.run.conclusions
-    yield from (f"advice: {caveat.advice}" for caveat in headline.caveats(shown))
+    yield from (f"advice: {caveat.advice}" for caveat in headline.caveats(as_shown(record)))
 
 
 def _explanations(results: Sequence[Result]) -> Iterator[str]:

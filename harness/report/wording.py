@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from pathlib import PurePosixPath
 
-from harness.core.build import Arithmetic, Build, Capability, Place
+from harness.core.build import Arithmetic, Build, Capability, Place, Precision
 from harness.core.case import Case
 from harness.core.compiled import HOST, OWN
 from harness.core.device import DeviceFacts
@@ -15,6 +15,7 @@ from harness.report.links import Links
 
 PRECISION_WORDS = {
     "fp32": "float32",
+    "fp16": "float16",
     "int8-weights": "INT8 weights",
     "int16-weights": "INT16 weights",
     "int8": "full INT8",
@@ -96,11 +97,11 @@ def case_title(result: Result) -> str:
     return f"{case.scenario.name} ({options})" if options else case.scenario.name
 
 
-def variant(case: Case) -> str:
+def variant(case: Case, precision: str) -> str:
     """How a case's model is converted and run: `INT8 weights, 2 threads`."""
     parts = (
         case.export,
-        PRECISION_WORDS[case.precision],
+        precision,
         " ".join(case.flags),
         case.place != "cpu" and case.place,
         case.cache and f"cache from {cache_origin(case)}",
@@ -133,7 +134,8 @@ def gpus(facts: DeviceFacts | None) -> str | None:
 def cell_label(result: Result) -> str:
     case = result.case
     builds = f"{case.converter or case.build} \N{RIGHTWARDS ARROW} {case.build}"
-    return f"{case.model.name} on {device_label(result)}, {variant(case)}: {builds}"
+    how = variant(case, precision_words(result))
+    return f"{case.model.name} on {device_label(result)}, {how}: {builds}"
 
 
 def cause(result: Result) -> str:
@@ -155,7 +157,13 @@ def golden(result: Result) -> str | None:
 
 
 def precision(result: Result) -> str:
-    return PRECISION_WORDS[result.case.precision]
+    """That which was asked of the converter; else the file's own, as a quantised model has."""
+    own = result.artifact and result.artifact.precision
+    return own if own and result.case.precision == Precision.FP32 else result.case.precision.value
+
+
+def precision_words(result: Result) -> str:
+    return PRECISION_WORDS.get(name := precision(result), name)
 
 
 def judged_as(result: Result) -> str | None:
@@ -164,16 +172,24 @@ def judged_as(result: Result) -> str | None:
 
 
 def notices(results: Iterable[Result]) -> list[str]:
-    """Which places were judged more loosely than float32."""
-    places = defaultdict(list)
+    """Which places were judged more loosely than float32, and which phones may have slept."""
+    places, asleep = defaultdict(list), []
     for result in results:
         if arithmetic := judged_as(result):
             where = result.place_ran or result.case.place
             places[arithmetic].append(f"{where} on {result.case.device}")
-    return [
+        if result.facts and result.facts.may_have_slept:
+            asleep.append(result.case.device)
+    told = [
         f"Judged as {arithmetic}, in which the place computes: {listed(where)}."
         for arithmetic, where in places.items()
     ]
+    if asleep:
+        told.append(
+            f"On {listed(asleep)} the screen was not always seen to stay on, so some times may be "
+            "those of a sleeping phone."
+        )
+    return told
 
 
 def in_brief(result: Result) -> str:

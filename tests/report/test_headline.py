@@ -108,3 +108,21 @@ def test_no_text_of_a_users_passes_for_the_verdict_on_a_terminal(gap):
     made = record("run", case, result("not-applicable", reason=forged), conclusions=[forged])
     lines = [*closing_lines(made), ": ".join(verdict_line(made))]
     assert all(line.isprintable() and not line.strip().startswith("PASS:") for line in lines)
+
+
+def test_a_quantised_file_is_reported_as_such():
+    plain = result()
+    cells = [plain.but(artifact=plain.artifact.but(precision="int8")), result("not-run", build="b")]
+    files = report_files(record("run", *cells, kind="matrix").but(details=Past()))
+    assert json.loads(files["summary.json"])["cases"][0]["precision"] == "int8"
+    assert b",int8," in files["matrix.csv"]
+    assert files["summary.md"].count(b"| full INT8") == 1 and b"float32" not in files["summary.md"]
+
+
+def test_times_of_a_phone_that_may_have_slept_are_marked():
+    plain = result()
+    starts = [plain.but(facts=plain.facts.but(screen="off")), result(repeat=1)]
+    for kind in ("stress", "bench"):
+        made = record("run", *starts, kind=kind)
+        assert b"sleeping phone" in report_files(made)["index.html"]
+        assert any("sleeping phone" in line for line in closing_lines(made))

@@ -13,10 +13,10 @@ def command(
     """List the latest runs, newest first."""
     import json
 
+    from harness.campaigns.rewrite import salvaged_store
     from harness.report.listing import entry, lines
-    from harness.store.results import Store
 
-    listings = Store().runs(kind=kind, limit=limit)
+    listings = salvaged_store().runs(kind=kind, limit=limit)
     if as_json:
         echo(json.dumps([entry(listing) for listing in listings], indent=2))
     else:

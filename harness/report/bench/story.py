@@ -37,7 +37,7 @@ def _settings(entry: Contender) -> tuple[str, ...]:
     return (
         wording.build_spec(entry.result),
         f"on {wording.device_label(entry.result)}",
-        wording.PRECISION_WORDS[case.precision],
+        wording.precision_words(entry.result),
         " ".join("x".join(map(str, shape[-2:])) for shape in case.shapes.values()),
         plural(case.threads, "thread"),
         f"mode {mode}" if mode else "",

@@ -100,6 +100,7 @@ def _facts(result: Result) -> Iterator[tuple[str, str | None]]:
         yield name, f"{build.spec}, {build.sha256[:12]}" if build else None
     if artifact:
         yield "Artifact", f"{figures.size(artifact.size)}, {artifact.sha256[:12]}"
+        yield "Precision", wording.precision_words(result)
         yield "Target", artifact.target
     if result.attempts > 1:
         yield "Attempts", str(result.attempts)

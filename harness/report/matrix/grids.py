@@ -12,7 +12,14 @@ from harness.core.compiled import CacheState
 from harness.core.details import Change, ChangeKind
 from harness.core.result import Outcome, Result, Status
 from harness.core.workload import GoldenKind
-from harness.report.wording import CACHE_ORIGINS, MARKS, cache_origin, judged_as, variant
+from harness.report.wording import (
+    CACHE_ORIGINS,
+    MARKS,
+    cache_origin,
+    judged_as,
+    precision_words,
+    variant,
+)
 
 _STATUS_TAGS = {Status.XFAIL: "expected", Status.XPASS: "unexpected", Status.ERROR: "lab fault"}
 _CHANGE_TAGS = {
@@ -81,15 +88,24 @@ def sections(results: Sequence[Result], changes: Mapping[str, Change]) -> list[S
     devices |= {device: f"{device} (emulated)" for device in emulated}
     placed = {r.case.cpu_id for r in results if r.case.place != Place.CPU and not r.case.cache}
 
+    # A cell that ended before it had an artifact stays in the grid of those that had one.
+    precisions = {
+        (it.case.model.name, it.case.export, it.case.precision): precision_words(it)
+        for it in sorted(results, key=lambda it: bool(it.artifact and it.artifact.precision))
+    }
+
+    def title_of(case: Case) -> str:
+        return variant(case, precisions[case.model.name, case.export, case.precision])
+
     def of_version(case: Case) -> _Spot:
-        return _Spot(case.device, variant(case), None, case.converter or case.build, case.build)
+        return _Spot(case.device, title_of(case), None, case.converter or case.build, case.build)
 
     def of_place(case: Case) -> _Spot:
-        title = variant(case.but(place=Place.CPU, shapes={}))
+        title = title_of(case.but(place=Place.CPU, shapes={}))
         return _Spot(None, title, _builds(case), devices[case.device], case.place)
 
     def of_cache(case: Case) -> _Spot:
-        origin, title = cache_origin(case), variant(case.but(cache=None))
+        origin, title = cache_origin(case), title_of(case.but(cache=None))
         return _Spot(None, title, _builds(case), devices.get(origin, origin), devices[case.device])
 
     layouts: dict[Callable[[Case], _Spot], tuple[str, str, str]] = {

@@ -30,7 +30,7 @@ def _row(result: Result, change: Change | None) -> dict[str, object]:
         "model": case.model.name,
         "export": result.source.export if result.source else case.export,
         "converter": wording.converter_spec(result),
-        "precision": case.precision,
+        "precision": wording.precision(result),
         "flags": " ".join(case.flags),
         "runtime": wording.build_spec(result),
         "place": case.place,
