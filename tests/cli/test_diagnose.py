@@ -59,3 +59,12 @@ def test_an_endless_log_is_refused(monkeypatch):
     monkeypatch.setattr(diagnose, "MAX_BYTES", 1 << 20)
     with pytest.raises(UsageError, match="/dev/zero: a log may have 1 MiB at most"):
         diagnose.command("/dev/zero")
+
+
+@pytest.mark.parametrize("flags", [(), ("--json",)])
+def test_a_logs_escapes_and_passwords_do_not_reach_the_terminal(cli, flags):
+    log = "\x1b]0;title\x07\x1bc\x9b2J\x08 https://me:hunter2222@hub.invalid: Exec format error"
+    shown = cli("diagnose", "-", *flags, input=log).stdout
+    assert "Exec format error" in shown
+    assert shown.replace("\n", "").isprintable()
+    assert "hunter2222" not in shown

@@ -30,8 +30,13 @@ class Strength(Choice):
     CRASH = "crash"  # the process died, and this line does not say why
     FALLBACK = "fallback"  # the program went on, without what it was asked to use
     FAILURE = "failure"  # something failed
+    COMPLAINT = "complaint"  # reads as a failure, and is one unless a success follows
+    SUCCESS = "success"  # the program did its work
     WARNING = "warning"  # shown, and never the cause
     HARMLESS = "harmless"  # hides the line from the other rules
+
+
+NO_FAILURE = (Strength.SUCCESS, Strength.WARNING, Strength.HARMLESS)
 
 
 def _checked(pattern: str) -> str:
@@ -61,7 +66,7 @@ class LogRule(Frozen):
 
     @model_validator(mode="after")
     def _names_its_failure(self) -> Self:
-        if not self.kind and self.role not in (Strength.WARNING, Strength.HARMLESS):
+        if not self.kind and self.role not in NO_FAILURE:
             raise ValueError('a rule needs a "kind", such as model-corrupt, or a name of your own')
         return self
 

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Sequence
 
 from harness.analysis.diagnosis.lines import process_of, split_lines
 from harness.analysis.diagnosis.matching import Hit, Span, find_hits
-from harness.analysis.diagnosis.rulebook import Rulebook, Strength, load_rulebook
+from harness.analysis.diagnosis.rulebook import NO_FAILURE, Rulebook, Strength, load_rulebook
 from harness.core.data import Frozen
+from harness.core.secrets import redact
 
 _STRENGTH = {role: place for place, role in enumerate(Strength)}
-_ENDINGS = (Strength.CRASH, Strength.FAILURE)
+_ENDINGS = (Strength.CRASH, Strength.FAILURE, Strength.COMPLAINT)
 _HINT_REACH = 8  # lines between a hint and the failure that it may explain
 _MOST_SPANS = 5
 _WIDEST_LINE = 600
@@ -29,7 +30,7 @@ def diagnose(text: str, rulebook: Rulebook | None = None) -> Diagnosis:
         return Diagnosis(kind="none")
     book = rulebook or load_rulebook()
     lines = split_lines(text)
-    hits = find_hits(lines, book)
+    hits = _without_outlived(find_hits(lines, book))
     endings = sorted(hit.span for hit in hits if hit.role in _ENDINGS)
     failures = [hit for hit in hits if _shows_failure(hit, endings, lines)]
     best = min(failures, key=_rank, default=None)
@@ -50,13 +51,24 @@ def diagnose(text: str, rulebook: Rulebook | None = None) -> Diagnosis:
     )
 
 
+def _without_outlived(hits: Sequence[Hit]) -> list[Hit]:
+    """A complaint that the program outlived is only a warning."""
+    last = max((hit.span.first for hit in hits if hit.role == Strength.SUCCESS), default=-1)
+    return [
+        hit._replace(role=Strength.WARNING)
+        if hit.role == Strength.COMPLAINT and hit.span.last < last
+        else hit
+        for hit in hits
+    ]
+
+
 def _rank(hit: Hit) -> tuple[bool, int, int]:
     return hit.rule.kind == "unknown", _STRENGTH[hit.role], hit.span.first
 
 
 def _shows_failure(hit: Hit, endings: Sequence[Span], lines: Sequence[str]) -> bool:
     if hit.role != Strength.HINT:
-        return hit.role != Strength.WARNING
+        return hit.role not in NO_FAILURE
     position = bisect_left(endings, (hit.span.first,))
     return any(
         ending.first - hit.span.last <= _HINT_REACH
@@ -73,4 +85,4 @@ def _quote(lines: Sequence[str], spans: Iterable[Span]) -> tuple[str, ...]:
         if len(distinct) == _MOST_SPANS:
             break
     indexes = sorted({index for span in distinct.values() for index in span.indexes})
-    return tuple(lines[index].strip()[:_WIDEST_LINE] for index in indexes)
+    return tuple(redact(lines[index]).strip()[:_WIDEST_LINE] for index in indexes)

@@ -26,15 +26,17 @@ def command(
 ) -> None:
     """Name the failure in a log, with the lines that show it and what to do.
 
-    It knows Paddle-Lite, ONNX Runtime, LiteRT and other mobile runtimes, the Android linker, adb
-    and ssh. It exits with 0 whatever the log shows.
+    It knows Paddle-Lite, ONNX Runtime, LiteRT and other mobile runtimes, accelerators' drivers,
+    the Android linker, adb and ssh. It exits with 0 whatever the log shows.
     """
     from harness.analysis.diagnosis import diagnose
     from harness.analysis.diagnosis.rulebook import load_rulebook
+    from harness.report.text import printable
 
     rulebook = load_rulebook(rules or ())
     diagnosis = diagnose(_read(log), rulebook)
-    typer.echo(json.dumps(diagnosis.model_dump(), indent=2) if as_json else _in_words(diagnosis))
+    text = json.dumps(diagnosis.model_dump(), indent=2) if as_json else _in_words(diagnosis)
+    typer.echo(printable(text))
 
 
 def _read(log: str) -> str:

@@ -30,6 +30,7 @@ def command(
     """
     from harness.formats import State, inspect_file
     from harness.models.files import models_at
+    from harness.report.text import printable
 
     file = next(models_at(file))
     found = inspect_file(file)
@@ -38,7 +39,7 @@ def command(
     if as_json:
         typer.echo(json.dumps(found.model_dump(mode="json") | verdict, indent=2))
     else:
-        typer.echo(_in_words(found, verdict))
+        typer.echo(printable(_in_words(found, verdict)))
     raise typer.Exit(ExitCode.OK if whole and not verdict.get("lacks") else ExitCode.FAILED)
 
 

@@ -5,7 +5,7 @@ import textwrap
 import pytest
 
 from harness.analysis.diagnosis import diagnose
-from harness.analysis.diagnosis.rulebook import Strength, load_rulebook
+from harness.analysis.diagnosis.rulebook import NO_FAILURE, load_rulebook
 
 FATAL = "[F  2/ 3  4: 5: 6.700 ...src/lite/{}] {}".format
 SKEW = (
@@ -53,6 +53,9 @@ FAILURES = {
         "E 00:00:00.000100 executorch:program.cpp:90] Program identifier 'ET13' != expected 'ET12'",
     ],
     "op-unsupported": [
+        "find_blob_index_by_name a failed\nlayer Warp not exists",
+        logcat("E", "tflite", "Op code 5 is currently not delegated to NNAPI"),
+        "error_code=1002; error_message=Layer parameter value is invalid. No backend could validate Op=a",
         "Error: This model is not supported, because 2 ops are not supported on 'opencl'.",
         "Fatal error: my.domain:Warp(-1) is not a registered function/op",
         "ERROR: Encountered unresolved custom op: Warp.\nNode number 4 (Warp) failed to prepare.",
@@ -80,11 +83,28 @@ FAILURES = {
         "Can't Find type=3 backend, use 0 instead",
         'dlopen failed: library "libOpenCL.so" not found',
     ],
+    "npu-unavailable": [
+        "[ ERROR ] QnnDsp <E> Failed to load skel, error: 1002\nFailed to create device\nAborted",
+        "E RKNN: [01:02:03.400] failed to open rknn device!\nrknn_init fail! ret=-1",
+        "error_code=500; error_message=Target runtime is not available.",
+        "Could not find the specified NNAPI accelerator: acme-npu.",
+        'Device with "NPU" name is not registered in the OpenVINO Runtime',
+    ],
+    "npu-compile": [
+        "graph_prepare.cc:200:ERROR:could not create op: q::Warp\nSegmentation fault",
+        "NN API returned error ANEURALNETWORKS_OP_FAILED at line 9 while completing NNAPI compilation",
+        "L0 pfnCreate2 result: ZE_RESULT_ERROR_UNKNOWN, code 0x7ffffffe",
+    ],
+    "optimiser-defect": [
+        "Exception during initialization: /src/onnxruntime/core/optimizer/a_pass.cc:10 ok was false",
+        "FAIL : Node (SomeFusion_Gemm) Op (Gemm) [ShapeInferenceError] rank",
+    ],
     "cache-mismatch": [
         "Serialization assertion safeVersionRead == safeSerializationVersion failed.",
         "clCreateProgramWithBinary: CL_INVALID_BINARY",
     ],
     "out-of-memory": [
+        "UNKNOWN: Unable to map file to memory buffer, errno=12",
         "terminate called after throwing an instance of 'std::bad_alloc'\nAborted",
         "[ 81.2] Out of memory: Killed process 700 (bench) total-vm:900000kB",
         logcat("I", "lowmemorykiller", "Kill 'org.demo' (700), uid 10100, oom_score_adj 0 to free"),
@@ -133,9 +153,22 @@ FAILURES = {
         "ci@board: Permission denied (publickey).",
         "Host key verification failed.",
     ],
-    "unknown": [FATAL("core/scope.cc:10 Find", "Check failed: var:"), "RuntimeError: no luck"],
+    "unknown": [
+        FATAL("core/scope.cc:10 Find", "Check failed: var:"),
+        "RuntimeError: no luck",
+        "Model executed successfully.\nCould not initialise the text engine",
+        "RuntimeError: no luck\nModel executed successfully.",
+        logcat("E", "demo", "load model failed, ret = -3"),
+        "E RKNN: [01:02:03.400] failed to submit!, op id: 3",
+    ],
 }
 HARMLESS = [
+    "E 00:00:00.000100 executorch:runner.cpp:10] no profile\nModel executed successfully.",
+    "W Ret code: RKNN_ERR_MODEL_INVALID. (If it is a static shape model, please ignore this.)",
+    "QnnDsp <E> Failed to validate op erf with error 0xc26\nInference timings in us: Init: 5",
+    "Could not create the GPU session, falling back to the CPU",
+    "inference failures: 0, model load failed: false",
+    logcat("W", "demo", "apps_std_imp.c:80: fopen failed for testsig.so (Permission denied)"),
     "",
     SKEW,
     "12 passed, 0 failed, 0 errors\nmax error: 0.0001",
@@ -211,7 +244,5 @@ def test_a_repeated_message_is_quoted_once():
 
 def test_every_failure_comes_with_advice():
     book = load_rulebook()
-    failures = [
-        rule for rule in book.rules if rule.role not in (Strength.WARNING, Strength.HARMLESS)
-    ]
+    failures = [rule for rule in book.rules if rule.role not in NO_FAILURE]
     assert [rule.kind for rule in failures if not book.advice(rule)] == []

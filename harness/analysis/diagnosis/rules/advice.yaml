@@ -30,6 +30,15 @@ advice:
   gpu-unavailable: >-
     The GPU could not be used. Check that the build has the back end and the device has the driver.
     An app for Android 12 or later must declare libOpenCL.so with <uses-native-library>.
+  npu-compile: >-
+    The accelerator's compiler refused the graph; the operator is named near these lines. Try a
+    newer SDK or driver, fixed shapes, or leave that operator to the CPU.
+  npu-unavailable: >-
+    The accelerator could not be used. Check its driver, the libraries for this very chip, and that
+    the process may open it. For Hexagon, ADSP_LIBRARY_PATH must name the folder of the skel library.
+  optimiser-defect: >-
+    The runtime's graph optimiser broke the model. Load it with optimisation off or at a lower
+    level, or try another release of the runtime.
   cache-mismatch: >-
     A compiled cache was made for another device, driver or runtime version. Delete it and let it
     be rebuilt here; key caches by all three.

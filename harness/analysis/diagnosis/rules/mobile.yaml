@@ -1,4 +1,4 @@
-# MNN, ncnn, ExecuTorch, PyTorch Mobile, TensorRT, Core ML, RKNN, QNN, SNPE, OpenVINO, TVM, ggml.
+# MNN, ncnn, PyTorch Mobile, TensorRT, Core ML, TVM and ggml.
 rules:
   - kind: model-missing
     match:
@@ -8,17 +8,13 @@ rules:
       - 'Create interpreter failed, open \S+ error'
       - 'open file failed because of errno 2\b'  # PyTorch
       - 'The provided filename \S+ does not exist'
-      - 'Model file \S+ cannot be opened'  # OpenVINO
     unless: 'Permission denied'
   - kind: model-truncated
     match:
       - 'ModelBin read \w+( \w+)? failed'
-      - 'File size is too small\. Expected'  # ExecuTorch
-      - '(File \S+|Segment \d+).* offset \d+ \+ size \d+ > (file_)?size'
       - 'failed finding central directory'
       - 'data is not within the file bounds'  # ggml
       - 'unexpectedly reached end of file'
-      - 'Incorrect weights in bin file'
   - kind: cache-mismatch
     match:
       - 'engine plan file is (generated on an incompatible|not compatible)'
@@ -27,18 +23,14 @@ rules:
       - 'Version tag does not match'
       - 'Serialization assertion .*(version|magicTag|platform)'
       - '(Magic|Platform specific) tag (does not match|mismatch)'
-      - 'Using newer context binary on old SDK'
-      - 'This rknn model is for \S+ but current platform'
   - kind: version-mismatch
     match:
       - 'param is too old, please regenerate'
       - 'model version (number )?\(?\d+\)? (is not|must be between)'
       - 'Attempted to read a PyTorch file with version'
       - 'Lite Interpreter ver\w+ number does not match'
-      - 'Invalid RKNN model version'
-      - 'Program identifier ''ET\d\d'' != expected'
       - 'model (specification|spec) version.*(not supported|unsupported|newer|only supports)'
-      - 'Unsupported (IR|DLC|GGUF) (file )?version'
+      - 'Unsupported GGUF (file )?version'
       - 'unknown model architecture'
   - kind: model-corrupt
     match:
@@ -48,32 +40,23 @@ rules:
       - 'invalid layer_count or blob_count'
       - 'parse (magic|layer_count|layer_type|blob_count|bottom_count|top_count|\w+_name) failed'
       - 'ParamDict (load_param|parse \w+|read \w+) .*failed'
-      - 'Program identifier .* != expected'
       - 'PytorchStreamReader failed'
-      - 'RKNN_ERR_MODEL_INVALID|invalid RKNN_MAGIC'
       - 'invalid magic (characters|number)'
   - kind: kernel-missing
     match:
-      - 'Missing operator: '
-      - 'kernel ''\S+'' not found'
-      - 'instructions don.t have corresponding operator registered'
-      - 'Backend \w+ is not registered'
-      - 'Unhandled dtype \w+ for'
       - 'Could not run ''\S+'' with arguments from the ''\w+'' backend'
       - 'Create execution error'
       - 'not implemented for ''(Half|BFloat16|Long|Int|Byte|Char|Double)'''
   - kind: op-unsupported
     match:
-      - 'layer \S+ not exists or registered'
+      - 'layer \S+ not exists'
       - 'These Op Not Support'
       - 'Following ops cannot be found'
       - 'Unknown builtin op'
       - 'No importer registered for op'
       - 'Plugin not found, are the plugin name'
       - 'operators are not (supported|implemented) (for|in) frontend'
-      - 'No conversion rule found for operations'
       - 'Exporting the operator .* is not supported'
-      - 'Meet unsupported \w* ?operator'
   - kind: op-unsupported
     role: hint
     match: ['Don.t support type ?\[?\w+', 'Unsupported (op|operator|operation|layer)\b', 'not supported yet!']
@@ -85,24 +68,17 @@ rules:
       - 'Memory allocation failed'
       - 'DefaultCPUAllocator: (not enough|can.t allocate) memory'
       - 'FATAL ERROR! \w* ?pool allocator.*out of memory'
-      - 'RKNN_ERR_MALLOC_FAIL'
   - kind: input-mismatch
     match:
       - 'Compute Shape Error'
       - 'Reshape error: \d+ -> \d+'
       - 'Broad ?cast error, dim'
       - 'Error: can.t find input'
-      - 'find_blob_index_by_name \S+ failed'
-      - 'Attempted to (resize a (static|bounded) tensor|change the tensor rank)'
-      - 'Error (setting|resizing tensor at) input \d+'
-      - 'input tensor should have the same scalar.?type|Input \d+ has unexpected scalar type'
       - 'expected input.* to have \d+ channels'
       - 'mat1 and mat2 shapes cannot be multiplied'
       - 'shape ''\[.*\]'' is invalid for input of size'
       - 'size of tensor a \(\d+\) must match'
       - 'does not satisfy any optimization profiles'
-      - 'param input size\(\d+\) < model input size|RKNN_ERR_INPUT_INVALID'
-      - 'model input \(shape=.*incompatible'
   - kind: gpu-unavailable
     role: fallback
     match:
@@ -115,16 +91,9 @@ rules:
   - kind: cache-mismatch
     role: fallback
     match: ['Cache invalid, will be reset']
-  # ExecuTorch built without its log gives only a status.
-  - kind: kernel-missing
-    role: probable
-    match: '(ExecuTorch Error|method \w+ failed with status) 0x14\b'
-  - kind: model-corrupt
-    role: probable
-    match: '(ExecuTorch Error|method \w+ failed with status) 0x23\b'
-  - kind: out-of-memory
-    role: probable
-    match: '(ExecuTorch Error|method \w+ failed with status) 0x(21|31)\b'
+  - kind: input-mismatch
+    role: probable  # also what follows a layer that could not be made
+    match: 'find_blob_index_by_name \S+ failed'
   - kind: unknown
     role: failure
-    match: ['ExecuTorch Error|method \w+ failed with status|^[EF] [\d:.]+ executorch:', 'Can.t run session because', 'network graph not ready', 'layer load_(model|param) \d+ .*failed', 'load_model error at layer', 'GGML_ASSERT']
+    match: ['Can.t run session because', 'network graph not ready', 'layer load_(model|param) .*failed', 'load_model error at layer', 'GGML_ASSERT']

@@ -37,6 +37,11 @@ rules:
     unless: '\[[VIW]:onnxruntime'
   - kind: out-of-memory
     match: ['Failed to allocate memory for requested buffer', 'Available memory of \d+ is smaller than requested']
+  - kind: optimiser-defect
+    match:
+      - 'Exception during initialization: \S*core.optimizer.\w+\.cc:\d+'
+      - 'Node \(\w*Fusion\w*\) Op .*ShapeInferenceError'
+    unless: 'bad_alloc|Failed to allocate'
   - kind: input-mismatch
     match:
       - 'Got invalid dimensions for input'
