@@ -5,7 +5,7 @@ from typing import Annotated
 from pydantic import AfterValidator, model_serializer, model_validator
 
 from harness.adapters.registry import adapter_class
-from harness.core.build import USUAL_PLACES, Arithmetic, Place
+from harness.core.build import Arithmetic, Place
 from harness.core.data import FilePath, Frozen
 from harness.core.errors import suggest
 from harness.core.model import Format
@@ -34,7 +34,7 @@ class PlaceRow(Frozen):
 
     def declared(self, runtime: str | None) -> Place:
         adapter = adapter_class(runtime) if runtime else None
-        rows = (*(adapter.library_places if adapter else ()), *USUAL_PLACES, self.name)
+        rows = (*(adapter.library_places if adapter else ()), self.name)
         usual = rows[rows.index(self.name)].traits
         others = usual.satisfied_by if self.satisfied_by is None else self.satisfied_by
         return Place(self.name, precision=self.precision or usual.precision, satisfied_by=others)

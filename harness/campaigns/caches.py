@@ -15,10 +15,12 @@ from harness.core.device import DeviceFacts
 from harness.core.digest import file_digest
 from harness.core.errors import NotApplicableError, UsageError, unknown_name
 from harness.core.files import writing
+from harness.core.made import is_replaceable, remember
 from harness.core.record import Record
 from harness.core.result import Result, Status
 from harness.core.scenario import CACHED, Scenario
 from harness.core.toolchain import TARGETS
+from harness.formats import Role, format_by_suffix
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,7 +38,7 @@ def build_cache(target: Target, settings: Settings, request: CacheRequest) -> st
     """A sentence on what the host made, or the run in which a device made it."""
     if request.output.is_dir() or not request.output.absolute().parent.is_dir():
         raise UsageError(f"--output: cannot write {request.output}. Name a file in a folder.")
-    if request.output.suffix == ".nb":
+    if (named := format_by_suffix(request.output)) and named.role != Role.CACHE:
         raise UsageError(f"--output: {request.output} is where the model goes. End it in .hcc.")
     if request.abi and request.abi not in TARGETS:
         raise unknown_name("ABI", request.abi, TARGETS)
@@ -57,7 +59,7 @@ def build_cache(target: Target, settings: Settings, request: CacheRequest) -> st
             made = session.preparer.packed(case, artifact, chip, request.max_memory)
         except NotApplicableError as error:
             raise UsageError(f"{error}.") from None
-        return _deliver(made, artifact.path, chip, request.output)
+        return _deliver(made, artifact, chip, request.output)
 
 
 def verify_cache(target: Target, settings: Settings, *, soc: str | None = None) -> Record:
@@ -119,27 +121,31 @@ def _build_on_a_device(session: Session, case: Case, chip: Chip, request: CacheR
     (result,) = session.execute([case.but(device=device, cache=cache)])
     made = _kept(result, session.run.folder)
     if made and result.artifact:
-        record = session.finish(_deliver(made, result.artifact.path, chip, request.output))
+        record = session.finish(_deliver(made, result.artifact, chip, request.output))
     else:
         record = session.finish(f"{request.output} was not written.")
     return record
 
 
 def _require_room(artifact: Artifact, output: Path) -> None:
-    """A cache and its model replace an earlier such pair, but no model that stands alone."""
-    model = output.with_suffix(".nb")
-    if model.is_file() and not output.exists() and file_digest(model) != artifact.sha256:
+    """Of what the user did not name, only the harness's own files are replaced."""
+    model = output.with_suffix(artifact.path.suffix)
+    is_same = model.is_file() and file_digest(model) == artifact.sha256
+    if not (is_same or is_replaceable(model)):
         raise UsageError(
             f"{model} is another model, and the one that belongs to {output} would replace it. "
             "Choose another --output."
         )
+    if output == Path(CACHE_FILE) and not is_replaceable(output):
+        raise UsageError(f"{output} is in the way. Move it, or choose another --output.")
 
 
-def _deliver(cache: Path, artifact: Path, chip: Chip, output: Path) -> str:
+def _deliver(cache: Path, artifact: Artifact, chip: Chip, output: Path) -> str:
     """A cache is good for one converted file only, so that goes beside it."""
-    model = output.with_suffix(".nb")
-    for source, path in ((cache, output), (artifact, model)):
-        if not (path.exists() and path.samefile(source)):
+    model = output.with_suffix(artifact.path.suffix)
+    for source, path in ((cache, output), (artifact.path, model)):
+        if not (path.is_file() and file_digest(path) == file_digest(source)):
             with writing(path):
                 shutil.copyfile(source, path)
+            remember(path)
     return f"{output} is the cache of {model}, for {chip.soc or 'an unnamed SoC'} ({chip.abi})."

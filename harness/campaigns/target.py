@@ -58,7 +58,7 @@ class Target(Frozen):
         """The scenario on each device. `model` is for a campaign that makes its own."""
         if model is None and self.model is None:
             raise UsageError("--model is missing. Give a catalog name such as ocr_rec, or a path.")
-        model = model or session.catalog.model(str(self.model))
+        model = model or self._model(session, str(self.model))
         if self.export and self.export not in model.exports:
             raise unknown_name(f"export of {model.name}", self.export, model.exports)
         devices = session.select(self.device)
@@ -82,6 +82,14 @@ class Target(Frozen):
         for case in cases[:1]:
             session.preparer.require_precision(case)
         return cases
+
+    def _model(self, session: Session, name: str) -> Model:
+        """A name that is neither the catalog's nor a path may be of a model inside the build."""
+        is_known = name in session.catalog.models or typed_path(name).exists()
+        if self.build and not is_known:
+            carried = session.preparer.adapter(self.build).model_named(name)
+            return session.catalog.model(carried or name)
+        return session.catalog.model(name)
 
     def _cache(self) -> CacheUse | None:
         if self.cache is None:

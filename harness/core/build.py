@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import ClassVar, Self
 
+from pydantic import field_serializer
+
 from harness.core.data import Choice, Frozen, Name
 from harness.core.model import Input
 
@@ -55,11 +57,16 @@ class Place(Name):
     traits: PlaceTraits
 
     def __new__(
-        cls, name: str, *, precision: str = "fp32", satisfied_by: Sequence[str] = ()
+        cls, name: str, *, precision: str | None = None, satisfied_by: Sequence[str] | None = None
     ) -> Self:
+        """What is not given is as the usual place of that name has it."""
         place = super().__new__(cls, name)
-        others = tuple(each.lower() for each in satisfied_by)
-        place.traits = PlaceTraits(precision=Arithmetic(precision), satisfied_by=others)
+        usual = next((each.traits for each in cls if each == place), PlaceTraits())
+        others = usual.satisfied_by if satisfied_by is None else satisfied_by
+        place.traits = PlaceTraits(
+            precision=Arithmetic(precision or usual.precision),
+            satisfied_by=tuple(each.lower() for each in others),
+        )
         return place
 
 
@@ -80,6 +87,10 @@ class Build(Frozen):
     version: str
     sha256: str
     capabilities: frozenset[Capability] = frozenset()
+
+    @field_serializer("capabilities", when_used="json")
+    def _in_order(self, capabilities: frozenset[Capability]) -> list[Capability]:
+        return sorted(capabilities)
 
     @property
     def has_version(self) -> bool:

@@ -1,10 +1,10 @@
 """The base of every frozen type, and the small value types that users write in YAML."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 from pydantic import (
     AfterValidator,
@@ -40,8 +40,18 @@ class Choice(StrEnum):
         return next((word for word in cls if word.lower() == str(value).lower()), None)
 
 
-class Name(str):
-    """A word from an open set, typed in any letter case."""
+class _Listed(type):
+    def __iter__(cls) -> Iterator[Any]:
+        return (each for each in vars(cls).values() if isinstance(each, cls))
+
+
+class Name(str, metaclass=_Listed):
+    """A word from an open set, typed in any letter case. Its class lists the usual ones."""
+
+    @property
+    def value(self) -> str:
+        """As an enum's member has it."""
+        return str(self)
 
     def __new__(cls, text: str) -> Self:
         return super().__new__(cls, text.strip().lower())

@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 
 from harness.adapters.base import Adapter
+from harness.core.build import USUAL_PLACES, Place
 from harness.core.errors import UsageError
+from harness.core.model import Format
 from harness.formats import file_formats
 
 CATALOG = """
@@ -90,6 +92,12 @@ def test_sign_off_holds_it_to_its_place(harness, tmp_path, build, status):
     (tmp_path / "policy.yaml").write_text(policy)
     done = harness("signoff", "--build", build, "--policy", "policy.yaml", "--out", "out")
     assert done.returncode == status, done.stdout + done.stderr
+
+
+def test_the_usual_places_and_formats_can_be_listed_and_named_as_in_the_first_release():
+    assert (set(Place), Format.ONNX.value) == (set(USUAL_PLACES), "onnx")
+    assert tuple(Format) == ("onnx", "pdmodel", "paddle-json", "artifact")
+    assert Place("opencl-half").traits.precision == "fp16"
 
 
 def test_an_adapter_with_the_old_method_for_opencl_is_told_the_upgrade_step():

@@ -149,3 +149,17 @@ def test_wrong_usage_is_named(in_process, tmp_path, flags, words):
     done = in_process("cache", *flags, *product(tmp_path))
     assert done.returncode == 2
     assert words in done.stderr
+
+
+@pytest.mark.parametrize("mine", [["model.hcc"], ["model.nb"], ["model.nb", "model.hcc"]])
+def test_building_replaces_its_own_files_and_none_of_the_users(cli, tmp_path, mine):
+    build = ("cache", "build", "--device", "local")
+    assert cli(*build, *product(tmp_path, 8)).returncode == 0
+    for name in mine:
+        (tmp_path / name).write_text("mine")
+    done = cli(*build, *product(tmp_path))
+    assert (done.returncode, mine[0] in done.stderr) == (2, True)
+    assert {(tmp_path / name).read_text() for name in mine} == {"mine"}
+    for name in mine:
+        (tmp_path / name).unlink()
+    assert cli(*build, *product(tmp_path)).returncode == 0

@@ -32,9 +32,7 @@ class PaddleLite(Adapter):
     writes = Format(PaddleLiteNb.name)
     loads = (writes,)
     # With CL_PRECISION_AUTO, its default, it computes in float16 wherever the driver can.
-    library_places = (
-        Place(Place.OPENCL, precision="fp16", satisfied_by=Place.OPENCL.traits.satisfied_by),
-    )
+    library_places = (Place(Place.OPENCL, precision="fp16"),)
 
     def __init__(self, argument: str | None) -> None:
         if not argument:

@@ -55,7 +55,7 @@ FAILURES = {
     "op-unsupported": [
         "find_blob_index_by_name a failed\nlayer Warp not exists",
         logcat("E", "tflite", "Op code 5 is currently not delegated to NNAPI"),
-        "error_code=1002; error_message=Layer parameter value is invalid. No backend could validate Op=a",
+        "error_message=Layer parameter value is invalid. No backend could validate Op=a",
         "Error: This model is not supported, because 2 ops are not supported on 'opencl'.",
         "Fatal error: my.domain:Warp(-1) is not a registered function/op",
         "ERROR: Encountered unresolved custom op: Warp.\nNode number 4 (Warp) failed to prepare.",
@@ -92,11 +92,11 @@ FAILURES = {
     ],
     "npu-compile": [
         "graph_prepare.cc:200:ERROR:could not create op: q::Warp\nSegmentation fault",
-        "NN API returned error ANEURALNETWORKS_OP_FAILED at line 9 while completing NNAPI compilation",
+        "NN API returned error OP_FAILED at line 9 while completing NNAPI compilation",
         "L0 pfnCreate2 result: ZE_RESULT_ERROR_UNKNOWN, code 0x7ffffffe",
     ],
     "optimiser-defect": [
-        "Exception during initialization: /src/onnxruntime/core/optimizer/a_pass.cc:10 ok was false",
+        "Exception during initialization: /src/core/optimizer/a_pass.cc:10 ok was false",
         "FAIL : Node (SomeFusion_Gemm) Op (Gemm) [ShapeInferenceError] rank",
     ],
     "cache-mismatch": [
@@ -167,7 +167,8 @@ HARMLESS = [
     "W Ret code: RKNN_ERR_MODEL_INVALID. (If it is a static shape model, please ignore this.)",
     "QnnDsp <E> Failed to validate op erf with error 0xc26\nInference timings in us: Init: 5",
     "Could not create the GPU session, falling back to the CPU",
-    "inference failures: 0, model load failed: false",
+    "no session failed",
+    logcat("E", "Music", "Failed to create audio session"),
     logcat("W", "demo", "apps_std_imp.c:80: fopen failed for testsig.so (Permission denied)"),
     "",
     SKEW,

@@ -53,12 +53,14 @@ rules:
       - 'graph prepare (\w+ )*failed|could not create op\b|preparation failed with err'
       - 'greater than the TCM size|not sufficiently tiled to fit in TCM'
       - 'QnnGraph_(addNode|finalize)\(\) failed|QNN_GRAPH_ERROR_INVALID_OP_CONFIG'
-      - 'error_message=Layer parameter value is invalid'
       - 'NN ?API returned error \w+ at line \d+ while (\w+ )+(NNAPI )?(compilation|model|operand|operation)'
       - '(model_builder\.cc.*|on compilation finish.*)ANEURALNETWORKS_(BAD_DATA|OP_FAILED)'
       - 'ANECCompile\(\) FAILED|MILCompilerForANE error|Error compiling model: .*(espresso|mlmodel)'
       - 'REGTASK: The bit width of field value exceeds the limit'
     unless: 'ANEURALNETWORKS_OUT_OF_MEMORY'
+  - kind: npu-compile
+    role: probable
+    match: 'error_message=Layer parameter value is invalid'
   - kind: out-of-memory
     match:
       - 'RKNN_ERR_MALLOC_FAIL|failed to (allocate (fd|handle), ret: -1, errno: 12|malloc npu memory)'

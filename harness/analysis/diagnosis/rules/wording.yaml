@@ -2,16 +2,22 @@
 rules:
   - kind: unknown
     role: complaint
-    match:
+    role_in_logcat: hint  # every app has sessions, networks and engines
+    match: &complaints
       - '(fail(ed)? to|unable to|could not|couldn.t|cannot|can.t) (load|run|create|init\w*|invoke|compile|execute|build|prepare|parse|read|open|allocate|convert) (\w+ ){0,3}(model|engine|graph|network|net|session|interpreter|backend|predictor|method|program|tensors?)\b'
       - '\b(model|engine|graph|network|session|interpreter|predictor|inference|invoke|forward)( (load|init|creat|compil|execut|run)\w*)?:? (failed|failure)\b'
       - '\b(load|init\w*|create|run|compile|execute)[ _](model|engine|graph|net|network|session|interpreter)\S* (fail|error)'
       - '\berror (while |when |in |during )?(load|runn|creat|initiali[sz]|compil|execut)ing (\w+ ){0,2}(model|engine|graph|network|session|interpreter)'
       - '(模型|推理|初始化|加载).{0,8}失败'
-    unless:
+    unless: &excuses
       - '^\W*(W|WARN|WARNING)\b|^W\d{4} |\[W:|<W>|warning:'
       - 'fall(ing|s)? ?back|retry|trying|instead|skipping'
       - '\b(no|0|zero|never|if) (\w+ )?(model|engine|graph|network|session|inference)|fail\w*[:=] ?(0|false|none)\b'
+  - kind: unknown
+    role: complaint
+    match: *complaints
+    after: 'model|interpreter|predictor|inference|tensor|模型|推理'
+    unless: *excuses
   - role: harmless
     match: ['please ignore|ignoring (the |this )?error|can (safely )?be (safely )?ignored|(safe to|safely) ignore']
   - role: success
