@@ -20,6 +20,7 @@ from harness.core.scenario import ONCE, Scenario, Suite
 from harness.models.datasets import is_labelled
 
 _OWN_CELL = "so the build's own cell stands in"
+_SPARE = ("--spare",)
 _FORM = ("converter", "export", "precision", "flags", "place", "cache", "threads", "shapes")
 
 
@@ -105,16 +106,18 @@ def _column(
 ) -> Iterator[Case]:
     """The build's cells: files from each converter of its own kind."""
     # A matrix whose rules exclude this whole device is no mistake here, so it keeps a cell.
-    kept = suite.but(include=(*suite.include, Axes(runtime=("no runtime",))))
+    kept = suite.but(include=(*suite.include, Axes(runtime=(base.build,), flags=(_SPARE,))))
     scope = Scope(devices=[base.device], models=[model], runtimes=[base.build])
     preparer = session.preparer
-    kinds = {preparer.runtime(base).build.runtime, preparer.converter_build(base).runtime}
+    build = preparer.runtime(base).build
+    kinds = {build.runtime, preparer.converter_build(base).runtime}
     for cell in expand(session, path, kept, scope):
-        if cell.build == base.build:
+        if cell.build == base.build and cell.flags != _SPARE:
             # The suite may spell another file as the command line spells this build.
             others = {spec: at for spec, at in cell.locations.items() if spec != base.build}
             ours = cell.but(model=base.model, locations=base.locations | others)
-            if preparer.converter_build(ours).runtime in kinds:
+            maker = preparer.converter_build(ours)  # the build itself, for a converted model
+            if not ours.converter or (maker != build and maker.runtime in kinds):
                 yield ours
 
 
