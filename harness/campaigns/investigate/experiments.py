@@ -1,9 +1,8 @@
 """Runs a case often enough to tell whether a change has made its failure go away."""
 
 from collections.abc import Callable
+from math import comb
 from typing import NamedTuple
-
-from scipy.stats import hypergeom
 
 from harness.analysis.verdict import FAILURES
 from harness.campaigns.investigate.factors import Factor
@@ -77,4 +76,4 @@ def experiment(
 
 def _by_chance(usual: Tally, passes: int) -> float:
     """Fisher's exact test: the chance that every failure would fall among the unchanged runs."""
-    return float(hypergeom.pmf(usual.failures, usual.runs + passes, usual.failures, usual.runs))
+    return comb(usual.runs, usual.failures) / comb(usual.runs + passes, usual.failures)
