@@ -8,7 +8,6 @@ from typing import Any, TypedDict, Unpack
 
 import pandas as pd
 
-from harness.adapters.inspection import Inspection, inspect_file
 from harness.analysis.diagnosis import diagnose as diagnose
 from harness.campaigns.bench.rounds import Effort
 from harness.campaigns.bench.run import bench as _bench
@@ -25,6 +24,7 @@ from harness.core.data import parse_seconds
 from harness.core.errors import ExitCode, UsageError, unknown_name
 from harness.core.record import Record
 from harness.core.run import Verdict
+from harness.formats import Inspection, inspect_file
 from harness.store.results import Store
 
 Names = str | Sequence[str]

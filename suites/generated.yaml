@@ -1,4 +1,4 @@
-# harness stress --suite generated --device NAME --build SPEC; see docs/generated-models.md.
+# harness stress --suite generated --device NAME --build SPEC; see docs/investigate.md.
 description: Small random models, compared with the golden. The first that differs is shrunk.
 duration: 30s
 shrinking: 2m

@@ -12,7 +12,7 @@ from harness.core.errors import LabError
 from harness.scheduler.fleet.local import LocalRunner
 from harness.scheduler.fleet.runner import Runner
 from harness.scheduler.fleet.selection import Selector
-from harness.scheduler.fleet.survey import DeviceStatus, State, survey
+from harness.scheduler.fleet.survey import Availability, DeviceStatus, survey
 from harness.scheduler.hosts import require_extra
 from harness.scheduler.leases.lease import current_user
 
@@ -74,5 +74,7 @@ def matching(text: str, selector: Selector, devices: Mapping[str, Device]) -> li
 
 def _handicap(seen: DeviceStatus) -> tuple[int, bool, int]:
     mine = seen.reservation and seen.reservation.user == current_user()
-    rank = -1 if mine and seen.state == State.RESERVED else list(State).index(seen.state)
+    rank = (
+        -1 if mine and seen.state == Availability.RESERVED else list(Availability).index(seen.state)
+    )
     return rank, seen.emulated, len(seen.queue)

@@ -13,7 +13,7 @@ from harness.devices.health import ailment
 from harness.scheduler.leases.lease import DeviceQueue, FaultStreak, Reservation, Ticket
 
 
-class State(Choice):
+class Availability(Choice):
     """From the best place for a new case to the worst."""
 
     FREE = "free"
@@ -27,7 +27,7 @@ class State(Choice):
 
 class DeviceStatus(Frozen):
     name: str
-    state: State
+    state: Availability
     emulated: bool
     facts: DeviceFacts | None
     health: Health | None
@@ -63,15 +63,15 @@ def look_at(
             trouble = error
     holder, reservation, streak = queue.holder, queue.reservation, queue.streak
     signs = {
-        State.UNREACHABLE: not health,
-        State.RESERVED: reservation,
-        State.UNFIT: trouble,
-        State.QUARANTINED: streak.quarantined,
-        State.BUSY: holder,
+        Availability.UNREACHABLE: not health,
+        Availability.RESERVED: reservation,
+        Availability.UNFIT: trouble,
+        Availability.QUARANTINED: streak.quarantined,
+        Availability.BUSY: holder,
     }
     return DeviceStatus(
         name=device.name,
-        state=next((state for state, shown in signs.items() if shown), State.FREE),
+        state=next((state for state, shown in signs.items() if shown), Availability.FREE),
         emulated=facts.emulated if facts else device.emulated,
         facts=facts,
         health=health,

@@ -6,7 +6,7 @@ from harness.config.shared import Shared
 from harness.core.cache import slug
 from harness.core.data import Frozen
 from harness.core.device import Device, Transport
-from harness.scheduler.fleet.survey import DeviceStatus, State
+from harness.scheduler.fleet.survey import Availability, DeviceStatus
 from harness.scheduler.hosts.files import SharedFiles
 
 # How a device is reached, and whatever may be secret, stays with its host.
@@ -58,7 +58,7 @@ def same_phone(one: DeviceStatus, other: DeviceStatus) -> bool:
 
 
 def is_orphan(served: Served) -> bool:
-    return served.status.state == State.ORPHANED
+    return served.status.state == Availability.ORPHANED
 
 
 def _orphaned(served: Served, said: Announcement) -> Served:
@@ -66,5 +66,5 @@ def _orphaned(served: Served, said: Announcement) -> Served:
         f"{served.device.name}: its host, {said.host}, has been silent since "
         f"{said.at.astimezone():%Y-%m-%d %H:%M:%S}. Start `harness host` there."
     )
-    status = served.status.but(state=State.ORPHANED, trouble=trouble, holder=None, queue=())
+    status = served.status.but(state=Availability.ORPHANED, trouble=trouble, holder=None, queue=())
     return served.but(status=status)
