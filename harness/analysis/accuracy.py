@@ -4,10 +4,10 @@ import math
 from collections.abc import Sequence
 from statistics import NormalDist
 
-from harness.core.accuracy import LabelledAccuracy
+from harness.core.accuracy import MEASURES, LabelledAccuracy
 from harness.core.figures import percent
 from harness.core.finding import Finding
-from harness.core.model import AccuracyBounds
+from harness.core.model import AccuracyBounds, Task
 
 KIND = "low-accuracy"
 
@@ -34,19 +34,23 @@ def detect_low_accuracy(measured: LabelledAccuracy, bounds: AccuracyBounds) -> F
         message = f"{measured.headline}, but the catalog asks for {percent(bounds.at_least)}"
         golden_holds = (measured.golden_score or 0) >= bounds.at_least
     else:
-        wrong = _contradicted(measured.errors, measured.weights)
+        wrong = _contradicted(measured, measured.errors)
         if 2 * wrong <= measured.samples:
             return None
         message = f"the readings contradict {wrong:,} of the labels: {measured.headline}"
         golden = measured.golden_errors
-        golden_holds = bool(golden) and 2 * _contradicted(golden, measured.weights) <= len(golden)
+        golden_holds = bool(golden) and 2 * _contradicted(measured, golden) <= len(golden)
     advice = _BLAME_THE_BUILD if golden_holds else _BLAME_THE_SET_UP
     return Finding(kind=KIND, message=message, advice=advice)
 
 
-def _contradicted(errors: Sequence[float], weights: Sequence[float]) -> int:
+def _contradicted(measured: LabelledAccuracy, errors: Sequence[float]) -> int:
     """A line with a wrong character or two still bears its label out."""
-    return sum(wrong > weight / 2 for wrong, weight in zip(errors, weights, strict=True))
+    # A sound detector's IoU with thin lines of text is often only a half.
+    most = 0.75 if measured.measure == MEASURES[Task.MASK] else 0.5
+    return sum(
+        wrong > most * weight for wrong, weight in zip(errors, measured.weights, strict=True)
+    )
 
 
 def _is_clearly_below_golden(measured: LabelledAccuracy, allowed: float) -> bool:

@@ -2,8 +2,10 @@
 
 from harness.core.data import FilePath, Frozen
 from harness.core.figures import percent, plural
-from harness.core.model import Input
+from harness.core.model import Input, Task
 from harness.core.scenario import Scenario
+
+MEASURES = {Task.TEXT: "character accuracy", Task.CLASSIFICATION: "top-1", Task.MASK: "IoU"}
 
 ACCURACY = Scenario(
     name="accuracy",

@@ -15,8 +15,6 @@ from harness.models.references.base import Array
 ITEMS = " | "
 """Parts the labels, and the readings, of a batch."""
 
-MEASURES = {Task.TEXT: "character accuracy", Task.CLASSIFICATION: "top-1", Task.MASK: "IoU"}
-
 
 def mark(model: Model, names: Sequence[str], sample: LabelledSample, y: Array) -> Mark:
     """`y` is the model's first output. One that cannot be read is wholly wrong."""

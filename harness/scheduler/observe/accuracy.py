@@ -11,14 +11,14 @@ import numpy as np
 from harness.agent.prepared import Prepared
 from harness.analysis.accuracy import detect_low_accuracy
 from harness.analysis.tasks import names_of
-from harness.core.accuracy import LabelledAccuracy, LabelledSet, Mark
+from harness.core.accuracy import MEASURES, LabelledAccuracy, LabelledSet, Mark
 from harness.core.cache import cache_dir
 from harness.core.finding import Finding
 from harness.core.model import Task
 from harness.core.result import Judgement, Stage, Symptom
 from harness.core.workload import Reading
 from harness.models.datasets.batches import batches, picture_of, saved
-from harness.models.datasets.marking import MEASURES, label_in_words, mark
+from harness.models.datasets.marking import label_in_words, mark
 from harness.scheduler.observe.trial import Leased, trial
 
 _SHOWN = 40  # readings in a result
@@ -91,6 +91,7 @@ def _counted(
         changed=len(changed),
         required=model.accuracy.at_least,
     )
+    changed.sort(key=lambda n: goldens[n].errors - marks[n].errors)
     worst_first = sorted(range(len(marks)), key=lambda n: -marks[n].errors / marks[n].weight)
     readings = [
         Reading(
