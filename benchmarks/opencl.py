@@ -12,12 +12,12 @@ from statistics import median
 import numpy as np
 
 from harness.core.toolchain import Libc
-from harness.runtime.opt import nb
 from harness.runtime.opt.placement import place
 from harness.runtime.opt.places import BUFFER, IMAGE
 from harness.runtime.opt.versions import VERSION
 from tests import ppocr
 from tests.opencl_drivers import DRIVERS, driver_env
+from tests.runtime import nb_bytes
 from tests.runtime.engine.conftest import HOST_ABI
 from tests.runtime.engine.driver import Driver, as_shipped
 from tests.runtime.engine.test_models import USUAL, converted, golden, onnx_file
@@ -25,7 +25,7 @@ from tests.runtime.engine.test_models import USUAL, converted, golden, onnx_file
 
 def start(driver: str, model: str, where: str, cache: Path | None, state: str) -> float:
     """Seconds to the first answer, the driver's own start-up included."""
-    data = nb.write(place(converted(onnx_file(model)), [where]), VERSION)
+    data = nb_bytes.write(place(converted(onnx_file(model)), [where]), VERSION)
     x = ppocr.text_image(USUAL[model])
     with tempfile.TemporaryDirectory() as folder:
         env = driver_env(driver) | {

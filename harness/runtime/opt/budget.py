@@ -11,6 +11,7 @@ from pathlib import Path
 from .deferred import TILE
 from .errors import ConversionError
 
+_STATUS = Path("/proc/self/status")
 # A tile of float32, before and after a step.
 _WORKING = 8 * TILE
 # For pages of libraries that are first touched later. No limit covers those.
@@ -23,6 +24,8 @@ def within(budget: int | None) -> Iterator[None]:
     if budget is None:
         yield
         return
+    if not _STATUS.exists():
+        raise ConversionError("--max_memory needs Linux, which can hold a process to it; omit it")
     refusal = f"--max_memory={_spell(budget)} cannot be kept"
     least = max(_memory("VmHWM"), _memory("VmRSS") + _WORKING + _RESERVE)
     if least > budget:
@@ -44,7 +47,7 @@ def within(budget: int | None) -> Iterator[None]:
 
 def _memory(name: str) -> int:
     # Not getrusage, whose peak includes that of the process that started this one.
-    (kilobytes,) = re.findall(rf"{name}:\s*(\d+)", Path("/proc/self/status").read_text("latin-1"))
+    (kilobytes,) = re.findall(rf"{name}:\s*(\d+)", _STATUS.read_text("latin-1"))
     return int(kilobytes) * 1024
 
 

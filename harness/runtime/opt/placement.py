@@ -13,14 +13,15 @@ from .shapes import Fact, infer
 _MOVES = ("Reshape", "Transpose", "Identity")
 
 
-def place(graph: Graph, places: Sequence[str], *, eager: bool = False) -> Graph:
-    """Each node goes to the first of `places` that has a kernel for it, or else to the CPU.
-
-    Unless `eager`, work that is cheaper than its trip to the device stays on the CPU.
-    """
-    chosen = {name: next((p for p in places if p in fit), CPU) for name, fit in fits(graph).items()}
+def place(graph: Graph, places: Sequence[str]) -> Graph:
+    """As `preferred`, but work that is cheaper than its trip to the device stays on the CPU."""
     facts = infer(graph)
-    return _with_copies(graph, chosen if eager else _thrifty(graph, chosen, facts), facts)
+    return with_copies(graph, _thrifty(graph, preferred(graph, places), facts), facts)
+
+
+def preferred(graph: Graph, places: Sequence[str]) -> dict[str, str]:
+    """For each node, by its output: the first of `places` that has a kernel, or else the CPU."""
+    return {name: next((p for p in places if p in fit), CPU) for name, fit in fits(graph).items()}
 
 
 def fits(graph: Graph) -> dict[str, list[str]]:
@@ -59,7 +60,7 @@ def _travels(graph: Graph, facts: Mapping[str, Fact], tensor: str) -> bool:
     return tensor not in graph.constants and facts[tensor].dtype == "float32"
 
 
-def _with_copies(graph: Graph, chosen: Mapping[str, str], facts: Mapping[str, Fact]) -> Graph:
+def with_copies(graph: Graph, chosen: Mapping[str, str], facts: Mapping[str, Fact]) -> Graph:
     outputs = {port.name for port in graph.outputs}
     nodes: list[Node] = []
     copied: set[tuple[str, str]] = set()

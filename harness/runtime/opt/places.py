@@ -37,7 +37,7 @@ def _always(use: Use) -> bool:
 
 
 @dataclass(frozen=True)
-class Place:
+class KernelSet:
     target: str
     precision: str
     """Of stored tensors. Arithmetic is float32 everywhere."""
@@ -92,11 +92,13 @@ _BUFFER_KERNELS: Mapping[str, Condition] = {
     "Softmax": lambda use: use["axis"] == 1 and len(use.shape(0)) in (2, 4),
 }
 
-PLACES: Mapping[str, Place] = {
-    CPU: Place("host", "float32", "NCHW", {op: _always for op in OPERATORS if op not in COPIES}),
-    IMAGE: Place("opencl", "float32", "image2d", _IMAGE_KERNELS, _opencl_holds, since="0.4"),
-    HALF: Place("opencl", "float16", "image2d", _IMAGE_KERNELS, _opencl_holds, since="0.4"),
-    BUFFER: Place("opencl", "float32", "buffer", _BUFFER_KERNELS, _opencl_holds, since="0.4"),
+PLACES: Mapping[str, KernelSet] = {
+    CPU: KernelSet(
+        "host", "float32", "NCHW", {op: _always for op in OPERATORS if op not in COPIES}
+    ),
+    IMAGE: KernelSet("opencl", "float32", "image2d", _IMAGE_KERNELS, _opencl_holds, since="0.4"),
+    HALF: KernelSet("opencl", "float16", "image2d", _IMAGE_KERNELS, _opencl_holds, since="0.4"),
+    BUFFER: KernelSet("opencl", "float32", "buffer", _BUFFER_KERNELS, _opencl_holds, since="0.4"),
 }
 
 TARGETS: Mapping[str, tuple[str, ...]] = {

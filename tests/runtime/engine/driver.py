@@ -14,8 +14,8 @@ from harness.adapters.intree.trees import WORKING_TREE
 from harness.core.cache import cached
 from harness.core.digest import file_digest, tree_digest
 from harness.core.toolchain import Libc, compile_program
-from harness.runtime.opt import nb
 from harness.runtime.opt.versions import VERSION
+from tests.runtime import nb_bytes
 
 ENGINE_VERSION = engine_version(WORKING_TREE)
 _SOURCE = Path(__file__).with_name("driver.c")
@@ -103,7 +103,7 @@ class Driver:
 
     def load(self, model, threads=1, how="load"):
         """`model` is a graph or the bytes of a file."""
-        data = model if isinstance(model, bytes) else nb.write(model, VERSION)
+        data = model if isinstance(model, bytes) else nb_bytes.write(model, VERSION)
         self._replace("model.nb", data)
         self.ask(how, self.isa, threads, "model.nb")
 

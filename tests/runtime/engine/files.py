@@ -10,6 +10,7 @@ from harness.runtime.opt import nb, run
 from harness.runtime.opt.build import GraphBuilder
 from harness.runtime.opt.nb.layout import HEADER_SIZE
 from harness.runtime.opt.versions import VERSION
+from tests.runtime import nb_bytes
 
 X = np.random.default_rng(0).standard_normal((1, 3, 6, 7)).astype(np.float32)
 
@@ -26,7 +27,7 @@ def small_graph(seed=1):
 
 
 def small_file(converter=VERSION):
-    return nb.write(small_graph(), converter)
+    return nb_bytes.write(small_graph(), converter)
 
 
 def is_right(outputs, x=X, graph=None):

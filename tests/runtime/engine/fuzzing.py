@@ -7,9 +7,10 @@ from dataclasses import replace
 
 from harness.runtime.opt import nb
 from harness.runtime.opt.operators import COPIES
-from harness.runtime.opt.placement import place
 from harness.runtime.opt.places import PLACES
 from harness.runtime.opt.versions import VERSION
+from tests.runtime import nb_bytes
+from tests.runtime.eager import place_eagerly
 from tests.runtime.engine.cases import FAMILIES, cases
 from tests.runtime.engine.driver import EngineError, Status
 from tests.runtime.engine.files import altered, graph_part
@@ -54,7 +55,7 @@ def _rewired(graph, rng):
             value = rng.choice(_EDGES)
         attributes = {**node.attributes, name: value} if name else {}
         nodes[index] = replace(node, attributes=attributes)
-    return nb.write(replace(graph, nodes=tuple(nodes)), VERSION)
+    return nb_bytes.write(replace(graph, nodes=tuple(nodes)), VERSION)
 
 
 def _misplaced(graph, rng):
@@ -81,11 +82,11 @@ def fuzz(engine, seed, count, places=()):
     for _ in range(count):
         graph, inputs, _ = rng.choice(cases(rng.choice(list(FAMILIES))))
         if places:
-            graph = _misplaced(place(graph, [rng.choice(places)], eager=True), rng)
+            graph = _misplaced(place_eagerly(graph, [rng.choice(places)]), rng)
         if rng.random() < 0.5:
             data = _rewired(graph, rng)
         else:
-            data = nb.write(graph, VERSION)
+            data = nb_bytes.write(graph, VERSION)
             data = altered(data, graph=_mutated(graph_part(data), rng))
         nb.describe(data)
         try:

@@ -6,8 +6,8 @@ from collections import Counter
 from itertools import count
 
 from harness.formats import State, intree_cache
-from harness.runtime.opt import nb
 from harness.runtime.opt.versions import VERSION
+from tests.runtime import nb_bytes
 from tests.runtime.engine.cache_files import X, assembled, packed_graph, resealed, taken_apart
 from tests.runtime.engine.driver import Driver, EngineError, Status, sanitized
 
@@ -71,7 +71,7 @@ def fuzz(engine, seed, files):
     A crash or a sanitizer's report raises, and so does a verdict that `inspect` does not share.
     """
     rng, outcomes = random.Random(seed), Counter()
-    path, model = engine.folder / "model.hcc", nb.write(packed_graph(), VERSION)
+    path, model = engine.folder / "model.hcc", nb_bytes.write(packed_graph(), VERSION)
     path.unlink(missing_ok=True)
     engine.ask("cache", path.name)
     engine.ask("cache-required", 0)

@@ -12,10 +12,10 @@ from harness.adapters.intree import trees
 from harness.adapters.intree.caches import pack, packer
 from harness.core.errors import StageError, UsageError
 from harness.formats.intree_cache import cache_identity
-from harness.runtime.opt import nb
 from harness.runtime.opt.build import GraphBuilder
 from harness.runtime.opt.graph import Scales
 from harness.runtime.opt.versions import VERSION
+from tests.runtime import nb_bytes
 from tests.runtime.engine.cache_files import assembled, flipped, is_right, packed_graph, taken_apart
 from tests.runtime.engine.conftest import HOST_ABI
 from tests.runtime.engine.driver import EngineError
@@ -44,7 +44,7 @@ def make(tree):
     """Writes the graph into a folder as model.nb, and its cache as model.hcc."""
 
     def make(folder, graph, **target):
-        (folder / "model.nb").write_bytes(nb.write(graph, VERSION))
+        (folder / "model.nb").write_bytes(nb_bytes.write(graph, VERSION))
         pack(tree, folder / "model.nb", folder / "model.hcc", soc="acme,one", **target)
         return folder / "model.hcc"
 
@@ -139,7 +139,7 @@ def test_the_least_memory_that_is_asked_for_is_kept_to(make, tree, require, tmp_
 
 def test_finding_that_the_limit_is_too_low_does_not_itself_overrun_it(tree, require, tmp_path):
     graph = one_tensor("MatMul", (1, 1), (1, 3_000_000))
-    (tmp_path / "model.nb").write_bytes(nb.write(graph, VERSION))
+    (tmp_path / "model.nb").write_bytes(nb_bytes.write(graph, VERSION))
     command = [require("time"), "-f%M", packer(tree), "model.nb", "out", "riscv64", "a", ""]
     done = subprocess.run([*command, str(8 * MIB)], cwd=tmp_path, capture_output=True, text=True)
     assert "too little" in done.stderr

@@ -11,8 +11,8 @@ import pytest
 
 from harness.formats import inspect_file
 from harness.formats.intree_cache import cache_identity
-from harness.runtime.opt import nb
 from harness.runtime.opt.versions import VERSION
+from tests.runtime import nb_bytes
 from tests.runtime.engine import cases
 from tests.runtime.engine.cache_files import (
     assembled,
@@ -160,7 +160,7 @@ def test_a_cache_for_lesser_kernels_is_used_unless_others_are_named(engine, path
 
 def test_a_damaged_model_leaves_no_cache(engine, path):
     with pytest.raises(EngineError, match="MODEL_CORRUPT"):
-        load(engine, flipped(nb.write(packed_graph(), VERSION), -9000))
+        load(engine, flipped(nb_bytes.write(packed_graph(), VERSION), -9000))
     assert not path.exists()
 
 

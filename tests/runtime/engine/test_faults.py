@@ -8,8 +8,8 @@ from itertools import cycle
 import numpy as np
 import pytest
 
-from harness.runtime.opt import nb
 from harness.runtime.opt.build import GraphBuilder
+from tests.runtime import nb_bytes
 from tests.runtime.engine.driver import EngineError, Status
 from tests.runtime.engine.files import X, is_right, small_file
 
@@ -65,7 +65,7 @@ def test_an_address_space_limit_is_a_clean_error(start):
 def constant_model(value):
     builder = GraphBuilder()
     y = builder.add("MatMul", builder.input("x", (1, 256)), np.full((256, 256), value))
-    return nb.write(builder.finish(y), "0.2")
+    return nb_bytes.write(builder.finish(y), "0.2")
 
 
 @contextmanager

@@ -8,6 +8,7 @@ import pytest
 
 from harness.runtime.opt import nb
 from harness.runtime.opt.versions import VERSION
+from tests.runtime import nb_bytes
 from tests.runtime.engine.driver import EngineError, Status
 from tests.runtime.engine.files import X, altered, is_right, small_file, small_graph
 
@@ -21,7 +22,7 @@ def refusal(engine, data, how="load"):
 def with_first_node(**changes):
     first, *rest = small_graph().nodes
     changes["attributes"] = {**first.attributes, **changes.get("attributes", {})}
-    return nb.write(replace(small_graph(), nodes=(replace(first, **changes), *rest)), "9.9")
+    return nb_bytes.write(replace(small_graph(), nodes=(replace(first, **changes), *rest)), "9.9")
 
 
 def test_needs_neither_file_nor_buffer_once_loaded(engine):

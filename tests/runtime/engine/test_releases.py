@@ -6,7 +6,7 @@ import pytest
 
 from harness.adapters.intree.recipe import engine_version
 from harness.adapters.intree.trees import released_tree
-from harness.runtime.opt import nb
+from tests.runtime import nb_bytes
 from tests.runtime.engine.cache_files import is_right, packed_graph, taken_apart
 from tests.runtime.engine.driver import ENGINE_VERSION
 
@@ -24,7 +24,7 @@ def test_only_the_released_sources_go_by_the_plain_version(tmp_path):
 def test_a_release_keeps_its_caches_and_a_later_engine_rebuilds_them(start, tmp_path):
     def load(engine):
         engine.ask("cache", tmp_path / "model.hcc")
-        engine.load(nb.write(packed_graph(), "0.4"))
+        engine.load(nb_bytes.write(packed_graph(), "0.4"))
         assert is_right(engine)
         made_by = taken_apart((tmp_path / "model.hcc").read_bytes())[0]["runtime"]
         return engine.ask("cache-state"), made_by

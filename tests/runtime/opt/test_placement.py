@@ -13,6 +13,7 @@ from harness.runtime.opt.passes import optimise
 from harness.runtime.opt.placement import place
 from harness.runtime.opt.places import BUFFER, HALF, IMAGE, PLACES, places_for
 from tests import ppocr
+from tests.runtime import nb_bytes
 
 X = np.random.default_rng(0).normal(size=(1, 4, 6, 6)).astype(np.float32)
 
@@ -34,7 +35,7 @@ def built(body):
 def placed(body, places=(IMAGE, BUFFER), **how):
     """The nodes in short, after checking that a file of them still gives the same answers."""
     graph = built(body)
-    back = nb.read(nb.write(place(graph, places, **how), "test"))
+    back = nb_bytes.read(nb_bytes.write(place(graph, places, **how), "test"))
     assert back.outputs == graph.outputs
     np.testing.assert_equal(run(back, {"x": X}), run(graph, {"x": X}))
     return " ".join(

@@ -14,6 +14,7 @@ from harness.runtime.opt.passes import optimise
 from harness.runtime.opt.quantisation.weights import quantise_weights
 from harness.runtime.opt.readers.weight_file import WeightFile
 from tests import ppocr
+from tests.runtime import nb_bytes
 from tests.runtime.opt.large_models import FORMS, harness_opt, weights
 
 
@@ -35,7 +36,7 @@ def test_a_weight_is_never_held_whole(form, monkeypatch, tmp_path):
     tracemalloc.stop()
     assert peak < weight.nbytes / 2
     x = np.ones((1, 700), np.float32)
-    (y,) = run(nb.read((tmp_path / "out.nb").read_bytes()), {"x": x})
+    (y,) = run(nb_bytes.read((tmp_path / "out.nb").read_bytes()), {"x": x})
     np.testing.assert_allclose(
         y, np.maximum(x @ weight.T / 2, 0), atol=0.2 if "qdq" in form else 1e-3
     )
@@ -43,8 +44,8 @@ def test_a_weight_is_never_held_whole(form, monkeypatch, tmp_path):
 
 def test_a_real_model_gives_the_same_bytes_streamed_as_in_memory(small_tiles):
     model = read_model(ppocr.paddle_folder("det"))
-    whole = nb.write(quantise_weights(optimise(model.graph()), "int8"), "test")
-    assert nb.write(convert(model, weights="int8"), "test") == whole
+    whole = nb_bytes.write(quantise_weights(optimise(model.graph()), "int8"), "test")
+    assert nb_bytes.write(convert(model, weights="int8"), "test") == whole
 
 
 STEPS = {
@@ -67,7 +68,7 @@ def test_folding_by_tiles_equals_the_reference(step, small_tiles, tmp_path):
     b = GraphBuilder()
     stored = b.constant(WeightFile.at(tmp_path / "weight").tensor(0, weight.dtype, weight.shape))
     graph = b.finish(step(b, stored))
-    written = nb.read(nb.write(optimise(graph), "test"))
+    written = nb_bytes.read(nb_bytes.write(optimise(graph), "test"))
     assert written.operators == ("Identity",)
     np.testing.assert_equal(run(written, {}), run(graph, {}))
 
@@ -77,7 +78,7 @@ def test_weights_that_change_under_the_converter_are_refused(tmp_path):
     graph = convert(read_model(tmp_path))
     (tmp_path / "model.pdiparams").write_bytes(b"")
     with pytest.raises(ConversionError, match="changed while it was being read"):
-        nb.write(graph, "test")
+        nb_bytes.write(graph, "test")
 
 
 def test_external_weights_must_be_whole_and_in_the_models_folder(opt):

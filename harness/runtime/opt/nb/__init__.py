@@ -1,7 +1,7 @@
 """The `.nb` model file, as docs/internals/nb-format.md lays it out."""
 
 from .layout import MAGIC, FormatError, Header
-from .reader import Description, StoredTensor, describe, read
+from .reader import Description, StoredTensor, describe
 from .writer import write, write_to
 
 __all__ = [
@@ -11,7 +11,6 @@ __all__ = [
     "Header",
     "StoredTensor",
     "describe",
-    "read",
     "write",
     "write_to",
 ]

@@ -1,14 +1,14 @@
 """Let a convolution pad with zeros itself, and save a copy of its input."""
 
 from ..graph import Graph, Node
-from .rewrite import Sweep, changed, rewrite
+from .rewrite import Rewriter, changed, rewrite
 
 
 def fold_pads(graph: Graph) -> Graph:
     return rewrite(graph, _rule)
 
 
-def _rule(sweep: Sweep, node: Node) -> Node | None:
+def _rule(sweep: Rewriter, node: Node) -> Node | None:
     pad = sweep.made_by(node.inputs[0], "Pad")
     if node.op != "Conv" or node.attributes["auto_pad"] or not pad:
         return None

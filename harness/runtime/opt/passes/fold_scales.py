@@ -8,14 +8,14 @@ import numpy as np
 from ..deferred import Constant, mapped
 from ..graph import Array, Graph, Node
 from ..operators import LAYERS
-from .rewrite import Sweep, changed, is_linear, rewrite
+from .rewrite import Rewriter, changed, is_linear, rewrite
 
 
 def fold_scales(graph: Graph) -> Graph:
     return rewrite(graph, _rule)
 
 
-def _rule(sweep: Sweep, node: Node) -> Node | None:
+def _rule(sweep: Rewriter, node: Node) -> Node | None:
     found = sweep.with_constant(node) if node.op in ("Add", "Sub", "Mul", "Div") else None
     layer = found and sweep.only_for_us(found[0], *LAYERS)
     if not found or not layer or not is_linear(layer):
@@ -38,7 +38,7 @@ def _rule(sweep: Sweep, node: Node) -> Node | None:
     return changed(layer, x, weight, *biases)
 
 
-def _per_channel(sweep: Sweep, layer: Node, constant: Constant) -> Array | None:
+def _per_channel(sweep: Rewriter, layer: Node, constant: Constant) -> Array | None:
     """The constant's value on each channel, if it varies along no other axis."""
     shape = sweep.facts[layer.output].shape
     axis = -1 if layer.op == "MatMul" else 1

@@ -1,14 +1,14 @@
 """Let a matrix product apply the scalars on its operands, as attention has on queries and keys."""
 
 from ..graph import Graph, Node
-from .rewrite import Sweep, changed, is_linear, rewrite
+from .rewrite import Rewriter, changed, is_linear, rewrite
 
 
 def fuse_attention_scales(graph: Graph) -> Graph:
     return rewrite(graph, _rule)
 
 
-def _rule(sweep: Sweep, node: Node) -> Node | None:
+def _rule(sweep: Rewriter, node: Node) -> Node | None:
     if node.op != "MatMul" or node.inputs[2:] or not is_linear(node):
         return None
     (a, left), (b, right) = (

@@ -2,13 +2,13 @@
 
 from ..graph import Graph, Node
 from .extents import extents
-from .rewrite import Sweep, new, rewrite
+from .rewrite import Rewriter, new, rewrite
 
 
 def fuse_channel_shuffle(graph: Graph) -> Graph:
     sizes = extents(graph)
 
-    def rule(sweep: Sweep, node: Node) -> Node | None:
+    def rule(sweep: Rewriter, node: Node) -> Node | None:
         swap = node.op == "Reshape" and sweep.made_by(node.inputs[0], "Transpose")
         if not swap or swap.attributes["perm"] not in ((0, 2, 1, 3), (0, 2, 1, 3, 4)):
             return None

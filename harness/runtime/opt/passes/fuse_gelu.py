@@ -3,7 +3,7 @@
 import math
 
 from ..graph import Graph, Node
-from .rewrite import Sweep, both_ways, new, rewrite
+from .rewrite import Rewriter, both_ways, new, rewrite
 
 _DEEPEST = 6
 
@@ -12,7 +12,7 @@ def fuse_gelu(graph: Graph) -> Graph:
     return rewrite(graph, _rule)
 
 
-def _rule(sweep: Sweep, node: Node) -> Node | None:
+def _rule(sweep: Rewriter, node: Node) -> Node | None:
     """0.5 * x * (1 + erf(x / sqrt(2))), or with tanh(sqrt(2 / pi) * (x + 0.044715 * x**3))."""
     coefficient, factors = _product(sweep, node, "")
     if len(factors) != 2 or not math.isclose(coefficient, 0.5, rel_tol=1e-5):
@@ -32,18 +32,18 @@ def _rule(sweep: Sweep, node: Node) -> Node | None:
     return None
 
 
-def _multiple(sweep: Sweep, tensor: str, expected: float, x: str) -> list[str]:
+def _multiple(sweep: Rewriter, tensor: str, expected: float, x: str) -> list[str]:
     """The factors of a product, if it has the expected coefficient."""
     coefficient, factors = _factors(sweep, tensor, x)
     return factors if math.isclose(coefficient, expected, rel_tol=1e-5) else []
 
 
-def _factors(sweep: Sweep, tensor: str, x: str, depth: int = 0) -> tuple[float, list[str]]:
+def _factors(sweep: Rewriter, tensor: str, x: str, depth: int = 0) -> tuple[float, list[str]]:
     node = sweep.only_for_us(tensor, "Mul", "Div", "Pow") if tensor != x else None
     return _product(sweep, node, x, depth + 1) if node and depth < _DEEPEST else (1, [tensor])
 
 
-def _product(sweep: Sweep, node: Node, x: str, depth: int = 0) -> tuple[float, list[str]]:
+def _product(sweep: Rewriter, node: Node, x: str, depth: int = 0) -> tuple[float, list[str]]:
     """A tree of products as a coefficient and its tensors. `x` is not looked into."""
     scalar = sweep.with_scalar(node) if node.op in ("Mul", "Div", "Pow") else None
     if scalar and node.op == "Pow" and scalar[1] in (2, 3):

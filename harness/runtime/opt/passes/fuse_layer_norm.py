@@ -1,14 +1,14 @@
 """Recognise layer normalisation where an exporter has spelled it out."""
 
 from ..graph import Graph, Node
-from .rewrite import Sweep, new, rewrite
+from .rewrite import Rewriter, new, rewrite
 
 
 def fuse_layer_norm(graph: Graph) -> Graph:
     return rewrite(graph, _rule)
 
 
-def _rule(sweep: Sweep, node: Node) -> Node | None:
+def _rule(sweep: Rewriter, node: Node) -> Node | None:
     """(x - mean(x)) / sqrt(mean((x - mean(x)) ** 2) + epsilon) * scale + bias"""
     shifted = sweep.with_constant(node) if node.op == "Add" else None
     scaled = shifted and sweep.with_constant(sweep.only_for_us(shifted[0], "Mul"))
@@ -28,14 +28,14 @@ def _rule(sweep: Sweep, node: Node) -> Node | None:
     return new("LayerNorm", x, *parameters, epsilon=variance[1])
 
 
-def _averaged(sweep: Sweep, tensor: str) -> str:
+def _averaged(sweep: Rewriter, tensor: str) -> str:
     """What `tensor` is the mean of, over the last axis; else nothing."""
     mean = sweep.made_by(tensor, "ReduceMean")
     last = len(sweep.facts[tensor].shape) - 1
     return mean.inputs[0] if mean and mean.attributes["axes"] == (last,) else ""
 
 
-def _squared(sweep: Sweep, tensor: str) -> str:
+def _squared(sweep: Rewriter, tensor: str) -> str:
     if (product := sweep.made_by(tensor, "Mul")) and len(set(product.inputs)) == 1:
         return product.inputs[0]
     power = sweep.with_scalar(sweep.made_by(tensor, "Pow"))

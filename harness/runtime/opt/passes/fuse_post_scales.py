@@ -2,14 +2,14 @@
 
 from ..graph import Graph, Node
 from ..operators import LAYERS
-from .rewrite import Sweep, changed, rewrite
+from .rewrite import Rewriter, changed, rewrite
 
 
 def fuse_post_scales(graph: Graph) -> Graph:
     return rewrite(graph, _rule)
 
 
-def _rule(sweep: Sweep, node: Node) -> Node | None:
+def _rule(sweep: Rewriter, node: Node) -> Node | None:
     found = sweep.with_scalar(node) if node.op in ("Add", "Mul") else None
     if not found or not (layer := sweep.only_for_us(found[0], *LAYERS)):
         return None

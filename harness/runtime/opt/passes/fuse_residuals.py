@@ -4,13 +4,13 @@ import numpy as np
 
 from ..graph import Graph, Node
 from .extents import extents
-from .rewrite import Sweep, both_ways, changed, is_linear, rewrite
+from .rewrite import Rewriter, both_ways, changed, is_linear, rewrite
 
 
 def fuse_residuals(graph: Graph) -> Graph:
     sizes = extents(graph)
 
-    def rule(sweep: Sweep, node: Node) -> Node | None:
+    def rule(sweep: Rewriter, node: Node) -> Node | None:
         for main, skip in both_ways(node) if node.op == "Add" else []:
             conv = sweep.only_for_us(main, "Conv")
             if conv and is_linear(conv) and sizes[main] == sizes[skip]:

@@ -3,14 +3,14 @@
 import numpy as np
 
 from ..graph import Graph, Node
-from .rewrite import Sweep, both_ways, new, rewrite
+from .rewrite import Rewriter, both_ways, new, rewrite
 
 
 def fuse_squeeze_excite(graph: Graph) -> Graph:
     return rewrite(graph, _rule)
 
 
-def _rule(sweep: Sweep, node: Node) -> Node | None:
+def _rule(sweep: Rewriter, node: Node) -> Node | None:
     for x, excited in both_ways(node) if node.op == "Add" else []:
         product = sweep.only_for_us(excited, "Mul")
         for other, gate in both_ways(product) if product else []:

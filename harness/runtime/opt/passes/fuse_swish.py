@@ -1,14 +1,14 @@
 """Recognise swish and hard-swish where an exporter has spelled them out."""
 
 from ..graph import Graph, Node
-from .rewrite import Sweep, both_ways, new, rewrite
+from .rewrite import Rewriter, both_ways, new, rewrite
 
 
 def fuse_swish(graph: Graph) -> Graph:
     return rewrite(graph, lambda sweep, node: _gated(sweep, node) or _scaled_clip(sweep, node))
 
 
-def _gated(sweep: Sweep, node: Node) -> Node | None:
+def _gated(sweep: Rewriter, node: Node) -> Node | None:
     """x * sigmoid(x), and x * hard_sigmoid(x)."""
     for x, other in both_ways(node) if node.op == "Mul" else []:
         gate = sweep.only_for_us(other, "Sigmoid", "HardSigmoid")
@@ -17,7 +17,7 @@ def _gated(sweep: Sweep, node: Node) -> Node | None:
     return None
 
 
-def _scaled_clip(sweep: Sweep, node: Node) -> Node | None:
+def _scaled_clip(sweep: Rewriter, node: Node) -> Node | None:
     """clip(x + 3, 0, 6) / 6, and x * clip(x + 3, 0, 6) / 6, with any such numbers."""
     found = sweep.with_scalar(node) if node.op in ("Div", "Mul") else None
     if not found or found[1] <= 0:
@@ -32,7 +32,7 @@ def _scaled_clip(sweep: Sweep, node: Node) -> Node | None:
     return None
 
 
-def _ramp(sweep: Sweep, tensor: str, limit: float) -> tuple[str, float] | None:
+def _ramp(sweep: Rewriter, tensor: str, limit: float) -> tuple[str, float] | None:
     """The x and the offset of clip(x + offset, 0, limit)."""
     clip = sweep.only_for_us(tensor, "Clip")
     if not clip or clip.attributes["alpha"] or abs(clip.attributes["beta"] / limit - 1) > 1e-6:

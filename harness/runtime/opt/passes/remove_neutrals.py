@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ..graph import Graph, Node
-from .rewrite import Sweep, new, rewrite
+from .rewrite import Rewriter, new, rewrite
 
 _INVERSE = {"Add": "Sub", "Sub": "Add", "Mul": "Div", "Div": "Mul"}
 
@@ -12,7 +12,7 @@ def remove_neutrals(graph: Graph) -> Graph:
     return rewrite(graph, _rule)
 
 
-def _rule(sweep: Sweep, node: Node) -> Node:
+def _rule(sweep: Rewriter, node: Node) -> Node:
     copies = [sweep.made_by(name, "Identity") for name in node.inputs]
     sources = (c.inputs[0] if c else name for c, name in zip(copies, node.inputs, strict=True))
     node = replace(node, inputs=tuple(sources))

@@ -2,13 +2,13 @@
 
 from ..graph import Graph, Node
 from .extents import extents
-from .rewrite import Sweep, new, rewrite
+from .rewrite import Rewriter, new, rewrite
 
 
 def remove_reshapes(graph: Graph) -> Graph:
     sizes = extents(graph)
 
-    def reshape(sweep: Sweep, node: Node) -> Node:
+    def reshape(sweep: Rewriter, node: Node) -> Node:
         x, shape = node.inputs
         earlier = sweep.made_by(x, "Reshape")
         # A 0 copies from the input, so it would mean another size after the merge.
@@ -16,7 +16,7 @@ def remove_reshapes(graph: Graph) -> Graph:
             x = earlier.inputs[0]
         return new("Identity", x) if sizes[x] == sizes[node.output] else new("Reshape", x, shape)
 
-    def transpose(sweep: Sweep, node: Node) -> Node:
+    def transpose(sweep: Rewriter, node: Node) -> Node:
         (x,), perm = node.inputs, list(node.attributes["perm"])
         if earlier := sweep.made_by(x, "Transpose"):
             x, perm = earlier.inputs[0], [earlier.attributes["perm"][axis] for axis in perm]

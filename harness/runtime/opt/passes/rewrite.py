@@ -15,7 +15,7 @@ from ..graph import Graph, Node
 from ..shapes import Fact, infer, infer_node
 
 
-class Sweep:
+class Rewriter:
     """The graph as rewritten so far."""
 
     def __init__(self, graph: Graph) -> None:
@@ -89,9 +89,9 @@ class Sweep:
                     used += self.nodes.pop(name).inputs
 
 
-def rewrite(graph: Graph, rule: Callable[[Sweep, Node], Node | None]) -> Graph:
+def rewrite(graph: Graph, rule: Callable[[Rewriter, Node], Node | None]) -> Graph:
     """Where `rule` returns a node, that takes the place and the output of the one offered."""
-    sweep = Sweep(graph)
+    sweep = Rewriter(graph)
     for node in graph.nodes:
         sweep.put(node, rule(sweep, node) or node)
     return replace(graph, nodes=tuple(sweep.nodes.values()), constants=sweep.constants)

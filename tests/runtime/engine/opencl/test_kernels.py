@@ -7,12 +7,13 @@ from functools import cache
 import numpy as np
 import pytest
 
-from harness.runtime.opt import nb
 from harness.runtime.opt.placement import fits, place
 from harness.runtime.opt.places import BUFFER, HALF, IMAGE, PLACES
 from harness.runtime.opt.versions import VERSION
 from tests import ppocr
 from tests.opencl_drivers import DRIVERS
+from tests.runtime import nb_bytes
+from tests.runtime.eager import place_eagerly
 from tests.runtime.engine.cases import FAMILIES, assert_matches, cases
 from tests.runtime.engine.driver import EngineError, Status
 from tests.runtime.engine.test_models import SMALL, converted, golden, onnx_file
@@ -50,7 +51,7 @@ def test_every_kernel_that_the_converter_counts_on_matches_the_reference(engines
     everything = [case for family in FAMILIES for case in cases(family)]
     # The places share the text of their kernels, so one of them is enough for every size.
     for graph, inputs, y in everything if (driver, where) == ("pocl", BUFFER) else varied_cases():
-        placed = place(graph, [where], eager=True)
+        placed = place_eagerly(graph, [where])
         if operators := {node.op for node in placed.nodes if node.place == where}:
             engine.load(placed)
             assert engine.ask("place") == where
@@ -77,7 +78,7 @@ def test_what_the_converter_keeps_from_a_place_is_refused_there_or_else_is_right
 def placed_file(model, where):
     graph = place(converted(onnx_file(model)), [where, BUFFER])
     assert {node.place for node in graph.nodes if node.op.startswith("Conv")} == {where}
-    return nb.write(graph, VERSION)
+    return nb_bytes.write(graph, VERSION)
 
 
 def check(engine, model, where, shape):

@@ -5,8 +5,8 @@ import pytest
 
 from harness.runtime.opt import run
 from harness.runtime.opt.build import GraphBuilder
-from harness.runtime.opt.placement import place
 from harness.runtime.opt.places import BUFFER, HALF
+from tests.runtime.eager import place_eagerly
 
 RNG = np.random.default_rng(0)
 
@@ -57,7 +57,7 @@ def test_a_long_loop_runs_to_its_end(rusticl, name, where):
     # It rises, so that the last terms matter most.
     x = np.linspace(0, 1, np.prod(shape), dtype=np.float32).reshape(shape)
     x = masked(x) if op == "Softmax" else x
-    rusticl.load(place(graph, [where], eager=True))
+    rusticl.load(place_eagerly(graph, [where]))
     assert rusticl.ask("place") == where
     [y], [expected] = rusticl.run(x), run(graph, {"x": x})
     np.testing.assert_allclose(y, expected, rtol=1e-3 if where == HALF else 1e-4, strict=True)

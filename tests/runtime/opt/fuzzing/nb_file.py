@@ -6,6 +6,7 @@ from harness.runtime.opt import nb
 from harness.runtime.opt.placement import place
 from harness.runtime.opt.places import BUFFER, IMAGE
 from harness.runtime.opt.quantisation.weights import quantise_weights
+from tests.runtime import nb_bytes
 from tests.runtime.engine.files import altered, graph_part, small_graph
 from tests.runtime.opt.fuzzing.trials import NUMBERS, bounded, flip_bytes
 
@@ -29,7 +30,7 @@ def damage(data, dice):
 
 def _outcome(data):
     try:
-        graph = nb.read(data)
+        graph = nb_bytes.read(data)
     except nb.FormatError:
         return "refused"
     graph.expanded().operators  # noqa: B018 (what every user of a graph does first)
@@ -39,7 +40,7 @@ def _outcome(data):
 def batches(folder):
     graph = small_graph()
     forms = graph, quantise_weights(graph, "int8"), place(graph, [IMAGE, BUFFER])
-    files = [nb.write(form, "test") for form in forms]
+    files = [nb_bytes.write(form, "test") for form in forms]
     for seed in count():
         dice = random.Random(seed)
         with bounded(f"seed {seed}"):

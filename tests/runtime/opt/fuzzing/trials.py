@@ -12,6 +12,7 @@ from pathlib import Path
 
 from harness.runtime.opt import ConversionError, nb, read_model
 from harness.runtime.opt.conversion import convert
+from tests.runtime import nb_bytes
 from tests.runtime.opt.paddle_exports import exports
 
 BATCH = 20
@@ -96,7 +97,7 @@ def conversions(files, damage):
 
 def _outcome(folder, weights):
     try:
-        data = nb.write(convert(read_model(folder), weights=weights), "test")
+        data = nb_bytes.write(convert(read_model(folder), weights=weights), "test")
     except ConversionError as error:
         assert str(folder) in str(error)
         return "refused"

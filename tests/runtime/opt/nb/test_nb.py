@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from harness.runtime.opt import nb
+from tests.runtime import nb_bytes
 from tests.runtime.engine.cases import FAMILIES, cases
 from tests.runtime.engine.files import altered, small_file, small_graph
 
@@ -9,10 +10,10 @@ from tests.runtime.engine.files import altered, small_file, small_graph
 @pytest.mark.parametrize("family", FAMILIES, ids=lambda family: family.__name__)
 def test_reads_back_what_was_written(family):
     for graph, *_ in cases(family)[:5]:
-        back = nb.read(nb.write(graph, "1.2"))
+        back = nb_bytes.read(nb_bytes.write(graph, "1.2"))
         assert (back.inputs, back.outputs) == (graph.inputs, graph.outputs)
         assert [n.inputs for n in back.nodes] == [n.inputs for n in graph.nodes]
-        assert nb.write(back, "1.2") == nb.write(graph, "1.2")
+        assert nb_bytes.write(back, "1.2") == nb_bytes.write(graph, "1.2")
         np.testing.assert_equal(dict(back.constants), dict(graph.constants))
 
 
@@ -40,7 +41,7 @@ def test_damage_anywhere_is_corrupt():
         damaged = data[:at] + bytes([data[at] ^ 4]) + data[at + 1 :]
         assert nb.describe(damaged).state == "corrupt"
     with pytest.raises(nb.FormatError, match="fails its checksum"):
-        nb.read(damaged)
+        nb_bytes.read(damaged)
 
 
 def test_a_newer_format_still_shows_its_converter_and_needs():
