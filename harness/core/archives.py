@@ -24,10 +24,10 @@ def is_archive(path: Path) -> bool:
     return path.suffix.lower() in (".apk", ".aar") and not path.is_dir()
 
 
-def libraries(archive: Path) -> Path:
+def libraries(archive: Path, *, required: bool = True) -> Path:
     """A folder with a folder for each ABI."""
     folder = _unpacked(archive, "libraries", _LIBRARY.fullmatch)
-    if not any(folder.iterdir()):
+    if required and not any(folder.iterdir()):
         raise UsageError(
             f"{archive} has no library under lib/ABI/ or jni/ABI/. "
             "Of an app that is split by ABI, give the split that has them."

@@ -8,8 +8,8 @@ from harness.adapters.intree import trees
 from harness.core.digest import tree_digest
 from harness.core.toolchain import Libc, compile_program
 
-# ARMv7 programs are built for a core without NEON. In every version, these two files hold the
-# NEON kernels and list them, and both ask the CPU before any is used.
+# Except on Android, ARMv7 programs are built for a core without NEON. In every version, these two
+# files hold the NEON kernels and list them, and the CPU is asked before any is used.
 _NEED_NEON = ("neon.c", "select.c")
 
 
@@ -44,7 +44,7 @@ def recipe(tree: Path, abi: str, libc: Libc = Libc.STATIC) -> Recipe:
         f'-DENGINE_VERSION="{engine_version(tree)}"',
         *(manifest["dynamic_flags"] if libc != Libc.STATIC else ()),
     ]
-    if abi == "armeabi-v7a":
+    if abi == "armeabi-v7a" and libc != Libc.ANDROID:
         sources = [_with_neon(each, libc) if each.name in _NEED_NEON else each for each in sources]
     include = [tree / folder for folder in manifest["include"]]
     return Recipe(f"intree-{manifest['version']}", sources, include, flags)
