@@ -21,7 +21,7 @@ from harness.store.results import Store
 from tests.records import record, result
 
 SMALL, LARGE = 100, 10_000
-ROUNDS = 40
+ROUNDS = 30
 PAGES = (
     "/",
     "/?device=phone-1",
@@ -31,7 +31,8 @@ PAGES = (
     "/?search=phone-1",
     "/?device=retired",  # only the oldest run has it
     "/?search=retired",
-    "/?device=phone-1&verdict=error",  # no run fits
+    "/?device=phone-1&verdict=error",  # no run has that verdict
+    "/?device=phone-1&search=phone-0",  # the worst case: half fit each filter, and none both
 )
 
 
@@ -49,7 +50,7 @@ def filled(folder: Path, runs: int) -> Store:
         tables = (schema.runs, schema.labels, schema.results)
         rows = {table: connection.execute(sa.select(table)).mappings().all() for table in tables}
         retired = rows[schema.runs][0]["id"]
-        for copy in range(1, runs // SMALL):
+        for copy in range(1, 1 + (runs - SMALL) // (SMALL - 1)):
             for table, found in rows.items():
                 kept = (dict(row) for row in found if retired not in row.values())
                 connection.execute(table.insert(), [_copied(row, copy) for row in kept])

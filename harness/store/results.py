@@ -173,19 +173,25 @@ class Store:
     ) -> list[ListedRun]:
         """Newest first. Each word of `search` must be in a run's id, command or names."""
         equal = {"kind": kind, "suite": suite, "verdict": verdict, "folder": folder}
-        query = sa.select(runs.c.document).where(
-            *(runs.c[column] == str(value) for column, value in equal.items() if value),
-            *(runs.c.words.contains(word, autoescape=True) for word in search.lower().split()),
-        )
-        started: sa.ColumnElement[datetime] = runs.c.started
-        for axis, name in zip(AXES, (device, model, build), strict=True):
-            if name:
-                label = labels.alias()
-                query = query.join(label).where(label.c.axis == axis, label.c.name == name)
-                started = label.c.started  # its index then gives the runs in order
+        words = [runs.c.words.contains(word, autoescape=True) for word in search.lower().split()]
+        # Each filter is one index, in order of time. To merge them reads no row that does not fit.
+        of_runs, of_labels = runs.c["started", "id"], labels.c["started", "run_id"]
+        filters = [
+            *(sa.select(*of_runs).where(runs.c[c] == str(it)) for c, it in equal.items() if it),
+            *([sa.select(*of_runs).where(*words)] if words else []),
+            *(
+                sa.select(*of_labels).where(labels.c.axis == axis, labels.c.name == name)
+                for axis, name in zip(AXES, (device, model, build), strict=True)
+                if name
+            ),
+        ] or [sa.select(*of_runs)]
         if before:
-            query = query.where(started < before.astimezone(UTC))
-        query = query.order_by(started.desc()).limit(limit)
+            earlier = sa.column("started", runs.c.started.type) < before.astimezone(UTC)
+            filters = [each.where(earlier) for each in filters]
+        newest_first = [sa.literal_column(place).desc() for place in "12"]
+        chosen = sa.intersect(*filters).order_by(*newest_first).limit(limit).subquery()
+        query = sa.select(runs.c.document).join(chosen, runs.c.id == chosen.c[1])
+        query = query.order_by(runs.c.started.desc())
         documents = self.database.persist(lambda connection: connection.scalars(query).all())
         found = list(map(Run.model_validate_json, documents))
         batches = (found[n : n + _MOST_PARAMETERS] for n in range(0, len(found), _MOST_PARAMETERS))

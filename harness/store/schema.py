@@ -26,8 +26,10 @@ runs = sa.Table(
     sa.Column("folder", sa.Text, index=True),
     sa.Column("verdict", sa.Text),
     sa.Column("words", sa.Text),  # what a search looks in, in lower case
-    sa.Index("ix_runs_kind", "kind", "suite", "started"),
-    sa.Index("ix_runs_verdict", "verdict", "started"),
+    sa.Index("ix_runs_kind", "kind", "started", "id"),
+    sa.Index("ix_runs_verdict", "verdict", "started", "id"),
+    # So that a search need read no document. PostgreSQL's indexes take no long text.
+    sa.Index("ix_runs_words", "started", "id", "words").ddl_if(dialect="sqlite"),
 )
 
 # Apart from `runs`, since a list of runs needs none of it and a sign-off's may be megabytes.
@@ -46,7 +48,7 @@ labels = sa.Table(
     sa.Column("axis", sa.Text, primary_key=True),
     sa.Column("name", sa.Text, primary_key=True),
     sa.Column("started", sa.DateTime(timezone=True), nullable=False),  # the run's
-    sa.Index("ix_labels_name", "axis", "name", "started"),
+    sa.Index("ix_labels_name", "axis", "name", "started", "run_id"),
 )
 
 results = sa.Table(

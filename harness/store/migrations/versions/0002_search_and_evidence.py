@@ -33,9 +33,9 @@ _NEW_COLUMNS: dict[str, dict[str, sa.types.TypeEngine[Any]]] = {
 }
 _INDEXES = {
     "ix_runs_folder": ("runs", "folder"),
-    "ix_runs_kind": ("runs", "kind", "suite", "started"),
-    "ix_runs_verdict": ("runs", "verdict", "started"),
-    "ix_labels_name": ("labels", "axis", "name", "started"),
+    "ix_runs_kind": ("runs", "kind", "started", "id"),
+    "ix_runs_verdict": ("runs", "verdict", "started", "id"),
+    "ix_labels_name": ("labels", "axis", "name", "started", "run_id"),
     "ix_results_case_id": ("results", "case_id"),
     "ix_results_build_status": ("results", "build_sha256", "status"),
     "ix_results_setup": ("results", "setup_sha256", "ended", "fingerprint"),
@@ -69,6 +69,8 @@ def upgrade() -> None:
     _fill(labels)
     for name, (table, *indexed) in _INDEXES.items():
         op.create_index(name, table, indexed)
+    if op.get_bind().dialect.name == "sqlite":
+        op.create_index("ix_runs_words", "runs", ["started", "id", "words"])
 
 
 def _run_id(*, primary_key: bool = False) -> sa.Column[str]:
