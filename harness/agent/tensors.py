@@ -88,12 +88,13 @@ def goldens_of(workload: Workload) -> list[list[np.ndarray]]:
 
 
 def _as_the_agent_reads(allowed: np.ndarray, golden: np.ndarray) -> np.ndarray:
-    """A float64 if it is the same for every element, or else a float32 for each."""
+    """A float64 if it is the same for every element, or else float32s: the least, and each."""
     if not allowed.size or allowed.min() == allowed.max():
         return np.asarray(allowed.max(initial=0), np.float64)
     if allowed.max() > np.finfo(np.float32).max:
         return np.asarray(allowed.max(), np.float64)
-    return np.broadcast_to(allowed.astype(np.float32), golden.shape)
+    each = np.broadcast_to(allowed, golden.shape).reshape(-1)
+    return np.concatenate([[allowed.min()], each], dtype=np.float32)
 
 
 def encode(array: np.ndarray, name: str = "") -> bytes:

@@ -24,7 +24,7 @@ def damaged(head, factor):
 
 def echoing(rig, dtype):
     """The first three answers are right, within their tolerance, and the last three wrong."""
-    goldens = heads(anchors=37).astype(dtype)
+    goldens = heads(anchors=371).astype(dtype)
     factors = (1, 1.001, 0.999, 0, 1.5, np.nan)
     rig.workload = rig.samples(
         ({"first": golden, "second": damaged(golden, factor)}, [golden, golden])
@@ -37,7 +37,7 @@ def test_one_wrong_score_beside_large_boxes_is_found_in_any_output(rig, dtype):
     echoing(rig, dtype)
     found = rig.observe(rig.job(backend=ECHO)).mismatches
     assert [each.sample for each in found] == ["sample-3", "sample-4", "sample-5"]
-    assert {(each.output, each.element) for each in found} == {(1, 37 * 6 - 1)}
+    assert {(each.output, each.element) for each in found} == {(1, 371 * 6 - 1)}
     assert np.array_equal(np.load(found[0].goldens[1]), np.load(rig.workload.samples[3].goldens[1]))
 
 

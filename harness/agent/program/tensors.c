@@ -10,6 +10,7 @@ typedef struct {
 } Record;
 
 enum { F32 = 1, U8, I8, U16, I16, I32, I64, BOOL = 9, F16, F64, U32, U64 };
+enum { BLOCK = 1024 }; /* elements */
 static const unsigned char ITEM_BYTES[] = {0, 4, 1, 1, 2, 2, 4, 8, 0, 1, 2, 8, 4, 8};
 
 static const char *goldens;
@@ -81,32 +82,23 @@ static const Record *after(const Record *record) {
     return (const Record *)((const char *)record + record->next);
 }
 
-/* As integers, magnitudes keep their order, with NaN last. So compared, the loops vectorise. */
-typedef union {
-    float value;
-    int32_t bits;
-} Magnitude;
-
+/* The usual case, in a form that vectorises: as integers, magnitudes keep their order, NaN last. */
 static float largest_error(const float *got, const float *golden, size_t count) {
-    Magnitude largest = {0};
+    union {
+        float value;
+        int32_t bits;
+    } error, largest = {0};
     for (size_t i = 0; i < count; i++) {
-        Magnitude error = {fabsf(got[i] - golden[i])};
+        error.value = fabsf(got[i] - golden[i]);
         largest.bits = error.bits > largest.bits ? error.bits : largest.bits;
     }
     return largest.value;
 }
 
-static bool each_within(const float *got, const float *golden, const Magnitude *allowed,
-                        size_t count, float *largest_of_all) {
-    Magnitude largest = {0};
-    int32_t beyond = 0;
-    for (size_t i = 0; i < count; i++) {
-        Magnitude error = {fabsf(got[i] - golden[i])};
-        largest.bits = error.bits > largest.bits ? error.bits : largest.bits;
-        beyond |= allowed[i].bits - error.bits;
-    }
-    *largest_of_all = largest.value;
-    return beyond >= 0;
+static bool each_within(const float *got, const float *golden, const float *allowed, size_t count) {
+    int beyond = 0;
+    for (size_t i = 0; i < count; i++) beyond |= fabsf(got[i] - golden[i]) > allowed[i];
+    return !beyond;
 }
 
 static bool tensor_matches(const Record *got, const Record *golden, const Record *allowance,
@@ -119,19 +111,26 @@ static bool tensor_matches(const Record *got, const Record *golden, const Record
     }
     if (got->next - got->data < count * ITEM_BYTES[golden->dtype]) return false;
     const void *ours = data_of(got), *right = data_of(golden);
-    const Magnitude *each = allowance->dtype == F32 ? data_of(allowance) : NULL;
-    double all = each ? 0 : *(const double *)data_of(allowance);
-    if (golden->dtype == F32) { /* the usual case, unless there is an infinity or NaN */
-        float largest;
-        bool match = each ? each_within(ours, right, each, count, &largest)
-                          : (largest = largest_error(ours, right, count)) <= all;
-        if (isfinite(largest)) return *max_error = fmax(*max_error, largest), match;
-    }
+    const float *each = allowance->dtype == F32 ? (const float *)data_of(allowance) + 1 : NULL;
+    double smallest = each ? each[-1] : *(const double *)data_of(allowance);
     bool match = true;
-    for (size_t i = 0; i < count; i++) {
-        double error = error_at(golden->dtype, ours, right, i);
-        match &= isfinite(error) && error <= (each ? each[i].value : all);
-        if (isfinite(error)) *max_error = fmax(*max_error, error);
+    /* Memory sets the speed, so a block's own allowances are read only if the least will not do. */
+    for (size_t from = 0; from < count; from += BLOCK) {
+        size_t size = (size_t)least(BLOCK, (int64_t)(count - from));
+        if (golden->dtype == F32) {
+            const float *a = (const float *)ours + from, *b = (const float *)right + from;
+            float largest = largest_error(a, b, size);
+            if (isfinite(largest)) {
+                match &= largest <= smallest || (each && each_within(a, b, each + from, size));
+                *max_error = fmax(*max_error, largest);
+                continue;
+            }
+        }
+        for (size_t i = from; i < from + size; i++) {
+            double error = error_at(golden->dtype, ours, right, i);
+            match &= isfinite(error) && error <= (each ? each[i] : smallest);
+            if (isfinite(error)) *max_error = fmax(*max_error, error);
+        }
     }
     return match;
 }

@@ -1,7 +1,7 @@
 /* Tensors as they lie in mapped files (docs/worker-protocol.md), and their comparison.
  *
- * A sample's goldens are followed by as many allowances: a float32 for each element, or a single
- * float64 for them all. */
+ * A sample's goldens are followed by as many allowances: one float64 for all elements, or
+ * float32s, the least and then one for each element. */
 #ifndef AGENT_TENSORS_H
 #define AGENT_TENSORS_H
 
