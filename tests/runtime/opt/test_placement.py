@@ -14,6 +14,7 @@ from harness.runtime.opt.placement import place
 from harness.runtime.opt.places import BUFFER, HALF, IMAGE, PLACES, places_for
 from tests import ppocr
 from tests.runtime import nb_bytes
+from tests.runtime.eager import place_eagerly
 
 X = np.random.default_rng(0).normal(size=(1, 4, 6, 6)).astype(np.float32)
 
@@ -32,10 +33,10 @@ def built(body):
     return optimise(b.finish(body(b, b.input("x", (1, 4, None, None)))))
 
 
-def placed(body, places=(IMAGE, BUFFER), **how):
+def placed(body, places=(IMAGE, BUFFER), how=place):
     """The nodes in short, after checking that a file of them still gives the same answers."""
     graph = built(body)
-    back = nb_bytes.read(nb_bytes.write(place(graph, places, **how), "test"))
+    back = nb_bytes.read(nb_bytes.write(how(graph, places), "test"))
     assert back.outputs == graph.outputs
     np.testing.assert_equal(run(back, {"x": X}), run(graph, {"x": X}))
     return " ".join(
@@ -59,7 +60,7 @@ def test_a_lone_cheap_operator_is_not_worth_the_trip():
         return on_cpu(b, b.add("Relu", on_cpu(b, conv(b, x))))
 
     assert placed(body) == "IoCopy>image Conv@image IoCopy>cpu Pad@cpu Relu@cpu Pad@cpu"
-    assert "Relu@image" in placed(body, eager=True)
+    assert "Relu@image" in placed(body, how=place_eagerly)
 
 
 def test_arithmetic_on_sizes_stays_on_the_cpu_and_fetches_no_tensor():
