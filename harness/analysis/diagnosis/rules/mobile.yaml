@@ -32,6 +32,11 @@ rules:
       - 'model (specification|spec) version.*(not supported|unsupported|newer|only supports)'
       - 'Unsupported GGUF (file )?version'
       - 'unknown model architecture'
+  - kind: version-mismatch
+    match: 'ParamDict parse value failed'
+    advice: >-
+      The file may have settings that this ncnn cannot parse, such as the shape expressions that pnnx
+      writes since 2025. Upgrade ncnn, or convert with an older pnnx. If neither helps, it is damaged.
   - kind: model-corrupt
     match:
       - 'Invalidate buffer to create (interpreter|MNN Module)'
@@ -85,7 +90,7 @@ rules:
       - 'Can.t Find type ?= ?\d+ backend, use \d+ instead'
       - 'OpenCL init error'
       - 'vk(CreateInstance|EnumeratePhysicalDevices) failed'
-      - 'no vulkan device'
+      - 'no vulkan device|load vulkan driver failed'
   - kind: gpu-compile
     match: ['compile spir-v module failed', 'vkCreate(ComputePipelines|ShaderModule) failed', 'Build program failed']
   - kind: cache-mismatch

@@ -22,6 +22,7 @@ rules:
       - 'Transport layer setup failed|DspTransport\S* .*failed|Unable to load Skel Library'
       - '(Unsupported|Unrecognized) (Snapdragon|SoC) ?Model|No Snapdragon SOC detected'
       - 'QNN SetupBackend failed|QNN_DEVICE_ERROR_\w+'
+      - 'harness warning: .*libQnn\w+\.so'
       - 'libcdsprpc\.so.* not (found|accessible)'
       - '(SNPE|QNN) is NOT supported for (runtime|backend) (DSP|AIP|HTP)'
       - 'Unit Test on the (runtime|backend) (DSP|AIP|HTP): Failed'

@@ -64,7 +64,7 @@ rules:
     match: ['(Delegate|Error|Exception).*Can ?not open OpenCL library', 'OpenGL ES 3\.1 or (above|later) is required']
   - kind: gpu-unavailable
     role: fallback
-    match: ['Can ?not open OpenCL library', 'OpenCL library not loaded', 'GPU (delegate|acceleration) (is )?(not supported|unsupported)']
+    match: ['Can ?not open OpenCL library', 'OpenCL library not loaded', 'Failed to initialize WebGPU environment', 'GPU (delegate|acceleration) (is )?(not supported|unsupported)']
   # A delegate that takes only part of a graph leaves the rest to the CPU, and says so as an error.
   - kind: op-unsupported
     role: hint
