@@ -6,12 +6,13 @@ from pathlib import Path
 
 import pytest
 
+from harness.adapters.onnxruntime import backend
 from harness.adapters.packages import OLD_NUMPY, Package, release_of
 from harness.adapters.registry import resolve
 from harness.core.device import Device, DeviceFacts
 from harness.core.digest import digest_of
-from harness.core.errors import UsageError
-from tests.adapters.running import passed_checked, run
+from harness.core.errors import NotApplicableError, UsageError
+from tests.adapters.running import doubling_model, passed_checked, run
 
 
 @pytest.mark.parametrize(
@@ -43,10 +44,21 @@ def test_onnxruntime_is_checked_against_a_golden_that_it_did_not_make(tmp_path):
         assert "onnxruntime" not in result.golden_source
 
 
-def test_a_phone_without_python_is_pointed_to_the_native_kit(tmp_path, lab):
-    (result,) = run(tmp_path, "onnxruntime", device="pixel8")
-    assert result.status == "skip"
-    assert "native:" in result.reason
+def test_a_phone_without_python_is_pointed_to_its_native_library():
+    phone, facts = Device(name="pixel8", transport="adb"), DeviceFacts(abi="x86_64", android=True)
+    with pytest.raises(NotApplicableError, match="library:PATH or native:FOLDER"):
+        resolve("paddlelite@2.12").worker(phone, facts)
+
+
+@pytest.mark.parametrize("provider", ["QNNExecutionProvider", "AzureExecutionProvider"])
+def test_a_provider_that_is_absent_or_takes_no_operator_is_not_the_place(
+    tmp_path, monkeypatch, capsys, provider
+):
+    monkeypatch.setitem(backend.PROVIDERS, "qnn", (provider, {}))
+    assert (
+        backend.load(str(doubling_model(tmp_path)), {"threads": 1, "place": "qnn"}).place == "cpu"
+    )
+    assert f"harness warning: {provider}" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

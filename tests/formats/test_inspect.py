@@ -15,8 +15,8 @@ from harness.core.build import Build
 from harness.core.digest import file_digest
 from harness.core.model import Source
 from harness.formats import inspect_file
-from harness.runtime.opt import nb
 from tests import ppocr
+from tests.runtime import nb_bytes
 from tests.runtime.engine.files import small_graph
 
 
@@ -191,7 +191,7 @@ def test_an_in_tree_file_gives_its_places_as_its_target(tmp_path):
     graph = small_graph()
     placed = replace(graph, nodes=(replace(graph.nodes[0], place="opencl-half"), *graph.nodes[1:]))
     for each, target in [(graph, "any"), (placed, "opencl-half")]:
-        (tmp_path / "m.nb").write_bytes(nb.write(each, "0.4"))
+        (tmp_path / "m.nb").write_bytes(nb_bytes.write(each, "0.4"))
         assert inspect_file(tmp_path / "m.nb").target == target
 
 
@@ -217,7 +217,7 @@ def test_an_in_tree_file_that_rounds_its_activations_is_int8(inspect_bytes):
     rounding = replace(graph.nodes[-1], op="Quantise", attributes={"alpha": 0.1, "beta": 0.0})
     rounding = replace(rounding, inputs=rounding.inputs[:1])
     rounded = replace(graph, nodes=(*graph.nodes[:-1], rounding))
-    found = [inspect_bytes(nb.write(each, "0.4")).precision for each in (graph, rounded)]
+    found = [inspect_bytes(nb_bytes.write(each, "0.4")).precision for each in (graph, rounded)]
     assert found == ["fp32", "int8"]
 
 

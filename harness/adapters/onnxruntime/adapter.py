@@ -74,6 +74,14 @@ class OnnxRuntime(Adapter):
         backend = Path(__file__).with_name("backend.py")
         return self.package.worker(device, facts, backend, env=_QUIET)
 
+    def for_device(self, device: Device, facts: DeviceFacts) -> Adapter:
+        """A phone with no Python gets the makers' AAR of the same release."""
+        if not facts.android or device.python:
+            return self
+        from harness.adapters.library.published import Published
+
+        return Published("onnxruntime", self.package.version)
+
     def lacks(self, path: Path, found: Inspection) -> list[str]:
         """It names only the first obstacle."""
         if found.format not in (*self.formats, *self.loads):

@@ -15,6 +15,7 @@ _PREFIX = re.compile(
     re.VERBOSE,
 )
 _PROCESS = re.compile(r"\d\s+(\d+)(?:\s+\d+\s[VDIWEFA]\s|-\d)|\(\s*(\d+)\):$")
+_BELOW_ERROR = re.compile(r"(?:^|\s)[VDIW](?:/|\s|$)")
 _NEW_RECORD = re.compile(r"\[[IWEF\d] +\d+/|[IWEF]\d{4} \d\d:|(?:INFO|WARNING|ERROR|[Ee]rror):")
 _FRACTION = re.compile(r"\.\d+")  # the pieces of one message are logged within a second
 _NARROWEST_WRAP = 36
@@ -35,6 +36,11 @@ def split_prefix(line: str) -> tuple[str, str]:
 def is_logcat(line: str) -> bool:
     prefix = _PREFIX.match(line)
     return prefix is not None and not prefix["job"]
+
+
+def is_below_error(line: str) -> bool:
+    """Whether logcat shows it as a warning, or as less."""
+    return bool(_BELOW_ERROR.search(split_prefix(line)[0]))
 
 
 def process_of(line: str) -> str | None:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from harness.analysis.diagnosis.lines import is_logcat, passages
+from harness.analysis.diagnosis.lines import is_below_error, is_logcat, passages, split_prefix
 from harness.analysis.diagnosis.rulebook import LogRule, Rulebook, Strength
 
 _CONTEXT_LINES = 200  # how far back a rule's `after` looks
@@ -38,6 +38,7 @@ def find_hits(lines: Sequence[str], book: Rulebook) -> list[Hit]:
         Hit(span, rule, _role(rule, lines[span.first]))
         for rule in book.rules
         for span in _applications(rule, spans)
+        if not rule.tag or book.patterns_in(split_prefix(lines[span.first])[0]) & {*rule.tag}
     ]
     hidden = {index for hit in hits if hit.role == Strength.HARMLESS for index in hit.span.indexes}
     return [
@@ -46,7 +47,8 @@ def find_hits(lines: Sequence[str], book: Rulebook) -> list[Hit]:
 
 
 def _role(rule: LogRule, line: str) -> Strength:
-    return rule.role_in_logcat if rule.role_in_logcat and is_logcat(line) else rule.role
+    role = rule.role_in_logcat if rule.role_in_logcat and is_logcat(line) else rule.role
+    return Strength.WARNING if role == Strength.COMPLAINT and is_below_error(line) else role
 
 
 def _matches(messages: Sequence[str], book: Rulebook) -> Iterator[tuple[str, int, int]]:

@@ -62,6 +62,7 @@ class LogRule(Frozen):
     role_in_logcat: Strength | None = None  # where every process on the phone has its say
     after: Patterns = ()  # one of these must be on the line, or shortly before it
     unless: Patterns = ()  # none of these may be on the line, or since the `after` line
+    tag: Patterns = ()  # one of these must be in the line's logcat prefix
     advice: str = ""
 
     @model_validator(mode="after")
@@ -82,9 +83,10 @@ class Rulebook:
     def __init__(self, files: Sequence[RuleFile]) -> None:
         self.rules = [rule for file in files for rule in file.rules]
         self._advice = {kind: text for file in files[::-1] for kind, text in file.advice.items()}
-        self._patterns = sorted(
-            {pattern for rule in self.rules for pattern in (*rule.match, *rule.after, *rule.unless)}
+        lists = (
+            it for rule in self.rules for it in (rule.match, rule.after, rule.unless, rule.tag)
         )
+        self._patterns = sorted({pattern for each in lists for pattern in each})
         self._automaton = re2.Set.SearchSet(_OPTIONS)
         for pattern in self._patterns:
             self._automaton.Add(pattern)

@@ -109,6 +109,7 @@ FAILURES = {
         "[ 81.2] Out of memory: Killed process 700 (bench) total-vm:900000kB",
         logcat("I", "lowmemorykiller", "Kill 'org.demo' (700), uid 10100, oom_score_adj 0 to free"),
         "running\nKilled",
+        "mmap failed: errno=12\nAborted",
     ],
     "illegal-instruction": [
         logcat("F", "libc", "Fatal signal 4 (SIGILL), code 1 (ILL_ILLOPC), fault addr 0x70"),
@@ -168,6 +169,7 @@ HARMLESS = [
     "QnnDsp <E> Failed to validate op erf with error 0xc26\nInference timings in us: Init: 5",
     "Could not create the GPU session, falling back to the CPU",
     "no session failed",
+    logcat("W", "demo", "Could not open the colour model"),
     logcat("E", "Music", "Failed to create audio session"),
     logcat("W", "demo", "apps_std_imp.c:80: fopen failed for testsig.so (Permission denied)"),
     "",
@@ -232,6 +234,14 @@ def test_in_logcat_a_hint_must_come_from_the_process_that_failed():
     crash = logcat("F", "libc", "Fatal signal 11 (SIGSEGV), code 1")
     assert diagnose(f"{hint}\n{crash}").kind == "permission-denied"
     assert diagnose(f"{hint.replace('4100', '77')}\n{crash}").kind == "native-crash"
+
+
+@pytest.mark.parametrize(
+    ("level", "tag", "kind"),
+    [("E", "ncnn", "unknown"), ("W", "ncnn", "none"), ("E", "Music", "none")],
+)
+def test_in_logcat_any_error_of_a_runtime_is_a_failure(level, tag, kind):
+    assert diagnose(logcat(level, tag, "extract failed -100")).kind == kind
 
 
 def test_an_exception_with_no_name_does_not_hide_a_crash():

@@ -21,6 +21,8 @@ rules:
       - 'instructions don.t have corresponding operator registered'
       - 'Backend \w+ is not registered'
       - 'Unhandled dtype \w+ for'
+  - kind: op-unsupported
+    match: 'Unhandled node type: XNN'
   - kind: npu-unavailable
     match: 'Backend (Qnn|CoreML|Neuropilot|Ethos|Enn|Openvino)\w* is not available'
   - kind: gpu-unavailable
@@ -31,6 +33,7 @@ rules:
   - kind: input-mismatch
     match:
       - 'Attempted to (resize a (static|bounded) tensor|change the tensor rank)'
+      - 'Propagating input shapes failed'
       - 'Error (setting|resizing tensor at) input \d+'
       - 'input tensor should have the same scalar.?type|Input \d+ has unexpected scalar type'
       - 'Invalid number of inputs provided|input array must be same size as the number of method inputs'

@@ -33,5 +33,7 @@ rules:
     match:
       - 'lib(OpenCL|GLES_mali|PVROCL|vulkan)\S*\.so.*(not found|not accessible|cannot open shared object)'
       - '(OpenCL|GPU|Vulkan) (is )?(not available|unavailable|not supported).*(fall(ing|s)? ?back|using|use) .*CPU'
+  - role: harmless
+    match: 'libEGL warning|MESA-LOADER: failed to open'
   - kind: gpu-unavailable
     match: '(UnsatisfiedLinkError|CANNOT LINK|error while loading).*lib(OpenCL|GLES_mali)\S*\.so.*not accessible'

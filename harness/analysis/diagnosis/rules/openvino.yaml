@@ -1,16 +1,15 @@
 # OpenVINO and its plug-ins.
 rules:
   - kind: model-missing
-    match: ['Model file \S+ cannot be opened', 'Could not open the file: "', 'Weights file \S+ cannot be opened']
+    match: ['Model file \S+ cannot be opened', 'Could not open the file: "']
   - kind: model-truncated
     match: ['Incorrect weights in bin file', 'Empty weights data in bin file']
   - kind: version-mismatch
     match:
-      - 'Unsupported IR (file )?version|support of IR v\d+ has been removed'
+      - 'Unsupported IR (file )?version'
       - 'Cannot create \w+ layer .* from unsupported opset'
   - kind: cache-mismatch
-    match: '(blob|cache).*(version mismatch|was not created by|incompatible with)'
-    after: 'Exception from '
+    match: 'Cannot import compiled blob'
   - kind: op-unsupported
     match:
       - 'No conversion rule found for operations'
@@ -22,7 +21,7 @@ rules:
   - kind: input-mismatch
     match:
       - 'model input \(shape=.*incompatible'
-      - 'input tensor size is not equal to the model input'
+      - 'input tensor size is not equal to (the )?model'
       - 'Port for tensor name \S+ was not found'
       - 'ParameterMismatch: Failed to set tensor|Failed to set input tensor with precision'
   - kind: npu-unavailable
@@ -34,6 +33,8 @@ rules:
     match:
       - 'Device with "[GX]PU\S*" name is not registered'
       - '\[GPU\] (Context was not initialized|Can.t get \w+ property as no supported devices)'
+  - kind: gpu-compile
+    match: '\[GPU\] Program build failed'
   - kind: npu-compile
     match:
       - 'L0 (pfnCreate\d?|createGraph) result: ZE_RESULT_ERROR'

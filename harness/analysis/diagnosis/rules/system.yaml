@@ -21,6 +21,10 @@ rules:
       # Nearly every SIGKILL that a user did not send is the kernel's, for memory.
       - '^Killed$|: line \d+: \d+ Killed|^\[\d+\]\+? \d* ?Killed|^已杀死$'
     unless: '\b(no|not|without|never|0) (\w+ )?out of memory'
+  # Some libraries print only errno's number.
+  - {kind: out-of-memory, role: probable, role_in_logcat: hint, match: '(fail|unable|cannot).*errno ?[=:]? ?12\b'}
+  - {kind: disk-full, role: probable, role_in_logcat: hint, match: '(write|save|copy).*errno ?[=:]? ?28\b'}
+  - {kind: descriptor-limit, role: probable, role_in_logcat: hint, match: '(fail|unable|cannot).*errno ?[=:]? ?24\b'}
   # Android ends cached apps for memory as a matter of course.
   - kind: out-of-memory
     role: probable

@@ -51,7 +51,7 @@ rules:
       - 'tensorflow/lite/kernels/\S+ .*(dims->|NumDimensions|SizeOfDimension|input_channel).*(!=|was not true)'
       - 'Size of byte buffer and the shape do not match'
   - kind: out-of-memory
-    match: ['Arena size is too small', 'Failed to resize buffer\. Requested']
+    match: ['Mmap of .* failed with error .?12\b', 'Arena size is too small', 'Failed to resize buffer\. Requested']
   - kind: gpu-compile
     match: ['Shader compilation failed', 'Failed to build program executable', 'Program is not properly linked']
   - kind: cache-mismatch

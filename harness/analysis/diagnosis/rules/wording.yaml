@@ -11,12 +11,17 @@ rules:
       - '(模型|推理|初始化|加载).{0,8}失败'
     unless: &excuses
       - '^\W*(W|WARN|WARNING)\b|^W\d{4} |\[W:|<W>|warning:'
-      - 'fall(ing|s)? ?back|retry|trying|instead|skipping'
+      - 'operations are not supported by|fall(ing|s)? ?back|retry|trying|instead|skipping'
       - '\b(no|0|zero|never|if) (\w+ )?(model|engine|graph|network|session|inference)|fail\w*[:=] ?(0|false|none)\b'
   - kind: unknown
     role: complaint
     match: *complaints
     after: 'model|interpreter|predictor|inference|tensor|模型|推理'
+    unless: *excuses
+  - kind: unknown
+    role: complaint
+    tag: 'tflite|litert|onnxruntime|paddle|MNN|ncnn|executorch|RKNN|Qnn|snpe|mediapipe'
+    match: '\b(fail(ed|ure)?|error|invalid|unsupported)\b'
     unless: *excuses
   - role: harmless
     match: ['please ignore|ignoring (the |this )?error|can (safely )?be (safely )?ignored|(safe to|safely) ignore']
