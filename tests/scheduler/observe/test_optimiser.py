@@ -20,7 +20,7 @@ def load(path, options):
     return Predictor(options)
 """
 
-MISMATCH = "raise ValueError('[ONNXRuntimeError] : 2 : INVALID_ARGUMENT : Got invalid dimensions')"
+MISMATCH = "raise ValueError('INVALID_ARGUMENT : Got invalid dimensions for input: x')"
 
 
 @pytest.mark.parametrize(
