@@ -24,6 +24,7 @@ class Sample(Frozen):
     goldens: tuple[FilePath, ...] = ()  # empty where only a quiet run can give them
     label: str | None = None
     picture: FilePath | None = None  # a small PNG for the report
+    is_edge: bool = False  # a blank page or the like, which says nothing of a task's accuracy
 
 
 class Spread(Frozen):

@@ -13,8 +13,8 @@ from harness.core.workload import GoldenKind, Sample, Spread, Workload
 from harness.formats import inspected
 from harness.models.datasets.labelled import labelled_set
 from harness.models.datasets.listing import SampleList
+from harness.models.edges import edge_samples
 from harness.models.goldens import Agreement, Goldens, ReferencePanel, Voter
-from harness.models.jitter import rounding_noise
 from harness.models.labels import class_names
 from harness.models.pictures import thumbnail
 from harness.models.samples import SampleArrays, save_sample
@@ -40,7 +40,7 @@ class Assembly:
         self._rounding: dict[str, Spread] = {}
         self._taken_by: str | None = None
         self._choice, self._goldens = self._chosen()
-        self._samples = self._settled()
+        self._samples = [*self._settled(), *self._edges()]
 
     def saved(self, folder: Path) -> Workload:
         model, goldens = self._model, self._goldens
@@ -104,7 +104,7 @@ class Assembly:
                 continue
             goldens = self._voted(choice, voter)
             # numpy broadcasts where a runtime rightly refuses, so one word does not clear a guess.
-            if not rejections or goldens.is_confirmed or not self._has_guesses():
+            if not rejections or len(goldens.voters) > 1 or not self._has_guesses():
                 self._taken_by = voter.title
                 return choice, goldens
         if rejections:
@@ -127,11 +127,11 @@ class Assembly:
         if not open_to_vote:
             return Goldens(GoldenKind.NONE)
         feeds, answers = [it.inputs for it in open_to_vote], [it.answer for it in open_to_vote]
-        precision = inspected(self._original.path).precision
-        if precision is None or _only_stores_halves(self._original):
-            precision = "fp32"
-        if precision not in ("fp32", "fp16"):
-            self._rounding = rounding_noise(first.infer, feeds, answers, self._model.values)
+        if (precision := _computed_in(self._original)) not in ("fp32", "fp16"):
+            from harness.models.jitter import rounding_noise  # it imports onnx
+
+            fixed = [name for name, value in self._model.values.items() if not value.range]
+            self._rounding = rounding_noise(self._original, first.infer, feeds, answers, fixed)
         agreement = Agreement(self._model.tolerance, precision, self._rounding)
         return self._panel.vote(feeds, first, answers, agreement)
 
@@ -149,6 +149,13 @@ class Assembly:
             )
         return [each for each in samples if each.goldens]
 
+    def _edges(self) -> Iterator[SampleArrays]:
+        """A quantised model is calibrated for none of them."""
+        voters, precision = self._goldens.voters, _computed_in(self._original)
+        if self._request.edge_inputs and voters and precision == "fp32":
+            agreement = Agreement(self._model.tolerance, precision)
+            yield from edge_samples(self._request, self._choice.usual, voters, agreement)
+
     def _saved(self, sample: SampleArrays, folder: Path) -> Sample:
         made = save_sample(sample, folder)
         first = next(iter(sample.inputs.values()))
@@ -158,7 +165,7 @@ class Assembly:
         return made
 
     def _doubts(self, kind: GoldenKind) -> Iterator[str]:
-        model, samples = self._model, self._samples
+        model, samples = self._model, [each for each in self._samples if not each.is_edge]
         if kind != GoldenKind.INDEPENDENT and self._goldens.doubt:
             yield f"there is no independent golden, because {self._goldens.doubt}"
         if len({b"".join(x.tobytes() for x in each.inputs.values()) for each in samples}) == 1:
@@ -181,6 +188,10 @@ class Assembly:
                     f"all zeros would match the golden of output {index}, so these inputs prove "
                     "little; give samples on which the model answers strongly"
                 )
+
+
+def _computed_in(source: Source) -> str:
+    return "fp32" if _only_stores_halves(source) else inspected(source.path).precision or "fp32"
 
 
 def _only_stores_halves(source: Source) -> bool:

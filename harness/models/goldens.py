@@ -38,7 +38,7 @@ class Goldens:
     outputs: Outputs = ()
     source: str | None = None
     doubt: str = ""  # why they are not independent
-    is_confirmed: bool = False
+    voters: tuple[Voter, ...] = ()  # those that agree on them, their giver first
     trusted: Voter | None = None  # the quickest of those that gave these outputs
 
 
@@ -106,14 +106,16 @@ class ReferencePanel(ExitStack):
                         GoldenKind.INDEPENDENT,
                         theirs if earlier.is_independent else own,
                         ", confirmed by ".join(titles),
-                        is_confirmed=True,
+                        voters=(earlier, voter) if earlier.is_independent else (voter, earlier),
                         trusted=earlier,
                     )
             votes.append((voter, own))
         if disputes:
             return Goldens(GoldenKind.NONE, doubt=f"{disputes[0]}, and no third decides")
         if first.is_independent:
-            return Goldens(GoldenKind.INDEPENDENT, answers, first.title, trusted=first)
+            return Goldens(
+                GoldenKind.INDEPENDENT, answers, first.title, voters=(first,), trusted=first
+            )
         # Still better than a quiet run: it shows what the optimiser breaks.
         source = f"{first.title}, unoptimised"
         doubt = "; ".join([f"{first.title} may have the kernels under test", *self.obstacles])

@@ -27,6 +27,7 @@ class SampleArrays:
     label: str | None = None
     answer: tuple[Array, ...] = ()  # the first reference's
     is_seeded: bool = False
+    is_edge: bool = False
 
     @property
     def shapes(self) -> Shapes:
@@ -178,4 +179,5 @@ def save_sample(sample: SampleArrays, folder: Path) -> Sample:
         inputs=dict(zip(sample.inputs, inputs, strict=True)),
         goldens=tuple(goldens),
         label=sample.label,
+        is_edge=sample.is_edge,
     )

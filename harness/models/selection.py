@@ -31,6 +31,13 @@ class SampleRequest:
     vary_shapes: bool
     widen: bool
     seed: int
+    edge_inputs: bool
+
+    @property
+    def varying(self) -> list[Input]:
+        """The inputs whose shapes may change: a list of values has its length."""
+        listed = {name for name, value in self.model.values.items() if len(value.numbers) > 1}
+        return [each for each in self.inputs if each.name not in listed]
 
 
 class SampleChoice:
@@ -157,10 +164,8 @@ class SampleChoice:
         return all(found[name] == it for name, it in changed.items())
 
     def _varied(self, usual: Shapes) -> Iterator[SampleArrays]:
-        listed = {name for name, value in self._model.values.items() if len(value.numbers) > 1}
-        inputs = [it.but(shape=usual[it.name]) if it.name in listed else it for it in self._inputs]
         tried = [usual]
-        for alternatives in shapes.variations(inputs, usual):
+        for alternatives in shapes.variations(self._request.varying, usual):
             for candidate in alternatives:
                 if candidate in tried:
                     continue

@@ -19,6 +19,7 @@ _STATEFUL_GUESSES = ((224, 512), (224, 16))
 _LINE_WIDTH = 320
 _FACTORS = (0.5, 1.5, 0.3, 0.8, 1.2, 2.0)
 _MULTIPLES = (1, 8, 32)  # strided networks often take only round sizes
+_SMALL_SIZES = (1, 2, 4, 8, 16, 32, 64)
 _LINE_ASPECT = 3  # a picture this much wider than high is a line of text
 
 
@@ -88,6 +89,18 @@ def variations(inputs: Sequence[Input], usual: Shapes) -> Iterator[list[Shapes]]
             yield [_scaled(usual, axes, factor, multiple) for multiple in _multiples(axes, usual)]
 
 
+def smallest(inputs: Sequence[Input], usual: Shapes) -> Iterator[Shapes]:
+    """Shapes below `usual` in all their dynamic axes, rising until a model should take one."""
+    axes = frozenset().union(*_dynamic_axes(inputs, usual))
+    for most in _SMALL_SIZES:
+        found = {
+            name: tuple(min(n, most) if (name, at) in axes else n for at, n in enumerate(shape))
+            for name, shape in usual.items()
+        }
+        if found != usual:
+            yield found
+
+
 def _dynamic_axes(inputs: Sequence[Input], usual: Shapes) -> list[Axes]:
     """Axes of one size vary together if they have the same place or the same name."""
     groups: list[tuple[set[tuple[int | str, int]], Axes]] = []
@@ -108,19 +121,19 @@ def _dynamic_axes(inputs: Sequence[Input], usual: Shapes) -> list[Axes]:
             groups = [group for group in groups if group not in alike]
             groups.append((marks.union(*(group[0] for group in alike)), axes))
     found = [axes for _, axes in groups]
-    return sorted(found, key=lambda it: (min(n for _, n in it), _smallest(it, usual)), reverse=True)
+    return sorted(found, key=lambda it: (min(n for _, n in it), _least(it, usual)), reverse=True)
 
 
-def _smallest(axes: Axes, usual: Shapes) -> int:
+def _least(axes: Axes, usual: Shapes) -> int:
     return min(usual[name][axis] for name, axis in axes)
 
 
 def _factors(axes: Axes, usual: Shapes) -> Sequence[float]:
-    return (2, 3) if _smallest(axes, usual) == 1 else _FACTORS
+    return (2, 3) if _least(axes, usual) == 1 else _FACTORS
 
 
 def _multiples(axes: Axes, usual: Shapes) -> list[int]:
-    return [multiple for multiple in _MULTIPLES if multiple <= _smallest(axes, usual)]
+    return [multiple for multiple in _MULTIPLES if multiple <= _least(axes, usual)]
 
 
 def _scaled(usual: Shapes, axes: Axes, factor: float, multiple: int) -> Shapes:

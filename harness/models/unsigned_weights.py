@@ -24,10 +24,10 @@ _PRODUCTS = {
 }
 
 
-def without_saturation(path: Path) -> Path | bytes:
-    """The model's own path, if it has no such product."""
+def without_saturation(path: Path) -> bytes | None:
+    """None if the model has no such product."""
     if not any(name.rpartition(".")[2] in _PRODUCTS for name in inspected(path).operators):
-        return path
+        return None
     model = onnx.load(path, format="protobuf")
     graph = model.graph
     constants = {each.name: each for each in graph.initializer}

@@ -36,6 +36,7 @@ def workload(
     *,
     shapes: Mapping[str, Shape] | None = None,
     vary_shapes: bool = False,
+    edge_inputs: bool = False,
     fixed_shapes: bool = False,
     labelled: bool = False,
     seed: int = 0,
@@ -61,7 +62,7 @@ def workload(
         log.info("making samples and goldens for %s (once)", model.name)
         inputs = inputs_of(model, source, original, asked)
         request = SampleRequest(
-            model, inputs, asked, vary_shapes, widen and is_elastic(source), seed
+            model, inputs, asked, vary_shapes, widen and is_elastic(source), seed, edge_inputs
         )
         with ReferencePanel(original, [*references.values()], under_test) as panel:
             panel.obstacles += obstacles
@@ -76,7 +77,7 @@ def workload(
         model.but(exports={}, description=""),
         _contents(model, (source, original), listing.rows if labelled else ()),
         [(it.format, it.sha256, model.exports[it.export].builtin) for it in (source, original)],
-        (asked, vary_shapes, widen, labelled, seed, obstacles, _code()),
+        (asked, vary_shapes, edge_inputs, widen, labelled, seed, obstacles, _code()),
     )
     while True:
         references = {title: each for title, each in known.items() if title not in _unavailable}

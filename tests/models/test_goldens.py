@@ -175,3 +175,15 @@ def test_the_reference_for_an_integer_product_does_not_saturate(tiny):
     x, (y,) = arrays(load)[0]
     assert load.golden_source.startswith("onnxruntime@")
     np.testing.assert_array_equal(y, x.astype(int) @ WEIGHTS)
+
+
+def test_a_quantised_model_that_takes_only_indices_has_its_rounding_measured_too(tiny):
+    graph = QDQ.replace("float[16, 64] x", "int64[16] x").replace(
+        "q = QuantizeLinear(x,", "rows = Gather(table, x) q = QuantizeLinear(rows,"
+    )
+    table = RNG.standard_normal((50, 64), "f")
+    model = tiny(graph, table=table, w=WEIGHTS, middle=np.uint8(128), **SCALES)
+    load = made(model.but(values={"x": "0..49"}))
+    for bound, passes in ((np.inf, True), (32767, False)):
+        outputs = [[integer_kernel(table[x], bound, 0.2)] for x, _ in arrays(load)]
+        assert accuracy(model, load, outputs).passed == passes

@@ -336,3 +336,18 @@ def test_an_edited_dictionary_beside_the_model_is_not_served_from_the_cache(tiny
     for letter in "ab":
         (tmp_path / "inference.yml").write_text(f"PostProcess: {{character_dict: [{letter}]}}")
         assert names_of(made(tiny(task="text"))) == ["", letter, " "]
+
+
+@pytest.mark.parametrize(
+    ("body", "edges"),
+    [
+        ("y = Add(x, x)", {"blank": (1, 16), "saturated": (1, 16), "smallest": (1, 1)}),
+        ("y = Reciprocal(x)", {"saturated": (1, 16), "smallest": (1, 1)}),
+        ("y = Hardmax(x)", {"smallest": (1, 1)}),  # a flat input is all ties
+    ],
+)
+def test_edge_inputs_are_added_where_their_answer_is_sure(tiny, body, edges):
+    model = tiny(f"(float[1, n] x) => (float[1, n] y) {{ {body} }}")
+    load = made(model, vary_shapes=True, edge_inputs=True)
+    found = zip(load.samples, inputs_of(load), strict=True)
+    assert {sample.name: x.shape for sample, x in found if sample.is_edge} == edges

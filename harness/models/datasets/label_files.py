@@ -91,7 +91,7 @@ def _lines(path: Path) -> Iterator[tuple[int, str, str]]:
 
 
 def _delimiter(line: str) -> str:
-    found = re.search(rf'{_FILE}"?([,;\t])', line, re.IGNORECASE)
+    found = re.match(rf'{_FILE}"?([,;\t])', line, re.IGNORECASE)
     return found[1] if found else ","
 
 

@@ -7,6 +7,7 @@ from importlib.metadata import version
 from typing import TYPE_CHECKING
 
 from harness.core.model import Source
+from harness.formats import inspected
 from harness.models.references.base import Array, Cost, Feed, Infer, Reference, rejecting
 
 if TYPE_CHECKING:
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 # Its older operators are less well kept: before opset 14 BatchNormalization always trains, before
 # 13 Softmax ignores the rule of its time, and before 19 DequantizeLinear is missing.
 _OLDEST_OPSET = 21
+_FLOATS = ("float16", "float32", "float64")
 
 
 class OnnxReference(Reference):
@@ -33,10 +35,12 @@ class OnnxReference(Reference):
 
         with rejecting():
             evaluator = ReferenceEvaluator(_upgraded(onnx.load(source.path, format="protobuf")))
+        # Some of its operators let numpy promote their results.
+        types = [it.dtype if it.dtype in _FLOATS else None for it in inspected(source.path).outputs]
 
         def infer(feed: Feed) -> list[Array]:
             with rejecting(), np.errstate(all="ignore"):
-                return [np.asarray(output) for output in evaluator.run(None, dict(feed))]
+                return [*map(np.asarray, evaluator.run(None, dict(feed)), types)]
 
         yield infer
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from importlib.metadata import version
+from pathlib import Path
 
 from harness.core.model import Source
 from harness.models.references.base import Array, Cost, Feed, Infer, Reference, rejecting
@@ -22,18 +23,24 @@ class UnoptimisedOnnxRuntime(Reference):
 
     @contextmanager
     def load(self, source: Source) -> Iterator[Infer]:
-        import numpy as np
-
         from harness.models.unsigned_weights import without_saturation
 
         with rejecting():
-            session = onnx_session(without_saturation(source.path))
+            model = without_saturation(source.path) or source.path
+        yield onnx_infer(model)
 
-        def infer(feed: Feed) -> list[Array]:
-            with rejecting():
-                return [np.asarray(output) for output in session.run(None, dict(feed))]
 
-        yield infer
+def onnx_infer(model: Path | bytes) -> Infer:
+    import numpy as np
+
+    with rejecting():
+        session = onnx_session(model)
+
+    def infer(feed: Feed) -> list[Array]:
+        with rejecting():
+            return [np.asarray(output) for output in session.run(None, dict(feed))]
+
+    return infer
 
 
 @cache
