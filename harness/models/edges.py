@@ -58,7 +58,7 @@ def _sure_goldens(feed: Feed, voters: Sequence[Voter], agreement: Agreement) -> 
     """Flat inputs make ties and cancellations, which sound runtimes settle in different ways."""
     rng = np.random.default_rng(0)
     nudged = {
-        name: np.asarray(x + _NUDGE * rng.standard_normal(x.shape) * (1 + abs(x)), x.dtype)
+        name: np.asarray(x + _NUDGE * rng.standard_normal(x.shape) * (0.1 + abs(x)), x.dtype)
         for name, x in feed.items()
         if x.dtype.kind == "f"
     }

@@ -92,12 +92,14 @@ def variations(inputs: Sequence[Input], usual: Shapes) -> Iterator[list[Shapes]]
 def smallest(inputs: Sequence[Input], usual: Shapes) -> Iterator[Shapes]:
     """Shapes below `usual` in all their dynamic axes, rising until a model should take one."""
     axes = frozenset().union(*_dynamic_axes(inputs, usual))
+    with_pictures = [name for name, shape in usual.items() if pictures.layout(shape)]
     for most in _SMALL_SIZES:
         found = {
             name: tuple(min(n, most) if (name, at) in axes else n for at, n in enumerate(shape))
             for name, shape in usual.items()
         }
-        if found != usual:
+        # No app has a picture of a pixel or two.
+        if found != usual and all(pictures.layout(found[name]) for name in with_pictures):
             yield found
 
 
