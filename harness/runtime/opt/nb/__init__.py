@@ -2,7 +2,7 @@
 
 from .layout import MAGIC, FormatError, Header
 from .reader import Description, StoredTensor, describe
-from .writer import write, write_to
+from .writer import write_to
 
 __all__ = [
     "MAGIC",
@@ -11,6 +11,5 @@ __all__ = [
     "Header",
     "StoredTensor",
     "describe",
-    "write",
     "write_to",
 ]

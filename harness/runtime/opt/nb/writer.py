@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import io
 import struct
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,12 +13,6 @@ from ..deferred import Constant, runs, tiles
 from ..graph import CPU, Attribute, Graph, Node, Scales, Shape
 from ..operators import OPERATORS
 from .layout import HEADER_SIZE, AttributeKind, DataType, Header
-
-
-def write(graph: Graph, converter_version: str) -> bytes:
-    stream = io.BytesIO()
-    write_to(stream, graph, converter_version)
-    return stream.getvalue()
 
 
 def write_to(stream: BinaryIO, graph: Graph, converter_version: str) -> None:
