@@ -35,10 +35,10 @@ def test_onnx_runtime_takes_every_type_and_shape_on_any_thread(tmp_path, release
     assert results[0].build.version == library.name.removeprefix("libonnxruntime.so.")
 
 
-def test_a_provider_that_the_library_lacks_is_no_pass(tmp_path):
-    [result] = run(tmp_path, f"library:{own_onnxruntime()}", place="nnapi")
-    assert result.status == "fail"
-    assert "not supported in this build" in result.findings[0].message
+@pytest.mark.parametrize("place", ["nnapi", "qnn"])
+def test_a_provider_that_the_library_lacks_is_a_fall_back(tmp_path, place):
+    [result] = run(tmp_path, f"library:{own_onnxruntime()}", place=place)
+    assert (result.status, kinds(result)) == ("fail", {"place-fallback"})
 
 
 def crossed_tflite(path):

@@ -23,7 +23,7 @@ with open(sys.argv[1], "wb") as file:
     pickle.dump([(c.name, c.model, *c.data_sets[0]) for c in cases], file)
 """
 
-# The limits that docs/internals/converter.md states. A case may be refused for one of these, and no other.
+# The limits in docs/internals/converter.md. A case may be refused for these, and for no other.
 LIMITS = (
     "only two image axes",
     "only height and width",

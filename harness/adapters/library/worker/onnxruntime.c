@@ -90,25 +90,38 @@ static void on_log(void *unused, int severity, const char *category, const char 
         ((predictor *)self)->accelerated = true;
 }
 
-static bool add_provider(harness_call *call, predictor *self, void *settings,
-                         const harness_options *options) {
-    char name[32], threads[16];
+/* Returns NULL, or why it cannot be had. The text lives as long as `*failure`. */
+static const char *append_provider(void *settings, const harness_options *options,
+                                   status *failure) {
+    if (!strcmp(options->place, "nnapi")) {
+        if (!append_nnapi) return "this build has no such provider";
+        *failure = append_nnapi(settings, 0);
+    } else {
+        void **table = GetApi(APPEND_PROVIDER_SINCE);
+        if (!table) return "it needs ONNX Runtime 1.12 or later";
+        status (*append)(void *, const char *, const char **keys, const char **values, size_t);
+        *(void **)&append = table[APPEND_PROVIDER];
+        char threads[16];
+        snprintf(threads, sizeof threads, "%d", options->threads);
+        const char *qnn[] = {"QNN", "backend_path", "libQnnHtp.so"};
+        const char *xnnpack[] = {"XNNPACK", "intra_op_num_threads", threads};
+        const char **row = strcmp(options->place, "qnn") ? xnnpack : qnn;
+        *failure = append(settings, row[0], &row[1], &row[2], 1);
+    }
+    return *failure ? GetErrorMessage(*failure) : NULL;
+}
+
+/* Without the provider the model runs on the CPU, as in an app, and that is reported. */
+static bool ask_for_place(harness_call *call, predictor *self, void *settings,
+                          const harness_options *options) {
+    status failure = NULL;
+    const char *obstacle = append_provider(settings, options, &failure);
+    if (obstacle) fprintf(stderr, "harness warning: %s: %s\n", options->place, obstacle);
+    ReleaseStatus(failure);
+    char name[32];
     snprintf(name, sizeof name, "predictor %p", (void *)self);
-    snprintf(threads, sizeof threads, "%d", options->threads);
-    if (!good(call, SetSessionLogId(settings, name)) ||
-        !good(call, SetSessionLogSeverityLevel(settings, VERBOSE)))
-        return false;
-    if (!strcmp(options->place, "nnapi"))
-        return append_nnapi ? good(call, append_nnapi(settings, 0))
-                            : FAIL(call, "NNAPI execution provider is not supported in this build");
-    void **table = GetApi(APPEND_PROVIDER_SINCE);
-    if (!table) return FAIL(call, "%s needs ONNX Runtime 1.12 or later", options->place);
-    status (*append)(void *, const char *, const char **keys, const char **values, size_t);
-    *(void **)&append = table[APPEND_PROVIDER];
-    const char *qnn[] = {"QNN", "backend_path", "libQnnHtp.so"};
-    const char *xnnpack[] = {"XNNPACK", "intra_op_num_threads", threads};
-    const char **row = strcmp(options->place, "qnn") ? xnnpack : qnn;
-    return good(call, append(settings, row[0], &row[1], &row[2], 1));
+    return good(call, SetSessionLogId(settings, name)) &&
+           good(call, SetSessionLogSeverityLevel(settings, VERBOSE));
 }
 
 static bool configure(harness_call *call, predictor *self, void *settings,
@@ -118,7 +131,7 @@ static bool configure(harness_call *call, predictor *self, void *settings,
             good(call, SetSessionGraphOptimizationLevel(settings, 0))) &&
            (!is_off(call, "arena") || (good(call, DisableCpuMemArena(settings)) &&
                                        good(call, DisableMemPattern(settings)))) &&
-           (!strcmp(options->place, "cpu") || add_provider(call, self, settings, options));
+           (!strcmp(options->place, "cpu") || ask_for_place(call, self, settings, options));
 }
 
 static bool load(harness_call *call, void *handle, const char *path,
