@@ -3,6 +3,7 @@
 Run: python -m benchmarks.signoff [nights] [fingerprint]
 """
 
+import json
 import os
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from collections.abc import Callable
 from datetime import timedelta
 from pathlib import Path
 from statistics import median
+from subprocess import DEVNULL
 from typing import Any
 from unittest.mock import patch
 
@@ -59,13 +61,13 @@ def nights(scratch: Path) -> None:
             _store_again(store, record, timedelta(days=ago), scratch / "copy")
     store.close()
     print(f"{sum(len(record.results) for record in night)} results a night")
-    print("max_age  nights  exit  CPU s  peak MB")
+    print("max_age  nights  checks met  CPU s  peak MB")
     for age in ("30d", "400d"):
         (scratch / "policy.yaml").write_text(POLICY.format(age=age))
         rounds = [[_sign_off(scratch, count) for count in (1, NIGHTS)] for _ in range(ROUNDS)]
         one, many = ([*map(median, zip(*it, strict=True))] for it in zip(*rounds, strict=True))
-        for count, (status, seconds, peak) in ((1, one), (NIGHTS, many)):
-            print(f"{age:8} {count:6} {status:5.0f} {seconds:6.2f} {peak:8.0f}")
+        for count, (met, seconds, peak) in ((1, one), (NIGHTS, many)):
+            print(f"{age:8} {count:6} {met:11.0f} {seconds:6.2f} {peak:8.0f}")
         print(f"{'':8} ratio: {many[1] / one[1]:.2f} in time, {many[2] / one[2]:.2f} in memory")
 
 
@@ -80,9 +82,14 @@ def _store_again(store: Store, record: Record, ago: timedelta, folder: Path) -> 
 def _sign_off(scratch: Path, count: int) -> tuple[int, float, float]:
     command = [*HARNESS, "signoff", "--build", "intree", "--policy", "policy.yaml", "--no-run"]
     env = {**os.environ, "HARNESS_HOME": str(scratch / str(count))}
-    with subprocess.Popen(command, cwd=scratch, env=env, stdout=subprocess.DEVNULL) as child:
-        _, status, used = os.wait4(child.pid, 0)
-    return os.waitstatus_to_exitcode(status), used.ru_utime + used.ru_stime, used.ru_maxrss / 1024
+    with subprocess.Popen(
+        [*command, "--out", f"out-{count}"], cwd=scratch, env=env, stdout=DEVNULL
+    ) as child:
+        _, _, used = os.wait4(child.pid, 0)
+    checks = json.loads((scratch / f"out-{count}/summary.json").read_bytes())["checks"]
+    assert checks[0]["standing"] == "met", checks[0]  # or no evidence would have been read
+    met = sum(check["standing"] == "met" for check in checks)
+    return met, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024
 
 
 def fingerprint(scratch: Path) -> None:
@@ -107,7 +114,7 @@ def fingerprint(scratch: Path) -> None:
         for build in ("intree", "onnxruntime"):
             with open_session("overhead", Settings(out=scratch / build)) as session:
                 target = Target(device=("local",), model="ocr_rec", build=build)
-                (cell,) = target.cases(session, [ONCE])
+                (cell,) = target.cases(session, ONCE)
                 times = []
                 for repeat in range(CELLS + 1):
                     began, spent[0] = time.perf_counter(), 0

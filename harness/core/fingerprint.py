@@ -13,7 +13,7 @@ UNKNOWN = "?"
 
 _SYSTEM = re.compile(
     r"/(apex|system|system_ext|product|vendor|odm|etc|bin|sbin|lib\w*|usr/(?!local/)\w+)/"
-    r"|.*/lib\w*/python3[\d.]*/|.*/bin/python[\d.]*$"
+    r"|.*/lib\w*/python3[\d.]*/|.*/(bin/python[\d.]*|libpython[^/]*)$"
 )
 _INSTALLED = re.compile(r".*/(site|dist)-packages/")
 _CACHED = re.compile(

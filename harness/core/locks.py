@@ -2,10 +2,14 @@
 
 import fcntl
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
+from harness.core.data import Frozen
 from harness.core.files import writing
+
+Held = TypeVar("Held", bound=Frozen)
 
 
 @contextmanager
@@ -38,12 +42,13 @@ def read_held(path: Path) -> str | None:
     return None
 
 
-def read_all_held(folder: Path) -> dict[str, str]:
-    """The same for a folder, by file name. What the dead left there is removed."""
+def read_all_held(folder: Path, kind: type[Held]) -> dict[str, Held]:
+    """The same for a folder, by file name. Only what the dead left there is removed."""
     found = {}
     for path in folder.glob("[!.]*.json"):
-        if (content := read_held(path)) is not None:
-            found[path.stem] = content
-        else:
-            path.unlink(missing_ok=True)
+        with suppress(OSError, ValueError):
+            if (content := read_held(path)) is not None:
+                found[path.stem] = kind.model_validate_json(content)
+            elif kind.model_validate_json(path.read_bytes()).model_fields_set >= {"run", "user"}:
+                path.unlink()
     return found

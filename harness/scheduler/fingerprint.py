@@ -19,6 +19,7 @@ from harness.core.secrets import conceal, is_secret, reveal, salted
 from harness.devices.connection import Connection
 
 COMPANIONS = "the files beside it"
+SAMPLE_COUNT = "their number"
 
 # The code that loads a runtime and judges it. Its content is the version of the checks, so nobody
 # has to remember to raise a number.
@@ -127,7 +128,10 @@ def _worker_digest(worker: Worker, home: str | None) -> str:
 
 
 def _workload_digests(prepared: Prepared) -> Digests:
-    found = {"its samples, goldens or labels": _samples_digest(prepared.model)}
+    found = {
+        "its samples, goldens or labels": _samples_digest(prepared.model),
+        SAMPLE_COUNT: str(sum(len(each.workload.samples) for each in prepared.models)),
+    }
     if prepared.beside:
         files = [(artifact_digests(it.artifact), _samples_digest(it)) for it in prepared.beside]
         rules = list(map(_rules_digest, prepared.case.beside))
@@ -136,7 +140,9 @@ def _workload_digests(prepared: Prepared) -> Digests:
 
 
 def _samples_digest(model: PreparedModel) -> str:
-    return _of(_by_content(model.workload.model_dump(exclude={"warnings", "golden_source"})))
+    workload = model.workload
+    fed = workload.model_dump(exclude={"warnings", "golden_source", "taken_by", "labelled"})
+    return _of((_by_content(fed), workload.labelled and workload.labelled.sha256))
 
 
 def _rules_digest(model: Model) -> str:

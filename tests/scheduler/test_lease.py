@@ -9,6 +9,7 @@ from harness.core.device import Device, DeviceFacts
 from harness.core.locks import held
 from harness.scheduler.cancel import CancelledError, in_background
 from harness.scheduler.leases.lease import DeviceQueue, Requester, Reservation, Ticket, turns
+from harness.scheduler.leases.presence import Presence, running
 
 NEVER = threading.Event()
 
@@ -112,3 +113,23 @@ def test_two_entries_for_one_phone_share_a_desk_even_while_it_is_away():
         == DeviceQueue.remembered(radio).key
     )
     assert DeviceQueue.of(cable, facts.but(unit="B2")).key != DeviceQueue.remembered(radio).key
+
+
+def test_only_what_a_dead_run_left_is_cleared_away(home):
+    files = {"mine.json": '{"command": "make"}', "notes.json": "text"}
+    files["dead.json"] = Presence(run="dead", command="harness").model_dump_json()
+    (home / "running").mkdir()
+    for name, text in files.items():
+        (home / "running" / name).write_text(text)
+    assert running() == []
+    assert {path.name for path in (home / "running").iterdir()} == {"mine.json", "notes.json"}
+
+
+def test_one_serial_number_has_one_lease_however_the_phone_is_reached():
+    facts = DeviceFacts(abi="arm64-v8a", android=True, unit="1A2B")
+    ways = [
+        {"transport": "adb", "serial": "1A2B"},
+        {"transport": "adb", "address": "phone.invalid:5555"},
+        {"transport": "ssh", "host": "phone.invalid"},
+    ]
+    assert len({DeviceQueue.of(Device(name="a", **way), facts).key for way in ways}) == 1

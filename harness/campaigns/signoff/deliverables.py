@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
+from harness.campaigns.matrix.cells import EmptyMatrixError
 from harness.campaigns.naming import told_apart
 from harness.campaigns.session import Session
 from harness.campaigns.signoff.rule import places_of
 from harness.campaigns.suites import Scope, expand, read_suite, require_places
-from harness.config.matrix import Axes, MatrixSuite
+from harness.config.matrix import MatrixSuite
 from harness.config.paths import name_or_path
 from harness.config.policy import Gates, Policy, Shipped
 from harness.config.suites import find
@@ -20,7 +21,6 @@ from harness.core.scenario import ONCE, Scenario, Suite
 from harness.models.datasets import is_labelled
 
 _OWN_CELL = "so the build's own cell stands in"
-_SPARE = ("--spare",)
 _FORM = ("converter", "export", "precision", "flags", "place", "cache", "threads", "shapes")
 
 
@@ -105,14 +105,16 @@ def _column(
     path: Path, suite: MatrixSuite, base: Case, model: str, session: Session
 ) -> Iterator[Case]:
     """The build's cells: files from each converter of its own kind."""
-    # A matrix whose rules exclude this whole device is no mistake here, so it keeps a cell.
-    kept = suite.but(include=(*suite.include, Axes(runtime=(base.build,), flags=(_SPARE,))))
     scope = Scope(devices=[base.device], models=[model], runtimes=[base.build])
     preparer = session.preparer
     build = preparer.runtime(base).build
     kinds = {build.runtime, preparer.converter_build(base).runtime}
-    for cell in expand(session, path, kept, scope):
-        if cell.build == base.build and cell.flags != _SPARE:
+    try:
+        cells = expand(session, path, suite, scope)
+    except EmptyMatrixError:  # its rules exclude this model or this device
+        return
+    for cell in cells:
+        if cell.build == base.build:
             # The suite may spell another file as the command line spells this build.
             others = {spec: at for spec, at in cell.locations.items() if spec != base.build}
             ours = cell.but(model=base.model, locations=base.locations | others)

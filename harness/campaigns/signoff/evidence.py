@@ -59,7 +59,7 @@ class Evidence:
     def of_case(self, case: Case) -> Iterator[Stored]:
         """The results with the case's whole fingerprint, newest first: run in full, or failed."""
         for stored in self._matching(case, lambda it: rule.alike(it, case.scenario)):
-            if stored.result.status not in PASSED or _is_long_enough(stored.result, case):
+            if stored.result.status not in PASSED or rule.did_as_much(stored.result, case):
                 yield self._cite(stored)
 
     def passes(self, case: Case, wanted: Callable[[Scenario], object]) -> Iterator[Stored]:
@@ -114,8 +114,8 @@ class Evidence:
         why = "; ".join(self._objections(row, result, now))
         if not why and result.ended < self._oldest:
             why = f"it passed on {result.ended:%Y-%m-%d}, which is longer ago than max_age"
-        if not why and not _is_long_enough(result, case):
-            why = f"it ran for {result.case.scenario.duration:g} s of {case.scenario.duration:g}"
+        if not why and not rule.did_as_much(result, case):
+            why = f"it ran for only {result.case.scenario.duration:g} s"
         if why:
             self.not_reused[Stored(row, result).ref] = why
         return why or None
@@ -193,10 +193,6 @@ class Evidence:
     def _cite(self, stored: Stored) -> Stored:
         self._cited.add(stored.row)
         return stored
-
-
-def _is_long_enough(result: Result, case: Case) -> bool:
-    return result.case.scenario.duration >= case.scenario.duration * 0.999
 
 
 def _got_there(fingerprint: Fingerprint) -> bool:

@@ -13,13 +13,14 @@ from harness.core.case import Case
 from harness.core.fingerprint import UNKNOWN, Digests, Fingerprint, is_system_file
 from harness.core.result import Outcome, Result
 from harness.core.scenario import Scenario
-from harness.scheduler.fingerprint import scenario_digest
+from harness.scheduler.fingerprint import SAMPLE_COUNT, scenario_digest
 
 OnDevice = Mapping[str, str | None]
 """What each path on a device holds now; None where there is no file."""
 
 _PARTS = ("build", "artifact", "workload", "device", "scenario", "settings")
 _MOST_NAMED = 3
+_DRAWS = 15  # of each sample on average, so that fewer than one in a million is never drawn
 
 
 def paths_to_check(then: Fingerprint, now: Fingerprint) -> set[str]:
@@ -35,6 +36,15 @@ def changes(then: Fingerprint, now: Fingerprint, on_device: OnDevice) -> list[st
         if on_device[moved] != digest or on_device[path] not in (digest, None):
             changed["device" if is_system_file(path) else "build"].append(moved)
     return [f"the {part} changed ({_some(names)})" for part, names in changed.items() if names]
+
+
+def did_as_much(passed: Result, asked: Case) -> bool:
+    """A scenario with no duration runs every sample, whereas a timed one draws them at random."""
+    ran = passed.case.scenario
+    if asked.scenario.duration or not ran.duration or ran.every_sample:
+        return ran.duration >= asked.scenario.duration * 0.999
+    samples = passed.fingerprint.workload.get(SAMPLE_COUNT, 1) if passed.fingerprint else 1
+    return passed.metrics.checked >= _DRAWS * int(samples)
 
 
 def has_same_own_files(

@@ -168,10 +168,10 @@ class DeviceQueue:
     def queue(self) -> list[Ticket]:
         """Who waits, in the order of their turns."""
         tickets = []
-        for name, content in read_all_held(self._folder / "queue").items():
+        for name, ticket in read_all_held(self._folder / "queue", Ticket).items():
             with suppress(FileNotFoundError):
                 if _age(self._folder / "queue" / f"{name}.json") < _ASLEEP_SECONDS:
-                    tickets.append(Ticket.model_validate_json(content))
+                    tickets.append(ticket)
         return sorted(tickets, key=lambda each: (each.priority.rank, each.since, each.run))
 
     @property

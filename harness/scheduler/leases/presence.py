@@ -91,7 +91,7 @@ def _announced(presence: Presence, cancel: threading.Event) -> Iterator[None]:
 def running() -> list[Presence]:
     """Oldest first."""
     directory = _directory()
-    here = map(Presence.model_validate_json, read_all_held(home_dir() / "running").values())
+    here = read_all_held(home_dir() / "running", Presence).values()
     found = {each.run: each for each in (*(directory.elsewhere() if directory else ()), *here)}
     return sorted(found.values(), key=lambda each: (each.started, each.run))
 

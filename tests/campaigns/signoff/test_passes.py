@@ -8,11 +8,14 @@ import numpy as np
 import pytest
 import sqlalchemy as sa
 
+from harness.campaigns.signoff.rule import did_as_much
 from harness.core.toolchain import Libc, compile_program
 from harness.scheduler import fingerprint
 from harness.store.results import Store
 from harness.store.schema import results
+from tests import records
 from tests.released.test_programs import ABI
+from tests.tiny_models import onnx_file
 
 OPENS = "import ctypes; offset = ctypes.CDLL(os.environ['RUNTIME_LIBRARY']).offset()"
 EXPORT = """
@@ -113,8 +116,6 @@ def test_samples_and_goldens_are_known_by_content(project):
 
 
 def test_a_module_that_the_export_imports_is_part_of_the_artifact(project):
-    from tests.tiny_models import onnx_file
-
     onnx_file(project.folder, "(float[1, N] x) => (float[1, N] y) { y = Neg(x) }", "next.onnx")
     project.write("export.py", f"# {project.folder}{EXPORT}")
     project.write("parts/choice.py", "NAME = 'toy.onnx'")
@@ -150,6 +151,14 @@ def test_the_device_the_scenario_and_the_checks_are_each_part_of_it(project, mon
     assert project.judge().decision == "go"
     project.write("brief.yaml", "duration: 0\nscenarios: [{name: steady, checks: [], lanes: 2}]")
     assert is_stale(project, "the scenario changed")
+
+
+@pytest.mark.parametrize(("checked", "enough"), [(40, False), (4000, True)])
+def test_a_timed_pass_stands_for_every_sample_only_if_it_must_have_drawn_them(checked, enough):
+    known = {"fingerprint": {"workload": {fingerprint.SAMPLE_COUNT: "50"}}}
+    passed = records.result(metrics=records.metrics(checked=checked), **known)
+    timed = passed.but(case=passed.case.but(scenario=passed.case.scenario.but(duration=1)))
+    assert did_as_much(timed, records.case()) == enough
 
 
 def test_a_pass_has_a_greatest_age(project):
