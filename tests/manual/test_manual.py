@@ -30,7 +30,7 @@ def test_links_lead_to_files(page):
 
 def test_the_readme_leads_to_every_page():
     readme = PAGES[0].read_text()
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+    assert [page.name for page in PAGES[1:] if str(page.relative_to(CHECKOUT)) not in readme] == []
 
 
 @every(filter(commands, PAGES))
@@ -55,7 +55,7 @@ def test_the_quick_commands_run(page, in_process, tmp_path):
         assert done.returncode == status, f"{typed}\n{done.stderr}"
 
 
-@pytest.mark.parametrize("name", ["python-api.md", "converter.md"])
+@pytest.mark.parametrize("name", ["python-api.md", "internals/converter.md"])
 def test_a_python_example_runs(name, tmp_path, monkeypatch):
     text = blocks(CHECKOUT / "docs" / name, "python")[0]
     monkeypatch.chdir(tmp_path)

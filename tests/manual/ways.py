@@ -10,12 +10,16 @@ import numpy as np
 
 from harness.core.environments import conda_prefix
 from tests import ppocr
+from tests.adapters.library.libraries import archive, in_wheel
+from tests.flatbuffer_models import toy_tflite
 from tests.manual.pages import CHECKOUT, blocks
 
 NOT_RUN = {
     r"python -m benchmarks": "a measurement, which is run for its figure",
     r"intree\.release": "it would make a release",
     r"builtin\.train": "it would replace the built-in model's weights",
+    r'^pip install "git': "it installs the harness, which `benchmarks.install` does",
+    r"@first-hour": "test_first_hour.py runs the page from top to bottom",
     r"bootstrap pytest": "the test suite itself",
     r"ANDROID_NDK|^cmake --build build@paddle-lite|native:build/dist.*@paddle-lite": (
         "needs a Paddle-Lite distribution, and for a phone the NDK"
@@ -34,7 +38,7 @@ QUICK = (
 
 # They show a failure.
 EXIT_1 = (
-    r"^harness matrix --suite paddlelite",
+    r"^harness matrix --suite (paddlelite|ncnn|fixed-shapes)",
     r"paddlelite@2.14rc0 .*(int8-weights|shapes|rewrite|paddle@3.3)",
     r"^harness bisect graph",
     r"^harness (investigate|repro latest smallest --times)",
@@ -97,7 +101,7 @@ def why_not(page, command):
 
 
 def is_quick(page, command):
-    return any(_fits(pattern, page, command) for pattern in QUICK)
+    return not why_not(page, command) and any(_fits(pattern, page, command) for pattern in QUICK)
 
 
 def steps(page, command):
@@ -122,7 +126,18 @@ def furnish(folder, command):
         path.mkdir()
         np.save(path / "page.npy", ppocr.text_image((1, 3, 96, 160)))
 
+    def detector(path):
+        path.parent.mkdir(exist_ok=True)
+        toy_tflite(path)
+
+    def app(path):
+        library = in_wheel("litert", "libLiteRt.so")
+        model = toy_tflite(path.with_name("in-app.tflite"))
+        archive(path, {"lib/x86_64/libLiteRt.so": library, "assets/detector.tflite": model})
+
     for name, make in {
+        "models/detector.tflite": detector,
+        "app-release.apk": app,
         "inference.pdmodel": lambda path: paddle(path.parent),
         "rec/": paddle,
         "det.onnx": lambda path: shutil.copy(ppocr.onnx_file("det"), path),
