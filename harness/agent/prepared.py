@@ -25,6 +25,7 @@ class Prepared(Frozen):
     gives_outputs: bool = True
     blind_to: tuple[str, ...] = ()  # kinds of finding that the worker cannot show
     unoptimised: dict[str, str] = {}  # load options that switch the runtime's optimiser off
+    without_arena: dict[str, str] = {}  # and those that switch its own allocator off
 
     @property
     def models(self) -> tuple[PreparedModel, ...]:

@@ -78,12 +78,19 @@ class Scenario(Frozen):
 
     models: tuple[str, ...] = ()  # run beside the case's own; the lanes are dealt among them all
     vary_shapes: bool = False
+    edge_inputs: bool = False  # add a blank page, a saturated one, the smallest shape
     every_sample: bool = False  # each lane runs them all, however long that takes
 
     warmup: NonNegativeInt = 0  # inferences of each lane before the clock starts
     rate: _Finite | None = None  # requests a second, whether or not earlier ones are answered
     ramp: Annotated[int, Field(ge=0, le=100)] = 0  # steps, up to the rate reached flat out
     latency_bound: Seconds | None = None  # on the 99th percentile, from the intended start
+
+    guard: bool = False  # run under the guard allocator
+    stack_kb: Annotated[int, Field(ge=128, le=1 << 20)] | None = None  # None: the device's own
+    together: bool = False  # a new process's lanes first load, and first run, at one instant
+    disturb: bool = False  # threads are preempted at random instants
+    rests: bool = False  # most of the duration is spent idle, between bursts
 
     faults: tuple[Fault, ...] = ()
     private_copy: bool = False  # each lane loads a file of its own, which no fault touches
@@ -100,6 +107,8 @@ class Scenario(Frozen):
             raise ValueError("a ramp chooses its own rates; give rate or ramp, not both")
         if self.ramp and self.faults:
             raise ValueError("a ramp takes no faults; use a fixed rate with them")
+        if self.rests and (self.rate or self.ramp or self.faults or self.restart_every):
+            raise ValueError("rests take no rate, ramp, faults or restart_every")
         if self.latency_bound is not None and not (self.rate or self.ramp):
             raise ValueError("latency_bound needs a rate or a ramp")
         if self.models and self.predictor != Predictor.OWN:
@@ -123,6 +132,8 @@ class Scenario(Frozen):
     def trend_checks(self) -> tuple[Check, ...]:
         """The checks that apply: a trend needs one process under one load for some time."""
         if not self.duration or self.faults or self.restart_every or self.ramp:
+            return ()
+        if self.guard or self.rests:  # the first changes what is measured
             return ()
         speed_varies = self.reload_every and len(self.thread_counts) > 1
         return tuple(each for each in self.checks if not (each == Check.SLOWDOWN and speed_varies))

@@ -8,7 +8,7 @@ from harness.core.result import Stage, Symptom
 
 ORDER = 70
 FALLBACK = "place-fallback"
-_DRIVER = ("gpu-compile", "gpu-unavailable")
+_DRIVER = ("gpu-compile", "gpu-unavailable", "npu-compile", "npu-unavailable")
 
 
 def place_ran(given: DetectorInput) -> Place | None:

@@ -60,6 +60,7 @@ def prepare(
             gives_outputs=adapter.gives_outputs,
             blind_to=adapter.blind_to,
             unoptimised=dict(adapter.unoptimised),
+            without_arena=dict(adapter.without_arena),
         )
     except NotApplicableError as error:
         return known, Stopped(NotApplicable(reason=str(error)))
