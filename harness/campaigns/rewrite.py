@@ -18,8 +18,8 @@ from harness.core.run import Run
 from harness.report.files import PAGE, REPORT_NAMES, SUMMARY, report_files
 from harness.report.links import Links
 from harness.report.summary import summary
+from harness.scheduler.runs.folder_lease import write_again
 from harness.scheduler.runs.salvage import salvage
-from harness.scheduler.runs.tenancy import write_again
 from harness.store import journal
 from harness.store.results import Store
 from harness.store.run_files import RunFiles

@@ -21,7 +21,7 @@ from harness.scheduler.observe.attempt import Attempt
 from harness.scheduler.prepare.preparer import Preparer
 from harness.scheduler.prepare.steps import Stopped, prepare
 from harness.scheduler.result import Lost, result_of
-from harness.scheduler.runs.salvage import Underway, note
+from harness.scheduler.runs.salvage import PendingCase, note
 from harness.scheduler.watcher import Watcher
 from harness.store.folders import RunFolder
 
@@ -78,7 +78,7 @@ def _perform(
 ) -> Attempt | Stopped:
     case, now = scrubbed_case(prepared.case), datetime.now(UTC)
     if run := context.folder.run:
-        note(Underway(run=run, case=case, known=known, place=prepared.place, started=now))
+        note(PendingCase(run=run, case=case, known=known, place=prepared.place, started=now))
     try:
         return runner.perform(
             prepared.but(case=case),  # it may go to another host

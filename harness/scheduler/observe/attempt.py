@@ -9,7 +9,7 @@ from harness.analysis.verdict import Ending, LabFault, NotApplicable, flakiness
 from harness.core.build import Place
 from harness.core.data import Frozen
 from harness.core.device import DeviceFacts, Health
-from harness.core.errors import LabError
+from harness.core.errors import LabError, NotApplicableError
 from harness.core.fingerprint import DeviceState
 from harness.core.result import Judgement, Symptom
 from harness.devices.connection import Connection
@@ -67,6 +67,8 @@ def attempt(prepared: Prepared, leased: Leased, health: Health, met: set[str]) -
                 break
         if judgement and judgement.findings:
             judgement = blame_optimiser(judgement, prepared, leased)
+    except NotApplicableError as error:  # such as a worker that cannot be guarded
+        unmet = None if judgement else NotApplicable(reason=str(error))
     except LabError as error:
         fault = None if judgement else LabFault.of(error)  # a failure that was seen stands
     if not (case.keep_outputs or (judgement and Symptom.WRONG_ANSWER in judgement.symptoms)):

@@ -9,8 +9,8 @@ from harness.core.result import Result
 from harness.core.run import Run
 from harness.report.files import report_files
 from harness.scheduler.runs import resumption
+from harness.scheduler.runs.folder_lease import FolderLease
 from harness.scheduler.runs.retention import prune_now_and_then
-from harness.scheduler.runs.tenancy import Tenancy
 from harness.store import journal
 from harness.store.results import Store
 
@@ -35,10 +35,10 @@ class Recorder:
         self.results = list(earlier or ())
         self._report = (*_REPORT, *_MORE.get(run.kind, ()))
         names = (*self._report, *journal.NAMES, resumption.INPUTS_FILE)
-        self._tenancy = Tenancy(run, names, store)
+        self._lease = FolderLease(run, names, store)
         if not joined:
-            self._tenancy.check()
-        self.folder = self._tenancy.folder
+            self._lease.check()
+        self.folder = self._lease.folder
         self._resumed, self._begun, self._joined = earlier is not None, joined, joined
         self._inputs = resumption.kept_inputs(self.folder, self.results) if self._resumed else {}
         self._before = dict(self._inputs)
@@ -46,7 +46,7 @@ class Recorder:
     def take_folder(self, cases: Sequence[Case] = ()) -> None:
         """From here on, a kill leaves no earlier run's report to stand in for this one's."""
         if not self._begun:
-            self._tenancy.take()
+            self._lease.take()
         self.folder.require_room((), (case.folder for case in cases))
 
     def note_inputs(self, inputs: Mapping[str, str]) -> None:
@@ -95,8 +95,8 @@ class Recorder:
 
     def close(self) -> None:
         if not self._begun:
-            self._tenancy.give_back()
-        self._tenancy.release()
+            self._lease.give_back()
+        self._lease.release()
 
     def _write_inputs(self) -> None:
         if self._inputs and not self._joined:

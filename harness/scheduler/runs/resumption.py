@@ -13,7 +13,7 @@ from harness.core.result import Outcome, Result
 from harness.core.scrubbing import scrubbed_case
 from harness.scheduler.leases.presence import is_running
 from harness.scheduler.prepare.preparer import Preparer
-from harness.scheduler.runs.tenancy import kept_folder
+from harness.scheduler.runs.folder_lease import kept_folder
 from harness.store.folders import RunFolder
 from harness.store.results import Store
 

@@ -17,14 +17,14 @@ from harness.core.result import Provenance, Result
 from harness.scheduler.leases.presence import is_running
 from harness.scheduler.observe.goldens import QUIET_FOLDER
 from harness.scheduler.result import result_of
-from harness.scheduler.runs.tenancy import stored_run
+from harness.scheduler.runs.folder_lease import stored_run
 from harness.store.folders import RunFolder
 from harness.store.results import Store
 
 _KILLED = "the run was killed during this case, which is judged by what it had shown until then"
 
 
-class Underway(Frozen):
+class PendingCase(Frozen):
     """All that it takes to judge a case from its events."""
 
     run: str
@@ -34,9 +34,9 @@ class Underway(Frozen):
     started: datetime
 
 
-def note(underway: Underway) -> None:
+def note(pending: PendingCase) -> None:
     """Say that a case is about to be tried. The note stays until its result is stored."""
-    replace_file(_note(underway.run, underway.case), underway.model_dump_json())
+    replace_file(_note(pending.run, pending.case), pending.model_dump_json())
 
 
 def settle(run: str, case: Case) -> None:
@@ -47,30 +47,30 @@ def salvage(store: Store) -> None:
     """Record the failures that were under way in runs that are no longer going on."""
     for path in _notes().glob("[!.]*.json"):
         with suppress(FileNotFoundError, ValueError):  # another command may be doing the same
-            underway = Underway.model_validate_json(path.read_bytes())
-            if is_running(underway.run):
+            pending = PendingCase.model_validate_json(path.read_bytes())
+            if is_running(pending.run):
                 continue
-            run = stored_run(store, underway.run)
+            run = stored_run(store, pending.run)
             folder = run and RunFolder.at(run.folder)
-            if folder and folder.run == underway.run and (result := _failure(underway, folder)):
-                store.add(underway.run, result)
+            if folder and folder.run == pending.run and (result := _failure(pending, folder)):
+                store.add(pending.run, result)
             path.unlink()
 
 
-def _failure(underway: Underway, folder: RunFolder) -> Result | None:
-    case, build = underway.case, underway.known.build
+def _failure(pending: PendingCase, folder: RunFolder) -> Result | None:
+    case, build = pending.case, pending.known.build
     assert build
     main = folder.path / case.folder
     for logs in (main, *sorted(main.glob(f"{QUIET_FOLDER}*"))):
         with suppress(LabError):
             seen = recall(logs) if logs.is_dir() else None
-            judgement = seen and judge(seen, case, build.capabilities, underway.place)
+            judgement = seen and judge(seen, case, build.capabilities, pending.place)
             if judgement and judgement.findings:
                 kept = folder.own(under=case.folder)
                 judgement = judgement.but(notes=(*judgement.notes, _KILLED))
                 last = max((folder.path / name).stat().st_mtime for name in kept)
-                return result_of(case, underway.known, judgement, logs=kept).but(
-                    started=underway.started, ended=datetime.fromtimestamp(last, UTC)
+                return result_of(case, pending.known, judgement, logs=kept).but(
+                    started=pending.started, ended=datetime.fromtimestamp(last, UTC)
                 )
     return None
 
@@ -80,4 +80,4 @@ def _note(run: str, case: Case) -> Path:
 
 
 def _notes() -> Path:
-    return home_dir() / "underway"
+    return home_dir() / "pending"

@@ -33,7 +33,7 @@ def kept_folder(run: str) -> Path:
     return home_dir() / "runs" / run
 
 
-class Tenancy:
+class FolderLease:
     """A run's hold on its folder, from `check` to `release`."""
 
     def __init__(self, run: Run, names: Iterable[str], store: Store) -> None:
@@ -122,20 +122,20 @@ class Tenancy:
 
 def write_again(record: Record, files: dict[str, bytes], store: Store) -> None:
     """Write a stored run's report into its folder, or into another beside a copy of its results."""
-    tenancy = Tenancy(record.run, [*files, *journal.NAMES], store)
+    lease = FolderLease(record.run, [*files, *journal.NAMES], store)
     try:
-        tenancy.check()
-        tenancy.take()
-        tenancy.folder.begin()
+        lease.check()
+        lease.take()
+        lease.folder.begin()
         if not (record.run.folder / journal.RUN_FILE).exists():
-            tenancy.folder.reserve(journal.NAMES)
+            lease.folder.reserve(journal.NAMES)
             journal.write(record)
             appendix = journal.Appendix.of(record).model_dump_json()
             replace_file(record.run.folder / journal.DETAILS_FILE, appendix)
-            tenancy.folder.adopt(journal.NAMES)
-        tenancy.folder.write(files)
+            lease.folder.adopt(journal.NAMES)
+        lease.folder.write(files)
     finally:
-        tenancy.release()
+        lease.release()
 
 
 def _in_use(path: Path) -> UsageError:
