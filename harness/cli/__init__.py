@@ -1,6 +1,8 @@
 """The command line: flags in, tables out, no logic."""
 
+import atexit
 import errno
+import gc
 import importlib
 import pkgutil
 import sys
@@ -55,6 +57,9 @@ def application() -> typer.Typer:
 def main() -> None:
     from harness.cli.terminal import complain, show_progress_messages
 
+    # Imports make many objects and no garbage, and at the end the system frees all at once.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     show_progress_messages()
     try:
         if not {"-h", "--help", "--version"} & {*sys.argv[1:]}:

@@ -25,7 +25,12 @@ class Frozen(BaseModel):
     A field added to a stored type needs a default, so that older records still open.
     """
 
-    model_config = ConfigDict(frozen=True, extra="forbid", ser_json_inf_nan="strings")
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        ser_json_inf_nan="strings",
+        defer_build=True,  # a command uses few of the types, and each takes a millisecond
+    )
 
     def but(self, **changes: object) -> Self:
         """A checked copy with some fields changed."""
