@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 _STANDARD = ("", "ai.onnx")
 _FIELD_TAGS = b"\x12\x1a\x22\x28\x32\x3a\x42\x72"  # those that may follow the IR version
+_ROUNDING_PAIR = ("QuantizeLinear", "DequantizeLinear")
 _INTEGER_ARITHMETIC = re.compile(
     r"QLinear|QGemm|QAttention|(Dynamic)?Quantize|(Conv|MatMul)Integer"
 )
@@ -112,18 +113,20 @@ def _described(found: Inspection, model: ModelProto) -> Inspection:
 
 
 def _precision(model: ModelProto, found: Inspection) -> str:
-    """An integer constant counts only where it is dequantised, since a mask is no weight."""
-    nodes = list(_nodes(model))
-    types = {name: _dtype(weight.data_type) for name, weight in _weights(model)}
-    expanded = {name for it in nodes if it.op_type == "DequantizeLinear" for name in it.input[:1]}
-    stored = {types[name] for name in expanded & types.keys()}
-    stored |= {"float16"} & {*types.values(), *(it.dtype for it in (*found.inputs, *found.outputs))}
-    casts = (it.i for node in nodes if node.op_type == "Cast" for it in node.attribute)
-    stored |= {"float16"} & set(map(_dtype, casts))
-    if stored & {"int4", "uint4"} or any(node.op_type == "MatMulNBits" for node in nodes):
-        stored.add("int8")
-    rounds = any(_INTEGER_ARITHMETIC.match(str(node.op_type)) for node in nodes)
-    return precision_of(stored, integer_arithmetic=rounds)
+    """A type counts by its use: a mask is no weight, and a constant that is cast is only stored."""
+    constants = {name: _dtype(weight.data_type) for name, weight in _weights(model)}
+    types = {each.dtype for each in (*found.inputs, *found.outputs)} & {"float16"}
+    rounds = False
+    for node in _nodes(model):
+        taken = [constants.get(name, "") for name in node.input] or [""]
+        if node.op_type == "Cast":
+            types |= {_dtype(each.i) for each in node.attribute} & {"float16"}
+        elif node.op_type == "MatMulNBits" or (node.op_type in _ROUNDING_PAIR and taken[0]):
+            types.add(taken[0] if taken[0] == "int16" else "int8")
+        else:
+            types |= {*taken} & {"float16"}
+            rounds |= bool(_INTEGER_ARITHMETIC.match(str(node.op_type)))
+    return precision_of(types, integer_arithmetic=rounds)
 
 
 def _nodes(model: ModelProto) -> Iterator[NodeProto]:

@@ -38,8 +38,9 @@ def recognise(path: Path) -> FileFormat | None:
     """Reads only the file's start, so it does not say that the file is whole."""
     start = _start(path)
     fitting = [each for each in file_formats() if each.recognises(start, path)]
-    marked = [each for each in fitting if each.mark]
-    return next(iter(marked if marked or _impostor(start) else fitting), None)
+    marked = [each for each in fitting if each.mark and re.match(each.mark, start, re.DOTALL)]
+    likely = [each for each in fitting if each.mark or not _impostor(start)]
+    return next(iter(marked or likely), None)
 
 
 def format_by_suffix(path: Path) -> FileFormat | None:

@@ -202,6 +202,11 @@ def test_an_in_tree_file_gives_its_places_as_its_target(tmp_path):
         ("<uint8[1,2] m = {0, 1}> { f = Cast<to=1>(m)  y = Mul(x, f) }", "fp32"),
         ("<int8[2] w = {0, 1}> { f = DequantizeLinear(w, s)  y = Mul(x, f) }", "int8-weights"),
         ("{ q = QuantizeLinear(x, s)  y = DequantizeLinear(q, s) }", "int8"),
+        (
+            "<float w = {1}> { q = QuantizeLinear(w, s)  y = DequantizeLinear(q, s) }",
+            "int8-weights",
+        ),
+        ("<float16[1] w = {1}> { f = Cast<to=1>(w)  y = Mul(x, f) }", "fp32"),
         ("{ y = com.microsoft.QLinearAdd(x) }", "int8"),
         ("{ y = If<then_branch = a () => (q) { q = MatMulInteger(x, x) }>(x) }", "int8"),
         ("{ h = Cast<to=10>(x)  r = Relu(h)  y = Cast<to=1>(r) }", "fp16"),
@@ -210,6 +215,11 @@ def test_an_in_tree_file_gives_its_places_as_its_target(tmp_path):
 def test_an_onnx_files_precision_is_read_from_its_graph(inspect_bytes, body, precision):
     text = f'<ir_version: 8, opset_import: ["" : 13]> g (float[2] x) => (float[2] y) {body}'
     assert inspect_bytes(onnx.parser.parse_model(text).SerializeToString()).precision == precision
+
+
+def test_a_mark_outweighs_a_suffix(tmp_path):
+    (tmp_path / "m.onnx").write_bytes(b"\x28\0\0\0TFL3" + bytes(64))
+    assert inspect_file(tmp_path / "m.onnx").format == "tflite"
 
 
 def test_an_in_tree_file_that_rounds_its_activations_is_int8(inspect_bytes):

@@ -1,6 +1,7 @@
 """The files beside a backend that it imports. Only the worker may run them, so they are parsed."""
 
 import ast
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -36,7 +37,8 @@ def _files_of(folder: Path, name: str) -> list[Path]:
     modules = [folder / f"{name}.py", folder / f"{name}.so", *folder.glob(f"{name}.*.so")]
     if found := sorted(filter(Path.is_file, modules)):
         return found
-    inside = tree_files(package) if package.is_dir() else []
+    is_importable = package.is_dir() and name not in sys.stdlib_module_names
+    inside = tree_files(package) if is_importable else []
     return inside if any(path.suffix in (".py", ".so") for path in inside) else []
 
 

@@ -22,7 +22,8 @@ from harness.core.files import typed_path
 _VOLATILE = ("/dev/", "/proc/", "/sys/")
 _INSTALLED = re.compile(r"/(site|dist)-packages/|/lib(64)?/python3")
 _VARIABLE = re.compile(r"[A-Z][A-Z0-9_]+")
-_FILE_NAME = re.compile(r"[^\0\n]{1,250}")
+_FILE_NAME = re.compile(r"(?!.*://)[^\0\n]{1,250}")  # an address may hold a token
+_LOOKED_FOR = re.compile(r"\.\w{1,12}$")  # it counts even while it is not there
 
 Kind = Literal["file", "folder", "variable"]
 
@@ -73,7 +74,7 @@ def dependencies(
         if _FILE_NAME.fullmatch(text)
     }
     named -= used["write"]
-    files = used["read"] | {it for it in named if _stamp(it) or re.search(r"\.\w{1,12}$", it)}
+    files = used["read"] | {it for it in named if _stamp(it) or _LOOKED_FOR.search(it)}
     variables = {text for _, text in texts if _VARIABLE.fullmatch(text)} - given.keys()
     ours = (f"{log.parent}/", f"{cache_dir() / 'environments'}/", f"{Path(__file__).parent}/")
 

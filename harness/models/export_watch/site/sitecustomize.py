@@ -9,6 +9,7 @@ import contextlib
 import json
 import os
 import sys
+from pathlib import Path
 from typing import Any
 
 _log = os.open(os.environ["HARNESS_EXPORT_LOG"], os.O_WRONLY | os.O_APPEND)
@@ -35,7 +36,8 @@ def _watch(event: str, arguments: tuple[Any, ...]) -> None:
         words = arguments[1] if event == "subprocess.Popen" else arguments
         for word in words if isinstance(words, (list, tuple)) else [words]:
             for part in os.fsdecode(word).replace("=", " ").split():
-                _note("name", part)
+                if Path(part).is_file():  # any other word may be a secret
+                    _note("name", part)
 
 
 def _harmless_watch(event: str, arguments: tuple[Any, ...]) -> None:
