@@ -204,6 +204,25 @@ def test_an_artifact_that_was_only_compared_with_itself_needs_a_cure(project):
     assert project.sign_off().decision == "go"
 
 
+def test_labels_vouch_for_an_artifact_and_feed_the_accuracy_gate(project):
+    project.write("val/labels.txt", "".join(f"{n}.npy {n if n else 5}\n" for n in range(10)))
+    for n in range(10):
+        np.save(f"val/{n}.npy", np.eye(16, dtype="float32")[n : n + 1])
+    project.write("model.bin", "opaque")
+    entry = "{source: model.bin, shapes: {x: [1, 16]}, task: classification, samples: [val]}"
+    project.write("catalog.yaml", f"models:\n  toy: {entry}")
+    old = project.backend("y = y + 0", folder="old")
+    project.policy(f"last_release: {old}\ngates: {{accuracy: {{at_least: 90%, max_drop: 30%}}}}")
+    found = project.sign_off()
+    floor, drop = (check.message for check in found.checks if check.gate == "accuracy")
+    assert (found.decision, found.compared) == ("go", True)
+    assert "top-1 is 90% on 10 samples" in floor and "a drop of 0.00% (-27.06% to 27.06%" in drop
+    project.policy("gates: {accuracy: {at_least: 91%}}")
+    assert project.judge().decision == "no-go"
+    project.write("val/labels.txt", "".join(f"{n}.npy {n}\n" for n in range(10)))
+    assert "the workload changed" in project.judge().not_reused[0].why
+
+
 def test_the_memory_of_a_command_is_its_programs(project):
     program = f"#!{sys.executable}\ntouched = b'x' * (200 << 20)\n"
     project.write("tool/run", program).chmod(0o755)
