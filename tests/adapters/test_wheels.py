@@ -146,6 +146,43 @@ def test_a_shipped_tflite_is_judged_against_its_source(run, tmp_path, changes, f
     assert result.status == ("fail" if found else "pass")
 
 
+@pytest.mark.parametrize(("weight", "status"), [(2, "pass"), (-2, "fail")])
+def test_a_tflite_of_integers_is_judged_against_its_source_of_floats(run, tmp_path, weight, status):
+    onnx_file(tmp_path, "(float[1, 64] x) => (float[1, 64] y) { y = Add(x, x) }")
+    graph = Tflite()
+    x = graph.tensor("x", (1, 64), "int8", step=1 / 32, zero=-5)
+    y = graph.tensor("y", (1, 64), "int8", step=1 / 16, zero=9)
+    graph.operator(MUL, [x, graph.constant(np.int8([weight]), step=1)], y)
+    graph.save(tmp_path / "m.tflite", [x], [y])
+    (result,) = run("litert", "{exports: {shipped: m.tflite, onnx: tiny.onnx}}")
+    assert (result.status, result.golden_kind) == (status, "independent")
+
+
+def test_labels_are_counted_through_a_converter_s_layout(run, tmp_path):
+    graph = "(float[1, N] x) => (float[1, N] y) { y = Add(x, x) }"
+    onnx_file(tmp_path, graph)
+    for label in range(3):
+        np.save(tmp_path / f"{label}.npy", np.eye(4, dtype="float32")[label : label + 1])
+    samples = [{"input": f"{label}.npy", "label": str(label)} for label in range(3)]
+    entry = {"source": "tiny.onnx", "task": "classification", "samples": samples}
+    (counted,) = run("ncnn", json.dumps(entry), ["accuracy"])
+    assert (counted.status, counted.labelled.score) == ("pass", 1)
+
+    np.save(tmp_path / "2.npy", np.eye(6, dtype="float32")[2:3])
+    (partial,) = run("ncnn", json.dumps(entry), ["accuracy"])
+    assert partial.status == "skip" and "another shape" in partial.reason
+
+
+def test_a_shipped_param_is_tried_only_at_the_usual_shapes(run, two, tmp_path):
+    (converted,) = run("ncnn", two)
+    exports = f"exports: {{shipped: {converted.artifact.path}, onnx: model/tiny.onnx}}"
+    steady, shapes = run(
+        "ncnn", two.replace("source: model/tiny.onnx", exports), ["steady", "shapes"]
+    )
+    assert passed_checked(steady) and steady.golden_kind == "independent"
+    assert shapes.status == "skip"
+
+
 def test_mediapipe_s_face_detector_is_judged_by_litert_s_reference_kernels(run):
     (result,) = run("litert", face_detector(), place="xnnpack")
     assert passed_checked(result) and result.golden_kind == "independent"

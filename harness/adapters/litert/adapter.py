@@ -1,8 +1,10 @@
 """`litert[@VERSION]` loads `.tflite` files. An ONNX model reaches it through onnx2tf."""
 
+from harness.adapters.base import Adapter
 from harness.adapters.packages import OLD_NUMPY
 from harness.adapters.wheels import WheelAdapter
 from harness.core.build import Capability, Place
+from harness.core.device import Device, DeviceFacts
 from harness.core.model import Format
 
 _RELEASES = """
@@ -34,3 +36,11 @@ class LiteRt(WheelAdapter):
 
     def requirements(self) -> tuple[tuple[str, ...], bool]:
         return (OLD_NUMPY,) if self.is_before("1.2.0") else (), True
+
+    def for_device(self, device: Device, facts: DeviceFacts) -> Adapter:
+        """A phone with no Python gets the makers' AAR of the same release."""
+        if not facts.android or device.python:
+            return self
+        from harness.adapters.library.published import Published
+
+        return Published(self.name, self.package.version)

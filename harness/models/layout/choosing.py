@@ -42,19 +42,16 @@ def choose(
     feedings = list(islice(assignments(input_choices), _MOST_TRIALS))
     readings = list(islice(assignments(output_choices), 2))
     likeliest = Layout(inputs=next(iter(feedings), ()), outputs=next(iter(readings), ()))
-    if len(feedings) < 2 and len(readings) < 2:
+    references = [it for it in references_for(converted.format) if it.cost < Cost.LAST_RESORT]
+    # Only TensorFlow's converters lose names and move axes, and their format has a reference.
+    if not references or (len(feedings) < 2 and len(readings) < 2):
         return likeliest, []
-    for reference in references_for(converted.format) if likeliest.outputs else ():
-        if reference.cost == Cost.LAST_RESORT:
-            break
+    for reference in references if likeliest.outputs else ():
         with suppress(RejectedError), reference.load(converted) as infer:
             trials = [_tried(infer, each, feed, output_choices, goldens) for each in feedings]
             error, layout = min(trials, key=lambda trial: trial[0], default=(inf, likeliest))
             if error < inf:
                 return layout, []
-    # A file that has no shapes, such as ncnn's, has numbered its tensors in the source's order.
-    if all(tensor.shape is None for tensor in (*inputs, *outputs)):
-        return likeliest, []
     return likeliest, [
         f"the tensors of {converted.path.name} can be paired with the source's in several ways, "
         "and the likeliest was taken; have the converter keep their names"

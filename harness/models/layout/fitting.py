@@ -58,10 +58,13 @@ def fitted(
         first = workload.samples[0]
         layout, doubts = choose(first, inspected(source.path).outputs, converted, inputs, outputs)
         shapes = [_shapes(sample) for sample in workload.samples]
+        # A file that does not say what it takes may be silently wrong at a shape of our choosing.
+        vague = vary_shapes and any(tensor.shape is None for tensor in inputs)
         taken = {
             number: each
             for number, each in enumerate(shapes)
-            if (asked and each == shapes[0]) or _takes(inputs, layout, each, usual=shapes[0])
+            if (_takes(inputs, layout, each) and not vague)
+            or (each == shapes[0] and (asked or vague))
         }
         for number in taken:
             _rewrite(workload.samples[number], layout, folder / str(number))
@@ -73,7 +76,15 @@ def fitted(
         for it in workload.samples
     ]
     files = [source.sha256, *map(file_digest, (artifact.path, *artifact.companions))]
-    key = (content, files, inputs, outputs, asked, recipe("models/layout", "core/layout.py"))
+    key = (
+        content,
+        files,
+        inputs,
+        outputs,
+        asked,
+        vary_shapes,
+        recipe("models/layout", "core/layout.py"),
+    )
     folder = cached("layouts", artifact.path.stem, key, make)
     fit = _Fit.model_validate_json((folder / _INDEX).read_bytes())
 
@@ -83,6 +94,10 @@ def fitted(
             f"{made_for}, and no sample has that shape. Give the model's `shapes` in the catalog, "
             "or ask for other shapes with --input-shape"
         )
+    # The accuracy of only some samples would pass for that of all.
+    for sample in workload.labelled.samples if workload.labelled and not asked else ():
+        if not _takes(inputs, fit.layout, tuple(sample.shapes.values())):
+            raise NotApplicableError(f"{made_for}, and the sample {sample.name} has another shape")
     left_out = len(workload.samples) - len(fit.taken)
     if vary_shapes and left_out and len(set(fit.taken.values())) == 1:
         raise NotApplicableError(f"{artifact.path.name} is not known to take other shapes")
@@ -112,18 +127,13 @@ def _shapes(sample: Sample) -> Shapes:
     return tuple(np.load(path, mmap_mode="r").shape for path in sample.inputs.values())
 
 
-def _takes(inputs: Sequence[Tensor], layout: Layout, shapes: Shapes, *, usual: Shapes) -> bool:
-    """A file that does not say what shapes it takes may be silently wrong at any but the usual."""
-    if shapes == usual and not layout.inputs:
-        return True
-    for tensor, arrangement in zip(inputs, layout.inputs, strict=False):
-        shape = shapes[arrangement.position]
-        if tensor.shape is None:
-            if shape != usual[arrangement.position]:
-                return False
-        elif not arrangement.applies_to(shape) or misfits(arrangement.shape(shape), tensor.shape):
-            return False
-    return bool(layout.inputs)
+def _takes(inputs: Sequence[Tensor], layout: Layout, shapes: Shapes) -> bool:
+    """Inputs that could not be paired are fed as they are, for the runtime to refuse."""
+    return all(
+        each.applies_to(shapes[each.position])
+        and not (tensor.shape and misfits(each.shape(shapes[each.position]), tensor.shape))
+        for tensor, each in zip(inputs, layout.inputs, strict=False)
+    )
 
 
 def _moved(sample: Sample, layout: Layout, folder: Path) -> Sample:
