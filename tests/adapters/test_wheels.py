@@ -95,12 +95,12 @@ def test_a_converted_model_is_judged_against_its_source(
 
 def test_a_file_for_fixed_shapes_is_not_run_at_others_unless_asked(run, two, in_process, tmp_path):
     (fixed,) = run("ncnn", two, ["shapes"])
-    assert fixed.status == "skip" and "other shapes" in fixed.reason
+    assert passed_checked(fixed) and "shapes were not varied" in str(fixed.warnings)
     axes = {"model": "m", "runtime": "ncnn", "flags": "inputshape2=[1,3,8,20],[1,4]"}
     suite = {"matrix": axes, "stress": {"duration": 0, "vary_shapes": True}}
     (tmp_path / "elastic.yaml").write_text(json.dumps(suite))
     (cell,) = json.loads(in_process("matrix", "--suite", "elastic.yaml", "--json").stdout)["cases"]
-    assert cell["status"] == "pass"
+    assert cell["status"] == "pass" and not cell["warnings"]
 
 
 def test_the_shipped_suites_reproduce_ncnn_s_failures(in_process):
@@ -176,11 +176,9 @@ def test_labels_are_counted_through_a_converter_s_layout(run, tmp_path):
 def test_a_shipped_param_is_tried_only_at_the_usual_shapes(run, two, tmp_path):
     (converted,) = run("ncnn", two)
     exports = f"exports: {{shipped: {converted.artifact.path}, onnx: model/tiny.onnx}}"
-    steady, shapes = run(
-        "ncnn", two.replace("source: model/tiny.onnx", exports), ["steady", "shapes"]
-    )
-    assert passed_checked(steady) and steady.golden_kind == "independent"
-    assert shapes.status == "skip"
+    (result,) = run("ncnn", two.replace("source: model/tiny.onnx", exports), ["shapes"])
+    assert passed_checked(result) and result.golden_kind == "independent"
+    assert "shapes were not varied" in str(result.warnings)
 
 
 def test_mediapipe_s_face_detector_is_judged_by_litert_s_reference_kernels(run):

@@ -11,6 +11,7 @@ from harness.core.cache import cached
 from harness.core.data import Frozen
 from harness.core.digest import file_digest
 from harness.core.errors import NotApplicableError
+from harness.core.figures import plural
 from harness.core.layout import Arrangement, Layout
 from harness.core.model import Input, Source
 from harness.core.workload import Sample, Workload
@@ -98,16 +99,19 @@ def fitted(
     for sample in workload.labelled.samples if workload.labelled and not asked else ():
         if not _takes(inputs, fit.layout, tuple(sample.shapes.values())):
             raise NotApplicableError(f"{made_for}, and the sample {sample.name} has another shape")
-    left_out = len(workload.samples) - len(fit.taken)
-    if vary_shapes and left_out and len(set(fit.taken.values())) == 1:
-        raise NotApplicableError(f"{artifact.path.name} is not known to take other shapes")
-    notes = (
-        [f"{left_out} samples were left out: {made_for}"] if left_out and not vary_shapes else []
-    )
+    notes, shapes = list(fit.doubts), set(fit.taken.values())
+    if left_out := len(workload.samples) - len(fit.taken):
+        if not vary_shapes:
+            notes.append(f"{plural(left_out, 'sample')} of another shape left out: {made_for}")
+        elif len(shapes) == 1:
+            from harness.models.shapes import spell
+
+            usual = dict(zip(workload.samples[0].inputs, *shapes, strict=True))
+            notes.append(f"shapes were not varied: {spell(usual)} is the only one known to fit")
     return workload.but(
         samples=[_moved(workload.samples[n], fit.layout, folder / str(n)) for n in fit.taken],
         layout=fit.layout,
-        warnings=(*workload.warnings, *fit.doubts, *notes),
+        warnings=(*workload.warnings, *notes),
     )
 
 
