@@ -26,6 +26,7 @@ class Shift(Choice):
     FASTER = "faster"
     ADDED = "newly-tested"
     SAME = "unchanged"
+    NEITHER = "untested"
 
 
 class Pair(NamedTuple):
@@ -94,7 +95,7 @@ def _pair(before: Result | None, after: Result | None) -> Pair:
 def _shift(before: Result | None, after: Result | None) -> Shift:
     old, new = (it if it and it.outcome not in UNTESTED else None for it in (before, after))
     if not new:
-        return Shift.DROPPED if old else Shift.SAME
+        return Shift.DROPPED if old else Shift.NEITHER
     otherwise = Shift.FAILING if new.status is Status.FAIL else Shift.SAME
     if not old:
         return Shift.ADDED if otherwise is Shift.SAME else otherwise

@@ -26,7 +26,9 @@ SHIFT_WORDS = {
     Shift.FASTER: "faster",
     Shift.ADDED: "tested only in B",
     Shift.SAME: "unchanged",
+    Shift.NEITHER: "tested in neither",
 }
+QUIET = (Shift.SAME, Shift.NEITHER)
 ON_SPEED = (
     "Only a difference of 30% or more, on a real device, counts as slower or faster; twice the "
     "time, where nothing else differed. Confirm one with harness bench."
@@ -142,7 +144,7 @@ def _lines(comparison: Comparison) -> Iterator[str]:
         run = record.run
         yield f"{letter}: {run.id} of {moment(run.started)}: {headline.word(run, record.verdict)}"
     for shift, found in comparison.groups.items():
-        if shift is not Shift.SAME:
+        if shift not in QUIET:
             yield from ("", f"{len(found):,} {SHIFT_WORDS[shift]}")
             yield from _table([_row(pair) for pair in found])
     if comparison.differences:

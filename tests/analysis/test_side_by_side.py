@@ -18,6 +18,7 @@ KNOWN = Expectation(reason="known")
         (result("wrong"), lab_fault(), "no-longer-tested"),
         (result(), result("not-applicable"), "no-longer-tested"),
         (result("not-applicable"), result(), "newly-tested"),
+        (result("not-applicable"), lab_fault(), "untested"),
         (result(), result(metrics=metrics(25)), "slower"),
         (result(metrics=metrics(25)), result(), "faster"),
         (result(), result(metrics=metrics(11)), "unchanged"),
