@@ -111,7 +111,7 @@ def _shift(before: Result | None, after: Result | None) -> Shift:
 
 
 def _build(build: Build | None) -> str | None:
-    return build and f"{build.spec}, {build.sha256[:12]}"
+    return f"{build.spec}, {build.sha256[:12]}" if build else None
 
 
 def _gpus(result: Result) -> str | None:
@@ -128,12 +128,12 @@ _TRAITS: dict[str, Callable[[Result], str | None]] = {
     "Build": lambda it: _build(it.build),
     "Converter": lambda it: _build(it.converter) if it.converter != it.build else None,
     "Model": lambda it: it.case.model.name,
-    "Files of {model}": lambda it: it.source and it.source.sha256[:12],
-    "Artifact of {model}": lambda it: it.artifact and it.artifact.sha256[:12],
+    "Files of {model}": lambda it: it.source.sha256[:12] if it.source else None,
+    "Artifact of {model}": lambda it: it.artifact.sha256[:12] if it.artifact else None,
     "Golden of {model}": lambda it: it.golden_source,
     "Device": lambda it: it.case.device + (" (emulated)" if it.emulated else ""),
-    "Unit of {device}": lambda it: it.facts and it.facts.unit,
-    "System of {device}": lambda it: it.facts and it.facts.fingerprint,
+    "Unit of {device}": lambda it: it.facts.unit if it.facts else None,
+    "System of {device}": lambda it: it.facts.fingerprint if it.facts else None,
     "GPU driver of {device}": _gpus,
     "Scenario": _scenario,
     "Seed": lambda it: str(it.case.seed),

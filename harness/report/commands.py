@@ -29,6 +29,10 @@ def investigate(run: Run, result: Result) -> str:
     return _of_stored_case("investigate", run, result)
 
 
+def retract(run: Run, result: Result) -> str:
+    return shlex.join(["harness", "retract", run.id, result.case.id, "--reason", "WHY"])
+
+
 def _of_stored_case(command: str, run: Run, result: Result) -> str:
     flags = (word for flag in _files(run) for word in flag)
     return shlex.join(["harness", command, run.id, result.case.id, *flags])

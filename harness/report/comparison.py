@@ -99,7 +99,9 @@ def fields(comparison: Comparison) -> dict[str, Any]:
     """For `--json`."""
 
     def side(result: Result | None) -> dict[str, Any] | None:
-        return result and {
+        if result is None:
+            return None
+        return {
             "id": result.case.id,
             "status": result.status,
             "outcome": result.outcome,

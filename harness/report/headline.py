@@ -79,6 +79,15 @@ def caveats_of(results: Sequence[Result], noun: str = "case") -> list[Caveat]:
                 "its source model, goldens or labelled samples in the catalog.",
             )
         )
+    if blind := [result for result in passed if result.golden_kind is GoldenKind.NONE]:
+        found.append(
+            Caveat(
+                "with no golden",
+                f"In {among(blind)} there was no golden, so any answer would pass.",
+                "To have answers checked, use a build that gives its outputs to the harness, and "
+                "a model that has a source or goldens in the catalog.",
+            )
+        )
     if unsure := [result for result in passed if result.inconclusive]:
         kinds = listed((kind for result in unsure for kind in result.inconclusive), most=6)
         found.append(

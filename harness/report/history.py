@@ -61,7 +61,8 @@ class Strip(NamedTuple):
 
 def strip(case: str, label: str, runs: Sequence[Run], marks: Iterable[Mark]) -> Strip:
     alike = groupby(zip(marks, runs, strict=True), lambda pair: pair[0] or (None, False))
-    return Strip(case, label, [Stretch(*mark, [run for _, run in same]) for mark, same in alike])
+    stretches = [Stretch(it[0], it[1], [run for _, run in same]) for it, same in alike]
+    return Strip(case, label, stretches)
 
 
 def mark(brief: Brief | None) -> Mark:

@@ -57,7 +57,7 @@ def _add_checks(root: Element, signoff: Signoff) -> None:
         message = f"{story.state(check)}: {check.message}"
         if check.blocks:
             tag = "failure" if check.standing == GateState.FAILED else "error"
-            _add(test, tag, story.next_step(check), message=message)
+            _add(test, tag, story.next_step(signoff, check), message=message)
         elif check.standing != GateState.MET:
             _add(test, "skipped", message=message)
 

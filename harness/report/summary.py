@@ -157,4 +157,4 @@ def _percentiles(latency: Latency | None) -> dict[str, float | None]:
 
 def _labelled(accuracy: LabelledAccuracy | None) -> dict[str, Any] | None:
     names = ("measure", "samples", "score", "golden_score", "changed", "required")
-    return accuracy and {name: getattr(accuracy, name) for name in names}
+    return {name: getattr(accuracy, name) for name in names} if accuracy else None

@@ -175,9 +175,8 @@ def notices(results: Iterable[Result]) -> list[str]:
     """Which places were judged more loosely than float32, and which phones may have slept."""
     places, asleep = defaultdict(list), []
     for result in results:
-        if arithmetic := judged_as(result):
-            where = result.place_ran or result.case.place
-            places[arithmetic].append(f"{where} on {result.case.device}")
+        if (arithmetic := judged_as(result)) and not result.fell_back:
+            places[arithmetic].append(f"{result.case.place} on {result.case.device}")
         if result.facts and result.facts.may_have_slept:
             asleep.append(result.case.device)
     told = [
@@ -201,7 +200,7 @@ def in_brief(result: Result) -> str:
         result.inconclusive and "partly inconclusive",
         result.warnings and plural(len(result.warnings), "warning"),
     )
-    return ", ".join(filter(None, words))
+    return ", ".join(str(each) for each in words if each)
 
 
 def has_changed(reading: Reading) -> bool:

@@ -188,8 +188,8 @@ class Store:
         if before:
             earlier = sa.column("started", runs.c.started.type) < before.astimezone(UTC)
             filters = [each.where(earlier) for each in filters]
-        newest_first = [sa.literal_column(place).desc() for place in "12"]
-        chosen = sa.intersect(*filters).order_by(*newest_first).limit(limit).subquery()
+        newest_first = sa.text("1 DESC, 2 DESC")
+        chosen = sa.intersect(*filters).order_by(newest_first).limit(limit).subquery()
         query = sa.select(runs.c.document).join(chosen, runs.c.id == chosen.c[1])
         query = query.order_by(runs.c.started.desc())
         documents = self.database.persist(lambda connection: connection.scalars(query).all())

@@ -10,6 +10,7 @@ from harness.core.workload import Reading
 from harness.report.files import report_files
 from harness.report.headline import reason
 from harness.report.terminal import closing_lines, verdict_line
+from harness.report.wording import notices
 from tests.records import build, record, result
 from tests.report.reading import Page
 
@@ -33,6 +34,7 @@ def forms(made):
     ("fields", "label", "says", "advises"),
     [
         ({"golden_kind": "self"}, "against itself only", "own answer (self)", "source model"),
+        ({"golden_kind": "none"}, "with no golden", "any answer would pass", "gives its outputs"),
         ({"inconclusive": ["memory-leak"]}, "partly inconclusive", ": memory-leak.", "--duration"),
     ],
 )
@@ -59,6 +61,7 @@ def test_a_float16_place_is_said_to_be_judged_as_such():
     files = report_files(made)
     words = "Judged as float16, in which the place computes: npu on phone."
     assert words in closing_lines(made) and words in files["index.html"].decode()
+    assert not notices([made.results[0].but(place_ran="cpu", fell_back=True)])
     assert b"judged as: float16" in files["junit.xml"]
     assert words in report_files(made.but(details=Past()))["summary.md"].decode()
 

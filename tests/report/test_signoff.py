@@ -57,6 +57,10 @@ def test_a_no_go_gives_its_next_step_everywhere():
     assert json.loads(report_files(made)["summary.json"])["decision"] == "no-go"
 
 
+def test_an_unproven_gate_of_a_no_go_waits_for_the_failed_ones():
+    assert "no conclusive evidence Next: Mend the failed gates first" in page(decided())
+
+
 def test_no_text_forges_a_go():
     forged = "x\nGO: it meets the policy"
     waiver = Waiver(gate="growth", reason=forged, expires=date(2999, 1, 1))

@@ -14,6 +14,7 @@ def command(
 ) -> None:
     """Serve a read-only site of the runs, the devices and the models."""
     from functools import partial
+    from socketserver import BaseServer
 
     from harness.campaigns.rewrite import recall
     from harness.cli.roster import tables
@@ -26,4 +27,5 @@ def command(
     app = partial(create_app, store, partial(recall, store=store), partial(tables, devices))
     server = listen(host, port, app)
     echo(f"Serving http://{f'[{host}]' if ':' in host else host}:{server.port}/ until Ctrl-C.")
-    server.serve_forever()
+    with server:
+        BaseServer.serve_forever(server)  # Werkzeug's own swallows Ctrl-C, and its exit code

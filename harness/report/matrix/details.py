@@ -86,7 +86,7 @@ def _facts(result: Result) -> Iterator[tuple[str, str | None]]:
     yield "Golden", wording.golden(result)
     yield "Judged as", wording.judged_as(result)
     yield "Inconclusive", ", ".join(result.inconclusive)
-    yield "Labelled samples", result.labelled and result.labelled.headline
+    yield "Labelled samples", result.labelled.headline if result.labelled else None
     if (error := wording.golden_error(result)) is not None:
         yield "Largest error", figures.number(error)
     if accuracy := result.accuracy:

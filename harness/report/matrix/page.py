@@ -55,5 +55,5 @@ def _marks(result: Result, past: Past) -> list[history.Mark]:
         expected = {n for n, it in enumerate(outcomes) if is_expected and it is result.outcome}
     else:
         expected = set(past.expected.get(result.case.id, ()))
-    earlier = [it and (it, night in expected) for night, it in enumerate(outcomes)]
+    earlier = [(it, night in expected) if it else None for night, it in enumerate(outcomes)]
     return [*earlier, (result.outcome, is_expected)]

@@ -1,6 +1,7 @@
 """A sign-off's page."""
 
 from harness.core.record import Record
+from harness.core.run import Excerpt
 from harness.core.signoff import GateState, Signoff
 from harness.report.links import Links
 from harness.report.pages import render
@@ -12,7 +13,7 @@ _MOST_CASES = 6  # shown for one check
 def signoff_page(record: Record, signoff: Signoff, links: Links) -> str:
     stored = {
         (excerpt.run.id, result.case.id): (excerpt.run, result)
-        for excerpt in (*signoff.evidence, record)
+        for excerpt in (*signoff.evidence, Excerpt(run=record.run, results=record.results))
         for result in excerpt.results
     }
     named = ((ref.run, ref.case) for check in signoff.checks for ref in check.cases[:_MOST_CASES])

@@ -7,6 +7,7 @@ from harness.core.figures import moment, plural
 from harness.core.signoff import (
     Decision,
     Exclusion,
+    Gate,
     GateCheck,
     GateState,
     Retraction,
@@ -15,9 +16,13 @@ from harness.core.signoff import (
 from harness.report.wording import listed
 
 _MOST_LINES = 12
-_NEXT_STEPS = {
-    GateState.FAILED: "Mend the build and sign it off again, or waive this gate in the policy.",
-    GateState.UNPROVEN: "Sign off again with the device attached, and without --no-run.",
+_LIMIT = "Mend the build; or, if the limit is wrong, change or waive it in the policy."
+_AFTER_FAILURE = {
+    Gate.REGRESSION: "Find the change that broke it with `harness bisect`, and mend the build.",
+    Gate.SLOWDOWN: "See where the time goes with `harness bench`, giving both builds.",
+    Gate.LATENCY: _LIMIT,
+    Gate.PEAK_MEMORY: _LIMIT,
+    Gate.MODEL_SIZE: _LIMIT,
 }
 
 
@@ -51,9 +56,18 @@ def state(check: GateCheck) -> str:
     return f"{check.standing}, waived" if check.waiver else check.standing.replace("-", " ")
 
 
-def next_step(check: GateCheck) -> str:
+def next_step(signoff: Signoff, check: GateCheck) -> str:
     """What to do about a check that blocks."""
-    return check.next_step or _NEXT_STEPS[check.standing]
+    if check.next_step:
+        return check.next_step
+    if check.standing == GateState.FAILED:
+        usual = "Mend the build and sign it off again, or waive this gate in the policy."
+        return _AFTER_FAILURE.get(check.gate, usual)
+    if signoff.decision == Decision.NO_GO:
+        return "Mend the failed gates first: once one fails, a sign-off gathers no more evidence."
+    if signoff.lab_faults:
+        return "Mend the lab's fault, and sign off again. What has run so far is kept."
+    return "Sign off again, without --no-run. If this cannot be shown, waive it in the policy."
 
 
 def by_subject(signoff: Signoff) -> dict[str, list[GateCheck]]:
@@ -94,5 +108,5 @@ def lines(signoff: Signoff) -> Iterator[str]:
     yield from (f"The lab failed: {fault}" for fault in signoff.lab_faults)
     blocking = [check for check in signoff.checks if check.blocks]
     failed = [check for check in blocking if check.standing == GateState.FAILED]
-    steps = dict.fromkeys(next_step(check) for check in failed or blocking)
+    steps = dict.fromkeys(next_step(signoff, check) for check in failed or blocking)
     yield from (f"Next: {step}" for step in list(steps)[:_MOST_LINES])

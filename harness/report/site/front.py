@@ -72,8 +72,9 @@ def _before() -> datetime | None:
 
 
 def _latest(store: Store) -> list[ListedRun]:
-    """The last sign-off, and the last night of each recent matrix suite."""
+    """The last sign-off, the last night of each recent matrix suite, and the last stress run."""
     suites: dict[str | None, ListedRun] = {}
     for each in store.runs(kind="matrix", limit=10):
         suites.setdefault(each.run.suite, each)
-    return [*store.runs(kind="signoff", limit=1), *list(suites.values())[:_MOST_SUITES]]
+    nights = list(suites.values())[:_MOST_SUITES]
+    return [*store.runs(kind="signoff", limit=1), *nights, *store.runs(kind="stress", limit=1)]

@@ -95,7 +95,7 @@ def test_can_we_ship_and_what_now(reader, lab_month):
     assert reader.reads(".next").startswith("Next: Mend the build")
     reader.follow("phone/det/rt@1.1/steady")
     repro = f"harness repro {lab_month.stress.run.id} phone/det/rt@1.1/steady"
-    assert reader.reads(":target .command pre") == repro
+    assert reader.reads(":target .command pre >> nth=0") == repro
 
 
 def test_a_killed_run_is_found_by_its_device(reader, lab_month):

@@ -1,8 +1,13 @@
 import hashlib
 import json
 import shutil
+import signal
 import socket
-from urllib.parse import unquote, urldefrag, urljoin
+import subprocess
+import sys
+from contextlib import closing
+from http.client import HTTPConnection
+from urllib.parse import unquote, urldefrag, urljoin, urlsplit
 
 import pytest
 
@@ -199,3 +204,17 @@ def test_a_slip_in_the_devices_file_leaves_the_runs_on_the_site(lab_month):
 def test_a_port_in_use_is_the_users_to_change():
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(UsageError, match="--port"):
         listen("127.0.0.1", taken.getsockname()[1], None)
+
+
+def test_the_command_serves_the_labs_devices_on_loopback(tmp_path):
+    command = [sys.executable, "-m", "harness", "serve", "--port", "0"]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            address = urlsplit(server.stdout.readline().split()[1])
+            assert address.hostname == "127.0.0.1"
+            with closing(HTTPConnection(address.netloc)) as connection:
+                connection.request("GET", "/")
+                assert b"<td>local</td><td>free</td>" in connection.getresponse().read()
+        finally:
+            server.send_signal(signal.SIGINT)
+    assert server.returncode == 130

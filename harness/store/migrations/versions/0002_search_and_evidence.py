@@ -132,7 +132,7 @@ def _time(text: str) -> datetime:
     return datetime.fromisoformat(text).astimezone(UTC)
 
 
-def _batches(name: str, *more: str) -> Iterator[Sequence[sa.Row[Any]]]:
+def _batches(name: str, *more: str) -> Iterator[Sequence[Any]]:
     """A table's ids and documents, a few at a time: a year of nights does not fit in memory."""
     table = sa.table(name, *map(sa.column, ("id", "document", *more)))
     query = first = sa.select(table).order_by(table.c.id).limit(_BATCH)
