@@ -1,7 +1,7 @@
 """Paddle-Lite's `.nb`: a version stamp, the topology as a flatbuffer, then the weights.
 
 It has no magic number, checksum or total length. So a cut gives only a lower bound on what is
-missing, and a changed weight cannot be seen.
+missing, and a changed weight cannot be seen. Of the format before 2.7, only the header is read.
 """
 
 import re
