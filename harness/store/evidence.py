@@ -18,7 +18,7 @@ _FAILED = results.c.status.in_([Status.FAIL.value, Status.XFAIL.value])
 _PASSED = results.c.status.in_([Status.PASS.value, Status.XPASS.value])
 
 
-class Row(NamedTuple):
+class ResultKey(NamedTuple):
     """A stored result that has not been read. Later ones sort after earlier ones."""
 
     id: int
@@ -31,7 +31,7 @@ class EvidenceStore:
         self._store, self._database = store, store.database
         self.has_results = cache(self._has_results)
 
-    def by_fingerprint(self, setup: str, since: datetime) -> list[list[Row]]:
+    def by_fingerprint(self, setup: str, since: datetime) -> list[list[ResultKey]]:
         """The results of one set-up that still stand, for each fingerprint, newest first."""
         c, retracted = results.c, self._retractions()
         query = sa.select(c.id, c.run_id, c.case_id, c.fingerprint).where(
@@ -42,10 +42,10 @@ class EvidenceStore:
         found = defaultdict(list)
         for number, run, case, fingerprint in self._all(query.order_by(c.id.desc())):
             if (run, case) not in retracted:
-                found[fingerprint].append(Row(number, run, case))
+                found[fingerprint].append(ResultKey(number, run, case))
         return list(found.values())
 
-    def failures(self, build: str) -> list[list[tuple[Row, Retraction | None]]]:
+    def failures(self, build: str) -> list[list[tuple[ResultKey, Retraction | None]]]:
         """Every failure of a build, newest first. Those that differ in nothing stand together."""
         c, retracted = results.c, self._retractions()
         query = sa.select(c.id, c.run_id, c.case_id, c.fingerprint, c.outcome, c.kinds)
@@ -53,16 +53,18 @@ class EvidenceStore:
         found = defaultdict(list)
         for number, run, case, fingerprint, *ending in self._all(query):
             same = (fingerprint or number, case, *ending)
-            found[same].append((Row(number, run, case), retracted.get((run, case))))
+            found[same].append((ResultKey(number, run, case), retracted.get((run, case))))
         return list(found.values())
 
-    def last_pass(self, case: str) -> Row | None:
+    def last_pass(self, case: str) -> ResultKey | None:
         """Of any build."""
         c = results.c
         query = sa.select(c.id, c.run_id, c.case_id).where(c.case_id == case, _PASSED)
-        return next((Row(*row) for row in self._all(query.order_by(c.id.desc()).limit(1))), None)
+        return next(
+            (ResultKey(*row) for row in self._all(query.order_by(c.id.desc()).limit(1))), None
+        )
 
-    def result(self, row: Row) -> Result:
+    def result(self, row: ResultKey) -> Result:
         ((document,),) = self._all(sa.select(results.c.document).where(results.c.id == row.id))
         return Result.model_validate_json(document)
 

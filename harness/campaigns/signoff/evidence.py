@@ -16,14 +16,14 @@ from harness.core.run import CaseRef, Excerpt
 from harness.core.scenario import Scenario
 from harness.core.scrubbing import scrubbed
 from harness.core.signoff import Retraction
-from harness.store.evidence import EvidenceStore, Row
+from harness.store.evidence import EvidenceStore, ResultKey
 
 PASSED = (Status.PASS, Status.XPASS)
 FAILED = (Status.FAIL, Status.XFAIL)
 
 
 class Stored(NamedTuple):
-    row: Row
+    row: ResultKey
     result: Result
 
     @property
@@ -36,7 +36,7 @@ class Recurrence:
     """One failure, and every time that it was seen again with nothing changed."""
 
     result: Result  # the newest
-    rows: tuple[Row, ...]  # those that stand, newest first
+    rows: tuple[ResultKey, ...]  # those that stand, newest first
     retractions: tuple[Retraction, ...]  # of the others
 
     @property
@@ -51,9 +51,9 @@ class Evidence:
         self.not_reused: dict[CaseRef, str] = {}
         self._store, self._present, self._policy, self.run = store, present, policy, run
         self._oldest = datetime.now(UTC) - timedelta(seconds=policy.max_age)
-        self._read: dict[Row, Result] = {}
-        self._cited: set[Row] = set()
-        self._by_setup: dict[str, list[list[Row]]] = {}
+        self._read: dict[ResultKey, Result] = {}
+        self._cited: set[ResultKey] = set()
+        self._by_setup: dict[str, list[list[ResultKey]]] = {}
         self._by_build: dict[str, list[Recurrence]] = {}
 
     def of_case(self, case: Case) -> Iterator[Stored]:
@@ -101,7 +101,7 @@ class Evidence:
         on_device = self._present.on_device(case.device, rule.paths_to_check(then, now))
         return on_device is None or rule.has_same_own_files(then, now, on_device, self._used(case))
 
-    def cite(self, rows: Iterable[Row]) -> Iterator[Result]:
+    def cite(self, rows: Iterable[ResultKey]) -> Iterator[Result]:
         """Reads results that a check then rests on."""
         return (self._cite(Stored(row, self._result(row))).result for row in rows)
 
@@ -134,7 +134,9 @@ class Evidence:
         rows = [row for series in self._series(case, wanted) for row in series]
         return (Stored(row, self._result(row)) for row in sorted(rows, reverse=True))
 
-    def _series(self, case: Case, wanted: Callable[[Scenario], object]) -> Iterator[list[Row]]:
+    def _series(
+        self, case: Case, wanted: Callable[[Scenario], object]
+    ) -> Iterator[list[ResultKey]]:
         """Results with one fingerprint stand or fall together, so only the newest is read."""
         if not any(map(self._store.has_results, self._present.builds(case))):
             return  # and nothing need be converted to see that
@@ -153,7 +155,7 @@ class Evidence:
                 seen = newest.fingerprint and newest.fingerprint.loaded is not None
                 yield [row for row in rows if seen or row.run == self.run or not _got_there(now)]
 
-    def _objections(self, row: Row, result: Result, now: Fingerprint) -> list[str]:
+    def _objections(self, row: ResultKey, result: Result, now: Fingerprint) -> list[str]:
         then, device = result.fingerprint, result.case.device
         if not then:
             return ["it was stored by an earlier release of the harness, with no fingerprint"]
@@ -185,7 +187,7 @@ class Evidence:
                 self._by_build[build].append(Recurrence(newest, standing, retractions))
         return self._by_build[build]
 
-    def _result(self, row: Row) -> Result:
+    def _result(self, row: ResultKey) -> Result:
         if row not in self._read:
             self._read[row] = self._store.result(row)
         return self._read[row]

@@ -12,12 +12,12 @@ from harness.core.case import Case
 from harness.core.result import Result, Status
 from harness.core.run import CaseRef
 from harness.core.signoff import Retraction
-from harness.store.evidence import Row
+from harness.store.evidence import ResultKey
 
 
 class CountedFailure(NamedTuple):
     result: Result
-    rows: Sequence[Row]  # each time that it was seen
+    rows: Sequence[ResultKey]  # each time that it was seen
     ref: CaseRef
     kinds: Sequence[str]
     case: Case  # the same request, of the model and the build as the policy names them

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from harness.campaigns.signoff.last_release import obstacle
 from harness.campaigns.signoff.required import has_worked, settling
 from harness.campaigns.signoff.review import Assessment, Review
+from harness.core.result import Result, Status
 from harness.core.signoff import GateState
 from harness.report.wording import listed
 
@@ -20,7 +21,7 @@ def regression(review: Review) -> Iterator[Assessment]:
     evidence, title, release = review.evidence, review.deliverable.title, review.last_release.spec
     required = [(case, settling(evidence, case)) for case in review.deliverable.required]
     suspects = {
-        **{case.id: (case, it.ref) for case, it in required if it and not has_worked(it.result)},
+        **{case.id: (case, it.ref) for case, it in required if it and _is_lost(it.result)},
         **{each.case.id: (each.case, each.ref) for each in review.failures.counted},
     }
     broken, unknown = {}, []
@@ -39,3 +40,8 @@ def regression(review: Review) -> Iterator[Assessment]:
         yield Assessment(GateState.UNPROVEN, "the suites have not all run")
     else:
         yield Assessment(GateState.MET, f"none since {release}", compared=True)
+
+
+def _is_lost(result: Result) -> bool:
+    """A worker that cannot be guarded has lost nothing that an app would miss."""
+    return not (has_worked(result) or (result.status == Status.SKIP and result.case.scenario.guard))
