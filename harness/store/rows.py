@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Mapping
 from datetime import UTC
+from importlib import import_module
 
 import sqlalchemy as sa
-from sqlalchemy.dialects import postgresql, sqlite
 
 from harness.core.record import Record
 from harness.core.result import Result, Status
@@ -104,6 +104,6 @@ def _index(connection: sa.Connection, run: Run) -> None:
 
 def _insert_once(connection: sa.Connection, table: sa.Table, row: Mapping[str, object]) -> bool:
     """Whether the row is new. The database decides, so two writers cannot both hear yes."""
-    dialect = sqlite if connection.dialect.name == "sqlite" else postgresql
+    dialect = import_module(f"sqlalchemy.dialects.{connection.dialect.name}")  # only the one in use
     statement = dialect.insert(table).on_conflict_do_nothing().returning(*table.primary_key)
     return connection.execute(statement, row).first() is not None
