@@ -65,23 +65,23 @@ def check_precision(converter: Adapter, source: Source, precision: Precision) ->
     )
 
 
-def artifact_for(
-    source: Source, conversion: Conversion, build: Adapter, converter: Adapter
-) -> Artifact:
-    """The source, converted if it needs to be, with what its file says of itself."""
+def check_output(source: Source, build: Adapter, converter: Adapter) -> None:
+    """Raise `NotApplicableError` if the converter would write what the build does not load."""
+    writes = converter.writes if needs_converter(source, converter) else None
+    if writes and not {writes, Format.ARTIFACT} & {*build.loads}:
+        raise NotApplicableError(
+            f"the converter writes {writes}, which {build.build.spec} does not load"
+        )
+
+
+def converted(source: Source, conversion: Conversion, converter: Adapter) -> Artifact:
+    """The source as it is, if it needs no converter."""
     check_precision(converter, source, conversion.precision)
     if not needs_converter(source, converter):
-        artifact = artifact_at(source.path).but(companions=source.companions)
-    elif converter.writes and not {converter.writes, Format.ARTIFACT} & {*build.loads}:
-        raise NotApplicableError(
-            f"the converter writes {converter.writes}, which {build.build.spec} does not load"
-        )
-    elif _makes(converter, source, conversion.precision):
-        artifact = converter.convert(source, conversion)
-    else:  # the file has that precision already
-        plain = conversion.but(precision=Precision.FP32, calibration=())
-        artifact = converter.convert(source, plain)
-    return build.completed(vetted(artifact, build.build, conversion))
+        return artifact_at(source.path).but(companions=source.companions)
+    if not _makes(converter, source, conversion.precision):  # the file has that precision already
+        conversion = conversion.but(precision=Precision.FP32, calibration=())
+    return converter.convert(source, conversion)
 
 
 def vetted(artifact: Artifact, build: Build, conversion: Conversion) -> Artifact:

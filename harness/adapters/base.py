@@ -114,6 +114,13 @@ class Adapter(ABC):
         """The build that the spec means on a device, such as a release's AAR on a phone."""
         return self
 
+    def predecessors(self) -> list[str]:
+        """The specs of the releases up to this build, newest first.
+
+        Unless it is told another, sign-off compares the build with the first of them that differs.
+        """
+        return []
+
     @classmethod
     def releases(cls) -> list[str]:
         """The specs of the runtime's known builds, oldest first, among which `bisect` searches."""

@@ -3,7 +3,7 @@
 import onnx
 import pytest
 
-from harness.adapters.artifacts import artifact_for, check_precision, default_build, source_for
+from harness.adapters.artifacts import check_precision, converted, default_build, source_for, vetted
 from harness.adapters.base import Conversion
 from harness.adapters.registry import resolve
 from harness.core.errors import NotApplicableError
@@ -23,7 +23,7 @@ def native(folder, manifest):
 
 def artifact(build, path, conversion=X86):
     source = source_for(Model(name="m", exports={"only": path}), None, build, build)
-    return artifact_for(source, conversion, build, build)
+    return vetted(converted(source, conversion, build), build.build, conversion)
 
 
 def paddlelite_file(abi="x86_64", place="cpu"):

@@ -7,7 +7,14 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
-from harness.adapters.artifacts import artifact_for, check_precision, needs_converter, source_for
+from harness.adapters.artifacts import (
+    check_output,
+    check_precision,
+    converted,
+    needs_converter,
+    source_for,
+    vetted,
+)
 from harness.adapters.base import Adapter, Conversion
 from harness.adapters.registry import resolve
 from harness.agent.worker import Worker
@@ -63,7 +70,7 @@ class Preparer:
         return self._once(key, lambda: self.runtime(case).for_device(device, facts))
 
     def converter(self, case: Case) -> Adapter:
-        return self.adapter(case.converter_spec or self.runtime(case).converter or case.build_spec)
+        return self.adapter(self._converter_spec(case))
 
     def source(self, case: Case) -> Source:
         build, converter = self.runtime(case), self.converter(case)
@@ -128,8 +135,13 @@ class Preparer:
             max_memory=max_memory,
             inputs=self._usual_inputs(case, files) if converter.fixes_shapes else (),
         )
-        key = ("artifact", case.build_spec, case.converter_spec, files, conversion)
-        return self._once(key, lambda: artifact_for(files, conversion, build, converter))
+        check_output(files, build, converter)
+        key = ("artifact", self._converter_spec(case), files, conversion)
+        made = self._once(key, lambda: converted(files, conversion, converter))
+        return self._once(
+            ("vetted", made, case.build_spec, conversion),
+            lambda: build.completed(vetted(made, build.build, conversion)),
+        )
 
     def worker(self, case: Case, device: Device, facts: DeviceFacts) -> Worker:
         adapter = self.runtime_on(case, device, facts)
@@ -162,6 +174,9 @@ class Preparer:
             ("packed", case.build_spec, artifact.sha256, chip),
             lambda: adapter.pack(artifact, chip, max_memory),
         )
+
+    def _converter_spec(self, case: Case) -> str:
+        return case.converter_spec or self.runtime(case).converter or case.build_spec
 
     def _usual_inputs(self, case: Case, files: Source) -> tuple[Input, ...]:
         if is_converted(files.format):
