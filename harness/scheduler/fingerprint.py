@@ -19,6 +19,7 @@ from harness.core.secrets import conceal, is_secret, reveal, salted
 from harness.devices.connection import Connection
 
 COMPANIONS = "the files beside it"
+UNIT_AND_ENTRY = ("the unit", "its env", "its launcher", "its python")
 SAMPLE_COUNT = "their number"
 
 # The code that loads a runtime and judges it. Its content is the version of the checks, so nobody

@@ -49,7 +49,8 @@ class Evidence:
 
     def __init__(self, store: EvidenceStore, present: Present, policy: Policy, run: str) -> None:
         self.not_reused: dict[CaseRef, str] = {}
-        self._store, self._present, self._policy, self.run = store, present, policy, run
+        self.run = run
+        self._store, self._present, self._policy = store, present, policy
         self._oldest = datetime.now(UTC) - timedelta(seconds=policy.max_age)
         self._read: dict[ResultKey, Result] = {}
         self._cited: set[ResultKey] = set()
@@ -88,7 +89,9 @@ class Evidence:
         return self._present.artifact_bytes(case)
 
     def is_on_device(self, failure: Result, case: Case) -> bool:
-        return failure.case.device == case.device or self._present.is_renamed(failure, case.device)
+        return failure.case.device == case.device or self._present.is_other_name_for(
+            failure, case.device
+        )
 
     def has_own_files_of(self, failure: Result, case: Case) -> bool:
         """Whether the build on the case's device still has the files with which it failed.
@@ -152,8 +155,7 @@ class Evidence:
             same = rule.alike(scenario, case.scenario)
             now = setup if same else self._present.fingerprint(case.but(scenario=scenario))
             if now and not self._objections(rows[0], newest, now):
-                seen = newest.fingerprint and newest.fingerprint.loaded is not None
-                yield [row for row in rows if seen or row.run == self.run or not _got_there(now)]
+                yield [row for row in rows if row.run == self.run or _lasts(newest)]
 
     def _objections(self, row: ResultKey, result: Result, now: Fingerprint) -> list[str]:
         then, device = result.fingerprint, result.case.device
@@ -168,7 +170,7 @@ class Evidence:
             return changed
         if result.emulated and not self._policy.accept_emulated:
             return ["the device is emulated"]
-        if then.loaded is None and _got_there(now) and row.run != self.run:
+        if row.run != self.run and not _lasts(result):
             return ["the device did not show which files the worker loaded"]
         return []
 
@@ -197,6 +199,7 @@ class Evidence:
         return stored
 
 
-def _got_there(fingerprint: Fingerprint) -> bool:
-    """Whether a case gets as far as its device. One that the host settles loads nothing."""
-    return bool(fingerprint.workload)
+def _lasts(result: Result) -> bool:
+    """Whether it can serve a later run: the files that it loaded are known, or it had no worker."""
+    then = result.fingerprint
+    return bool(then and (then.loaded is not None or not then.workload))

@@ -7,12 +7,17 @@ from harness.analysis.verdict import LabFault, NotStarted
 from harness.campaigns.session import Session
 from harness.campaigns.signoff.rule import OnDevice
 from harness.core.case import Case
-from harness.core.device import DeviceFacts
+from harness.core.device import DeviceFacts, Transport
 from harness.core.digest import digest_of
 from harness.core.errors import LabError, NotApplicableError, StageError
 from harness.core.fingerprint import DeviceState, Fingerprint
 from harness.core.result import Result
-from harness.scheduler.fingerprint import COMPANIONS, artifact_digests, fingerprint_of
+from harness.scheduler.fingerprint import (
+    COMPANIONS,
+    UNIT_AND_ENTRY,
+    artifact_digests,
+    fingerprint_of,
+)
 from harness.scheduler.prepare.preparer import Preparer
 from harness.scheduler.prepare.steps import Stopped, prepare
 
@@ -90,11 +95,16 @@ class Present:
             return artifact.size + sum(path.stat().st_size for path in artifact.companions)
         return None
 
-    def is_renamed(self, failure: Result, device: str) -> bool:
-        """Whether a result is of this very unit, under a name that no device has any more."""
-        if failure.case.device in self._session.devices or not failure.facts:
-            return False
+    def is_other_name_for(self, failure: Result, device: str) -> bool:
+        """Whether a result is of this very unit, set up alike, though under another name."""
+        other = self._session.devices.get(failure.case.device)
+        if not failure.facts or (other and other.transport == Transport.LOCAL):
+            return False  # entries for this machine are devices of their own
         with suppress(LabError):
+            then = failure.fingerprint.device if failure.fingerprint else {}
+            now = self._identity(device)
+            if set(UNIT_AND_ENTRY) <= then.keys():
+                return all(then[name] == now.identity[name] for name in UNIT_AND_ENTRY)
             return bool(failure.facts.unit) and failure.facts.unit == self._facts(device).unit
         return False
 
@@ -104,13 +114,16 @@ class Present:
             case, session.devices[name], lambda: self._facts(name), self._preparer
         )
         if not isinstance(ready, Stopped):
-            if name not in self._states:
-                self._states[name] = self._state(name, ())
             found = fingerprint_of(case, known, ready)
-            return found and found.on(self._states[name].but(files=None))
+            return found and found.on(self._identity(name))
         if isinstance(ready.ending, LabFault):
             raise ready.ending.error()
         return None if isinstance(ready.ending, NotStarted) else fingerprint_of(case, known, None)
+
+    def _identity(self, device: str) -> DeviceState:
+        if device not in self._states:
+            self._states[device] = self._state(device, ()).but(files=None)
+        return self._states[device]
 
     def _facts(self, device: str) -> DeviceFacts:
         return self._session.scheduler.facts(device)
@@ -128,8 +141,6 @@ class Present:
         try:
             source = preparer.source(case)
         except StageError:
-            return not failure.source and (then.model.name, then.export) == (
-                case.model.name,
-                case.export,
-            )
+            same_export = then.model.name == case.model.name and then.export == case.export
+            return same_export and not failure.source
         return bool(failure.source and failure.source.sha256 == source.sha256)

@@ -40,6 +40,8 @@ def test_a_failure_on_a_device_that_does_not_ship_is_listed_until_it_has_that_na
     found = project.sign_off()
     assert found.decision == "go"
     assert [it.why for it in found.not_counted] == ["the policy does not ship to spare"]
+    project.write("devices.yaml", "devices: {dut: {transport: local, env: {MODE: other}}}")
+    assert project.judge().decision == "not-enough-evidence"
     project.write("devices.yaml", "devices: {dut: {transport: local}}")
     assert project.judge().decision == "no-go"
 

@@ -64,7 +64,7 @@ class Unchanged:
     def artifact_bytes(self, case):
         return ARTIFACT.size
 
-    def is_renamed(self, failure, device):
+    def is_other_name_for(self, failure, device):
         return False
 
 
