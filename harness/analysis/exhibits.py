@@ -3,14 +3,18 @@
 import io
 import math
 from base64 import b64encode
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
+from pathlib import Path
 
 import numpy as np
 
 from harness.core.exhibits import Deviation, Exhibits, Incident, TensorPictures, WrongAnswer
 from harness.core.figures import plural
-from harness.core.observation import Mismatch, Observation
+from harness.core.observation import Observation
+from harness.core.workload import Sample
+
+_Pairs = Sequence[tuple[np.ndarray, np.ndarray]]  # each output, and its golden
 
 _MOST_STRETCHES = 16
 _MOST_DEVIATIONS = 6
@@ -18,9 +22,9 @@ _SIDE = 160  # the longest of a picture, in pixels
 _LEAST_SIDE = 8  # a narrower tensor is a list of numbers, and no picture
 _PHASES = {
     "start": "Starting",
-    "before": "Quiet calls, before the load",
-    "load": "Under load",
-    "fill": "Under load, with no reloading",
+    "before": "Quiet calls first",
+    "load": "Running",
+    "fill": "Running, with no reloading",
     "fault": "Under a fault",
     "after": "After the faults",
     "control": "An aged worker against a fresh one",
@@ -36,11 +40,27 @@ _FAILURES = {
 
 def exhibits(observation: Observation) -> Exhibits:
     incidents = [*list(_stretches(observation))[:_MOST_STRETCHES], *_failures(observation)]
-    shown = (_wrong_answer(mismatch) for mismatch in observation.mismatches)
+    shown = (
+        _wrong_answer(it.sample, _pairs(it.files, it.goldens), it.output or 0, it.element)
+        for it in observation.mismatches
+    )
     return Exhibits(
         timeline=tuple(sorted(incidents, key=lambda incident: incident.seconds)),
         wrong_answer=next(filter(None, shown), None),
     )
+
+
+def with_worst_answer(observation: Observation, samples: Sequence[Sample]) -> Exhibits:
+    """For answers that were judged as a whole, on the host: the one furthest from its golden."""
+    kept = zip(samples, observation.outputs, strict=False)
+    candidates = (
+        (sample.name, pairs, output)
+        for sample, files in kept
+        for pairs in [_pairs(files, sample.goldens)]
+        for output in range(len(pairs))
+    )
+    worst = max(candidates, key=lambda it: _distance(*it[1][it[2]]), default=None)
+    return exhibits(observation).but(wrong_answer=worst and _wrong_answer(*worst))
 
 
 def _stretches(observation: Observation) -> Iterator[Incident]:
@@ -71,18 +91,27 @@ def _failures(observation: Observation) -> Iterator[Incident]:
         yield Incident(seconds=failure.at / 1e9, text=text, is_failure=True)
 
 
-def _wrong_answer(mismatch: Mismatch) -> WrongAnswer | None:
-    pairs = [
-        (np.load(got), np.load(golden))
-        for got, golden in zip(mismatch.files, mismatch.goldens, strict=False)
-    ]
-    if not pairs:
+def _pairs(files: Sequence[Path], goldens: Sequence[Path]) -> _Pairs:
+    return [(np.load(got), np.load(golden)) for got, golden in zip(files, goldens, strict=False)]
+
+
+def _distance(got: np.ndarray, golden: np.ndarray) -> float:
+    """The error's length over the golden's."""
+    if got.shape != golden.shape:
+        return math.inf
+    with np.errstate(invalid="ignore", over="ignore"):
+        error = np.linalg.norm(got.astype(np.float64) - golden)
+        share = float(error / (np.linalg.norm(golden.astype(np.float64)) or 1))
+    return math.inf if math.isnan(share) else share
+
+
+def _wrong_answer(
+    sample: str, pairs: _Pairs, output: int, element: int | None = None
+) -> WrongAnswer | None:
+    if output >= len(pairs):
         return None
-    output = mismatch.output if mismatch.output in range(len(pairs)) else 0
-    got, golden = pairs[output or 0]
-    shown = WrongAnswer(
-        sample=mismatch.sample, output=output or 0, shape=got.shape, golden_shape=golden.shape
-    )
+    got, golden = pairs[output]
+    shown = WrongAnswer(sample=sample, output=output, shape=got.shape, golden_shape=golden.shape)
     if got.shape != golden.shape or not got.size:
         return shown
     got, golden = np.atleast_1d(got.astype(np.float64), golden.astype(np.float64))
@@ -90,7 +119,7 @@ def _wrong_answer(mismatch: Mismatch) -> WrongAnswer | None:
         same = (got == golden) | (np.isnan(got) & np.isnan(golden))
         error = np.where(same, 0, np.nan_to_num(np.abs(got - golden), nan=np.inf, posinf=np.inf))
     # The comparison's own worst comes first: it knows each element's scale, and this does not.
-    first = [mismatch.element] if mismatch.element in range(got.size) else []
+    first = [element] if element in range(got.size) else []
     largest = np.argsort(-error, axis=None, kind="stable")[:_MOST_DEVIATIONS]
     worst = [at for at in dict.fromkeys([*first, *map(int, largest)]) if at is not None]
     indices = [tuple(map(int, np.unravel_index(at, got.shape))) for at in worst]

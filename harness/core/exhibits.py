@@ -28,7 +28,7 @@ class TensorPictures(Frozen):
 
 
 class WrongAnswer(Frozen):
-    """One output of the first wrong answer, beside its golden."""
+    """One output of a wrong answer, beside its golden."""
 
     sample: str
     output: int

@@ -233,13 +233,13 @@ def builds(results: Iterable[Result]) -> dict[Build, set[Capability]]:
 def case_files(result: Result, links: Links) -> list[tuple[str, str, bool]]:
     """The name and address of each file that a page can offer, and whether it is a plain log.
 
-    The answers to the samples are left out, since the readings show them.
+    The answers to the samples are left out unless they may be the wrong ones.
     """
     here = ((PurePosixPath(log), links.file(log)) for log in result.logs)
     return [
         (str(path).removeprefix(f"{result.case.folder}/"), address, path.suffix == ".log")
         for path, address in here
-        if address and not path.name.startswith("sample-")
+        if address and (result.outcome is Outcome.WRONG or not path.name.startswith("sample-"))
     ]
 
 

@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from harness.analysis.exhibits import exhibits
+from harness.analysis.exhibits import exhibits, with_worst_answer
 from harness.core.exhibits import Exhibits
 from harness.core.observation import Failure, Mismatch, Observation, SavedAnswer, Tick
+from harness.core.workload import Sample
 
 ANSWER = SavedAnswer(at=2e9, phase="load", lane=0, sample=0, threads=1, run=1, offset=0, count=1)
 
@@ -76,6 +77,18 @@ def test_the_events_become_a_short_timeline():
     timeline = exhibits(Observation(ticks=[first, *ticks], failures=[death])).timeline
     assert [(each.seconds, each.text) for each in timeline] == [
         (0, "Starting: 1 load."),
-        (1, "Under load: 19,980 inferences."),
+        (1, "Running: 19,980 inferences."),
         (3, "Worker 0 died after 17 inferences."),
     ]
+
+
+def test_of_answers_judged_as_a_whole_the_furthest_is_shown(tmp_path):
+    arrays = {"golden": [1, 1], "near": [1, 1.1], "far": [1, math.nan]}
+    for name, values in arrays.items():
+        np.save(tmp_path / name, values)
+    golden, near, far = (tmp_path / f"{name}.npy" for name in arrays)
+    samples = [Sample(name=name, inputs={}, goldens=[golden, golden]) for name in "ab"]
+    seen = Observation(outputs=[[near, golden], [near, far]])
+    found = with_worst_answer(seen, samples).wrong_answer
+    assert (found.sample, found.output, found.deviations[0].index) == ("b", 1, (1,))
+    assert with_worst_answer(seen, [Sample(name="a", inputs={})]).wrong_answer is None
