@@ -53,10 +53,11 @@ def test_inspect_reads_its_format_and_asks_it_what_it_lacks(harness, tmp_path):
 
 def test_its_format_picks_it_and_its_place_is_judged_as_float16(harness, tmp_path):
     assert harness(*STRESS, "--place", "npu").returncode == 0
-    assert [case["id"] for case in cases(tmp_path)] == ["local/line/slope/steady,place=npu"]
+    (case,) = cases(tmp_path)
+    assert (case["id"], case["kernels_ran"]) == ("local/line/slope/steady,place=npu", "npu-v2")
     page = (tmp_path / "out" / "index.html").read_text()
-    assert "npu-v2" in page
     assert "float16" in page
+    assert "npu" in page
 
 
 def test_its_second_file_is_part_of_the_model(harness, tmp_path):
