@@ -6,6 +6,8 @@ import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from packaging.version import Version
+
 from harness.adapters.base import Adapter, Conversion
 from harness.adapters.converting import OUTPUT, run_converter
 from harness.adapters.intree import caches, history, lacks, trees
@@ -78,6 +80,10 @@ class InTree(Adapter):
     @classmethod
     def between(cls, good: str, bad: str) -> dict[str, str]:
         return history.commits_between(good, bad)
+
+    def predecessors(self) -> list[str]:
+        own = Version(self.build.version)
+        return [f"intree@{it}" for it in reversed(trees.releases()) if Version(it) <= own]
 
     def lacks(self, path: Path, found: Inspection) -> list[str]:
         return lacks.lacks(self, self.tree, path, found)

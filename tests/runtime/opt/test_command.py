@@ -12,7 +12,6 @@ import pytest
 import harness.runtime
 from harness.runtime.opt import nb, read_model, run
 from tests import ppocr
-from tests.runtime import nb_bytes
 from tests.runtime.opt.large_models import FORMS, weights
 
 
@@ -35,7 +34,7 @@ def test_takes_a_paddle_lite_opt_command_line(opt):
     assert (status, errors) == (0, "")
     assert opt("--model_dir", folder, "--optimize_out", "again.nb")[0] == 0
     assert Path("again.nb").read_bytes() == Path("out/cls.v2.nb").read_bytes()
-    assert "Conv" in nb_bytes.read(Path("again.nb").read_bytes()).operators
+    assert "Conv" in nb.read(Path("again.nb").read_bytes()).operators
 
 
 def test_a_refusal_is_one_line_with_all_that_is_missing_and_keeps_the_old_file(opt):
@@ -67,7 +66,7 @@ def test_lists_supported_operators_and_passes(opt):
 
 def test_a_disabled_pass_does_not_run(opt):
     opt("--model_file", onnx_model(), "--optimize_out=out", "--disable_passes=remove_identities")
-    assert "Identity" in nb_bytes.read(Path("out.nb").read_bytes()).operators
+    assert "Identity" in nb.read(Path("out.nb").read_bytes()).operators
 
 
 @pytest.mark.parametrize(

@@ -8,10 +8,9 @@ import onnx
 import onnx.parser
 import pytest
 
-from harness.runtime.opt import ConversionError, read_model, run
+from harness.runtime.opt import ConversionError, nb, read_model, run
 from harness.runtime.opt.command import main
 from harness.runtime.opt.conversion import convert, convert_calibrated
-from tests.runtime import nb_bytes
 
 NETWORK = """
 <ir_version: 8, opset_import: ["" : 17]>
@@ -67,7 +66,7 @@ def test_the_command_names_the_layers_that_stay_in_float32(path, tmp_path, capsy
     for limit, integer in [(0.02, True), (0.0001, False)]:
         assert main([*flags, f"--max_layer_loss={limit}"]) == 0
         assert ("kept in float32: 'y' would lose" in capsys.readouterr().out) != integer
-        written = nb_bytes.read(path.with_suffix(".onnx.nb").read_bytes())
+        written = nb.read(path.with_suffix(".onnx.nb").read_bytes())
         assert ("ConvInt8" in written.operators) == integer
 
 

@@ -36,7 +36,7 @@ def built(body):
 def placed(body, places=(IMAGE, BUFFER), how=place):
     """The nodes in short, after checking that a file of them still gives the same answers."""
     graph = built(body)
-    back = nb_bytes.read(nb_bytes.write(how(graph, places), "test"))
+    back = nb.read(nb_bytes.write(how(graph, places), "test"))
     assert back.outputs == graph.outputs
     np.testing.assert_equal(run(back, {"x": X}), run(graph, {"x": X}))
     return " ".join(

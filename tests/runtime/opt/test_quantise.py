@@ -1,13 +1,12 @@
 import numpy as np
 import pytest
 
-from harness.runtime.opt import ConversionError, read_model, run
+from harness.runtime.opt import ConversionError, nb, read_model, run
 from harness.runtime.opt.build import GraphBuilder
 from harness.runtime.opt.command import main
 from harness.runtime.opt.conversion import convert
 from harness.runtime.opt.quantisation.weights import quantise_weights
 from tests import ppocr
-from tests.runtime import nb_bytes
 
 
 def layer(op, weight):
@@ -39,7 +38,7 @@ def test_recognition_shrinks_and_still_reads(kind, share, tmp_path):
     assert main([*flags, "--quant_model=true", f"--quant_type={kind}"]) == 0
     data = (tmp_path / "rec.nb").read_bytes()
     assert len(data) <= share * whole
-    (scores,) = run(nb_bytes.read(data), {"x": ppocr.text_image(ppocr.SHAPES["rec"])})
+    (scores,) = run(nb.read(data), {"x": ppocr.text_image(ppocr.SHAPES["rec"])})
     assert ppocr.decode(scores).strip() == ppocr.LINE
 
 

@@ -36,7 +36,7 @@ def test_a_weight_is_never_held_whole(form, monkeypatch, tmp_path):
     tracemalloc.stop()
     assert peak < weight.nbytes / 2
     x = np.ones((1, 700), np.float32)
-    (y,) = run(nb_bytes.read((tmp_path / "out.nb").read_bytes()), {"x": x})
+    (y,) = run(nb.read((tmp_path / "out.nb").read_bytes()), {"x": x})
     np.testing.assert_allclose(
         y, np.maximum(x @ weight.T / 2, 0), atol=0.2 if "qdq" in form else 1e-3
     )
@@ -68,7 +68,7 @@ def test_folding_by_tiles_equals_the_reference(step, small_tiles, tmp_path):
     b = GraphBuilder()
     stored = b.constant(WeightFile.at(tmp_path / "weight").tensor(0, weight.dtype, weight.shape))
     graph = b.finish(step(b, stored))
-    written = nb_bytes.read(nb_bytes.write(optimise(graph), "test"))
+    written = nb.read(nb_bytes.write(optimise(graph), "test"))
     assert written.operators == ("Identity",)
     np.testing.assert_equal(run(written, {}), run(graph, {}))
 

@@ -1,7 +1,7 @@
 """The `.nb` model file, as docs/internals/nb-format.md lays it out."""
 
 from .layout import MAGIC, FormatError, Header
-from .reader import Description, StoredTensor, describe
+from .reader import Description, StoredTensor, describe, read
 from .writer import write_to
 
 __all__ = [
@@ -11,5 +11,6 @@ __all__ = [
     "Header",
     "StoredTensor",
     "describe",
+    "read",
     "write_to",
 ]

@@ -11,7 +11,7 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 
-from ..graph import CPU, Attribute, Node, Port
+from ..graph import CPU, Array, Attribute, Graph, Node, Port, Scales
 from ..operators import OPERATORS
 from .layout import (
     HEADER_SIZE,
@@ -96,6 +96,23 @@ def describe(data: bytes) -> Description:
     return found
 
 
+def read(data: bytes) -> Graph:
+    found = describe(data)
+    if found.state != "whole":
+        raise FormatError(f"cannot read the model file ({found.state}): {found.problem}")
+    names = [port.name for port in found.inputs] + [tensor.name for tensor in found.tensors]
+    names += [node.output for node in found.nodes]
+    if len(set(names)) < len(names):
+        raise FormatError("cannot read the model file: two of its tensors have one name")
+    constants = {tensor.name: _array(data, tensor) for tensor in found.tensors}
+    scales = {
+        t.name: Scales(t.scale_axis, np.frombuffer(data, "<f4", t.shape[t.scale_axis], t.offset))
+        for t in found.tensors
+        if t.scale_axis is not None
+    }
+    return Graph(found.inputs, found.outputs, found.nodes, constants, scales)
+
+
 def _part(data: bytes, offset: int, size: int, checksum: int, what: str) -> bytes:
     if offset + size > len(data):
         raise _CutShort(what)
@@ -103,6 +120,13 @@ def _part(data: bytes, offset: int, size: int, checksum: int, what: str) -> byte
     if zlib.crc32(part) != checksum:
         raise FormatError(f"{what} fails its checksum")
     return part
+
+
+def _array(data: bytes, tensor: StoredTensor) -> Array:
+    dtype = np.dtype(tensor.dtype).newbyteorder("<")
+    count = math.prod(tensor.shape)
+    start = tensor.offset + tensor.size - count * dtype.itemsize
+    return np.frombuffer(data, dtype, count, start).reshape(tensor.shape)
 
 
 class _GraphParser:

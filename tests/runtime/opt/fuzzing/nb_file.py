@@ -30,7 +30,7 @@ def damage(data, dice):
 
 def _outcome(data):
     try:
-        graph = nb_bytes.read(data)
+        graph = nb.read(data)
     except nb.FormatError:
         return "refused"
     graph.expanded().operators  # noqa: B018 (what every user of a graph does first)

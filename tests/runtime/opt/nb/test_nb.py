@@ -10,7 +10,7 @@ from tests.runtime.engine.files import altered, small_file, small_graph
 @pytest.mark.parametrize("family", FAMILIES, ids=lambda family: family.__name__)
 def test_reads_back_what_was_written(family):
     for graph, *_ in cases(family)[:5]:
-        back = nb_bytes.read(nb_bytes.write(graph, "1.2"))
+        back = nb.read(nb_bytes.write(graph, "1.2"))
         assert (back.inputs, back.outputs) == (graph.inputs, graph.outputs)
         assert [n.inputs for n in back.nodes] == [n.inputs for n in graph.nodes]
         assert nb_bytes.write(back, "1.2") == nb_bytes.write(graph, "1.2")
@@ -41,7 +41,7 @@ def test_damage_anywhere_is_corrupt():
         damaged = data[:at] + bytes([data[at] ^ 4]) + data[at + 1 :]
         assert nb.describe(damaged).state == "corrupt"
     with pytest.raises(nb.FormatError, match="fails its checksum"):
-        nb_bytes.read(damaged)
+        nb.read(damaged)
 
 
 def test_a_newer_format_still_shows_its_converter_and_needs():
