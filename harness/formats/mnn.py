@@ -38,7 +38,7 @@ _FLOAT16_WEIGHTS = 3  # a type of IDSTQuan; the others are integers
 _SOURCES = ("Caffe", "TensorFlow", "TFLite", "ONNX", "PyTorch")
 
 
-class Mnn(FlatbufferFormat):
+class MnnFile(FlatbufferFormat):
     name = "mnn"
     suffixes = (".mnn",)
     runtime = "mnn"

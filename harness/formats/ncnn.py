@@ -20,7 +20,7 @@ class _Layer(NamedTuple):
     settings: dict[str, str]
 
 
-class Ncnn(FileFormat):
+class NcnnParam(FileFormat):
     name = "ncnn"
     suffixes = (".param",)
     mark = rb"7767517\s"
