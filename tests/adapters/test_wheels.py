@@ -123,6 +123,25 @@ def test_mnn_s_integers_have_32_bits(run, tmp_path):
     assert passed_checked(*run("mnn", "tiny.onnx"))
 
 
+@pytest.mark.parametrize(
+    "graph",
+    [
+        "(float[1, 8] x) => (int64[2, N] y, float[1, 8] a) { a = Relu(x) y = NonZero(a) }",
+        """(float[1, 4] x) => (float[1, 4] y) <float zero = {0}> {
+            sum = ReduceSum<keepdims = 0>(x)
+            positive = Greater(sum, zero)
+            y = If(positive) <
+                then_branch = a() => (float[1, 4] p) { p = Add(x, x) },
+                else_branch = b() => (float[1, 4] q) { q = Mul(x, x) }>
+        }""",
+    ],
+    ids=["a shape from values", "control flow"],
+)
+def test_mnn_is_not_blamed_for_what_only_its_modules_run(run, tmp_path, graph):
+    onnx_file(tmp_path, graph)
+    assert passed_checked(*run("mnn", "tiny.onnx"))
+
+
 def test_a_model_with_no_batch_axis_reaches_ncnn_whole(run, tmp_path):
     onnx_file(
         tmp_path, "(float[1, 3, 5] x) => (float[5, 1, 3] y) { y = Transpose<perm=[2,0,1]>(x) }"

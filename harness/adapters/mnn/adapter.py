@@ -1,4 +1,4 @@
-"""`mnn[@VERSION]`: the wheel's converter makes a `.mnn` file, and its Session API runs it."""
+"""`mnn[@VERSION]`: the wheel's converter makes a `.mnn` file, and its binding runs it."""
 
 from harness.adapters.base import Conversion
 from harness.adapters.converting import run_converter

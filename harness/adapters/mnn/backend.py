@@ -1,4 +1,4 @@
-"""MNN's Session API as a backend. It runs on the device, under Python 3.8 or later."""
+"""MNN as a backend. It runs on the device, under Python 3.8 or later."""
 
 from __future__ import annotations
 
@@ -17,24 +17,48 @@ _PLACES = {
     "vulkan": (_VULKAN, _HIGH),
 }
 _BACKENDS_IN_USE = 2  # a SessionInfoCode
+_COMPUTE_SIZE_ERROR = 3  # an ErrorCode
 
 
 class MnnPredictor:
-    """An Interpreter for each: one runs a single Session at a time."""
+    """An Interpreter for each: one runs a single Session at a time.
+
+    A Session works out every shape before it runs. Where it cannot, as with control flow or a shape
+    that depends on values, MNN's makers say to use a Module.
+    """
 
     def __init__(self, path: str, options: dict[str, Any]) -> None:
         backend, precision = _PLACES[options["place"]]
-        settings = {"backend": backend, "precision": precision}
+        self._path, self._settings = path, {"backend": backend, "precision": precision}
         if backend == _CPU:  # for a GPU, this number chooses how kernels are tuned
-            settings["numThread"] = options["threads"]
-        self._interpreter = MNN.Interpreter(path)
-        self._session = self._interpreter.createSession(settings)
+            self._settings["numThread"] = options["threads"]
+        self._interpreter, self._module, used = MNN.Interpreter(path), None, _CPU
+        try:
+            self._session = self._interpreter.createSession(self._settings)
+        except Exception:  # it has no type of its own
+            self._settings["backend"] = _CPU  # a Module does not tell where it runs
+            self._module = _MnnModule(path, self._settings)
+        else:
+            self._inputs = self._interpreter.getSessionInputAll(self._session)
+            used = self._interpreter.getSessionInfo(self._session, _BACKENDS_IN_USE)
         # Without a usable driver, MNN takes the CPU.
-        used = self._interpreter.getSessionInfo(self._session, _BACKENDS_IN_USE)
-        self.place = options["place"] if backend in (_CPU, used) else "cpu"
-        self._inputs = self._interpreter.getSessionInputAll(self._session)
+        self.place = options["place"] if backend == used else "cpu"
 
     def run(self, inputs: dict[str, Any]) -> list[Any]:
+        if self._module is None:
+            self._feed(inputs)
+            status = self._interpreter.runSession(self._session)
+            if status == 0:
+                outputs = self._interpreter.getSessionOutputAll(self._session)
+                return [_read(tensor) for tensor in outputs.values()]
+            if status != _COMPUTE_SIZE_ERROR:
+                raise RuntimeError(f"MNN's runSession returned the error code {status}")
+        # It is kept only once it has answered, since the input may be what is wrong.
+        module = self._module or _MnnModule(self._path, self._settings)
+        answers, self._module = module.run(inputs), module
+        return answers
+
+    def _feed(self, inputs: dict[str, Any]) -> None:
         tensors = [(self._inputs[name], value) for name, value in inputs.items()]
         changed = [(it, value.shape) for it, value in tensors if it.getShape() != value.shape]
         for tensor, shape in changed:
@@ -45,15 +69,38 @@ class MnnPredictor:
             staged = _on_host(tensor)
             np.copyto(staged.getNumpyData(), value, casting="no")
             tensor.copyFrom(staged)
-        status = self._interpreter.runSession(self._session)
-        if status != 0:
-            raise RuntimeError(f"MNN's runSession returned the error code {status}")
-        outputs = []
-        for tensor in self._interpreter.getSessionOutputAll(self._session).values():
-            staged = _on_host(tensor)
-            tensor.copyToHostTensor(staged)
-            outputs.append(staged.getNumpyData().copy())
-        return outputs
+
+
+class _MnnModule:
+    """The binding holds Python's lock throughout, so threads take turns."""
+
+    def __init__(self, path: str, settings: dict[str, int]) -> None:
+        self._runtime = MNN.nn.create_runtime_manager((settings,))
+        self._module = MNN.nn.load_module_from_file(path, [], [], runtime_manager=self._runtime)
+        self._info = self._module.get_info()
+
+    def run(self, inputs: dict[str, Any]) -> list[Any]:
+        fed = []
+        for number, declared in enumerate(self._info["inputs"]):
+            value = inputs[self._info["inputNames"][number]]
+            variable = MNN.expr.const(value, list(value.shape), _plain(declared), declared.dtype)
+            fed.append(MNN.expr.convert(variable, declared.data_format))
+        outputs = self._module.forward(fed)
+        if not outputs:
+            raise RuntimeError("MNN's Module gave no outputs")
+        named = {name: outputs[number] for number, name in enumerate(self._info["outputNames"])}
+        plain = [MNN.expr.convert(named[name], _plain(named[name])) for name in sorted(named)]
+        return [np.array(variable.read()) for variable in plain]
+
+
+def _plain(variable: Any) -> Any:
+    return MNN.expr.NCHW if variable.data_format == MNN.expr.NC4HW4 else variable.data_format
+
+
+def _read(tensor: Any) -> Any:
+    staged = _on_host(tensor)
+    tensor.copyToHostTensor(staged)
+    return staged.getNumpyData().copy()
 
 
 def _on_host(tensor: Any) -> Any:
