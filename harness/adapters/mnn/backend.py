@@ -19,6 +19,8 @@ _PLACES = {
 _BACKENDS_IN_USE = 2  # a SessionInfoCode
 _COMPUTE_SIZE_ERROR = 3  # an ErrorCode
 
+_described: dict[str, Any] = {}
+
 
 class MnnPredictor:
     """An Interpreter for each: one runs a single Session at a time.
@@ -77,7 +79,9 @@ class _MnnModule:
     def __init__(self, path: str, settings: dict[str, int]) -> None:
         self._runtime = MNN.nn.create_runtime_manager((settings,))
         self._module = MNN.nn.load_module_from_file(path, [], [], runtime_manager=self._runtime)
-        self._info = self._module.get_info()
+        if path not in _described:  # each call leaks a kilobyte, and an app makes none
+            _described[path] = self._module.get_info()
+        self._info = _described[path]
 
     def run(self, inputs: dict[str, Any]) -> list[Any]:
         fed = []
