@@ -18,7 +18,7 @@ models:
     source: model
     samples: [{input: x1.npy, goldens: [y1.npy]}, {input: x2.npy, goldens: [y2.npy]}]
 """
-SUITE = "scenarios: [{name: steady, duration: 0, lanes: 2}]"
+SUITE = "duration: 0.2s\nscenarios: [{name: steady, lanes: 2}]"
 STRESS = ("stress", "--device", "local", "--model", "line", "--suite", "quick.yaml", "--out", "out")
 
 

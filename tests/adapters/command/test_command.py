@@ -120,7 +120,7 @@ def test_benchmark_bin_is_checked_if_it_can_save_outputs(tmp_path, saves):
 def test_a_scenarios_power_mode_reaches_benchmark_bin(cli, tmp_path):
     path = program(tmp_path / "bin" / "benchmark_bin", BENCHMARK_BIN.replace('"3")', '"1")'))
     (tmp_path / "low.yaml").write_text(
-        "scenarios: [{name: low, duration: 0, options: {power_mode: low}}]"
+        "duration: 0.1s\nscenarios: [{name: low, options: {power_mode: low}}]"
     )
     build = ("--build", f"benchmark_bin:{path}", "--converter", "onnxruntime")
     model = ("--model", doubling_model(tmp_path))
