@@ -69,7 +69,8 @@ class CatalogFile(Frozen):
 
 def load_catalog(path: Path | None = None) -> Catalog:
     own = path or next(filter(Path.is_file, _USUAL_PLACES), None)
-    models, builds = {}, {}
+    models: dict[str, Model] = {}
+    builds: dict[str, str] = {}
     for each in filter(None, (SHIPPED / "catalog.yaml", own)):
         file = read(each, CatalogFile)
         models |= {name: entry.named(name) for name, entry in file.models.items()}

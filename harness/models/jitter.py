@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -66,7 +67,11 @@ def _dithered(path: Path) -> Infer:
     for number, node in enumerate(model.graph.node):
         if node.op_type in _ROUNDING and (x := node.input[0]) not in weights:
             gain, node.input[0] = f"{x}/gain-{number}", f"{x}/dithered-{number}"
-            bounds = {"low": 1 - _DITHER, "high": 1 + _DITHER, "seed": float(number)}
+            bounds: dict[str, Any] = {
+                "low": 1 - _DITHER,
+                "high": 1 + _DITHER,
+                "seed": float(number),
+            }
             nodes.append(make_node("RandomUniformLike", [x], [gain], **bounds))
             nodes.append(make_node("Mul", [x, gain], [node.input[0]]))
         nodes.append(node)

@@ -50,7 +50,7 @@ def load_mask(path: Path, height: int, width: int) -> NDArray[np.bool_]:
     """The pixels that are not 0. In a palette, that is the index and not its colour."""
     image = _opened(path)
     image = image if len(image.getbands()) == 1 else image.convert("RGB")
-    x = np.atleast_3d(image.resize((width, height), Image.Resampling.NEAREST)).max(-1)
+    x = np.atleast_3d(np.asarray(image.resize((width, height), Image.Resampling.NEAREST))).max(-1)
     # JPEG leaves faint values around a white shape.
     return np.asarray(x > 127 if _is_jpeg(path) else x != 0)
 

@@ -80,7 +80,7 @@ def _given(
     if value.range and numbers.dtype.kind == "f":
         return np.asarray(rng.uniform(*value.range, size=shape), numbers.dtype)
     if value.range:
-        return np.asarray(rng.integers(*numbers, shape, numbers.dtype, endpoint=True))
+        return np.asarray(rng.integers(numbers[0], numbers[1], shape, numbers.dtype, endpoint=True))
     if numbers.size == math.prod(shape):
         return numbers.reshape(shape)
     if numbers.size != 1 and (numbers.size,) != shape[-1:]:

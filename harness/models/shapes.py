@@ -105,7 +105,7 @@ def smallest(inputs: Sequence[Input], usual: Shapes) -> Iterator[Shapes]:
 
 def _dynamic_axes(inputs: Sequence[Input], usual: Shapes) -> list[Axes]:
     """Axes of one size vary together if they have the same place or the same name."""
-    groups: list[tuple[set[tuple[int | str, int]], Axes]] = []
+    groups: list[tuple[set[tuple[str, int]], Axes]] = []
     for each in inputs:
         shape = usual[each.name]
         picture = pictures.layout(shape)
@@ -117,7 +117,7 @@ def _dynamic_axes(inputs: Sequence[Input], usual: Shapes) -> list[Axes]:
             # A recurrent state has its batch after its layers.
             is_batch = axis == 1 and shape[1] == 1 and each.shape and each.shape[0]
             names = filter(None, each.axis_names[axis : axis + 1])
-            marks = {(mark, shape[axis]) for mark in (0 if is_batch else axis, *names)}
+            marks = {(mark, shape[axis]) for mark in (str(0 if is_batch else axis), *names)}
             alike = [group for group in groups if group[0] & marks]
             axes = frozenset({(each.name, axis)}).union(*(group[1] for group in alike))
             groups = [group for group in groups if group not in alike]

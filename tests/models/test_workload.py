@@ -206,6 +206,7 @@ def test_an_artifact_has_inputs_from_the_user_or_an_inspection_and_no_goldens(op
     converted = load_catalog(None).model(str(shipped_nb(load_catalog(None).model("ocr_rec"))))
     load = made(converted)
     assert (load.golden_source, inputs_of(load)[0].shape) == (None, (1, 3, 48, 320))
+    assert len({x.shape for x in inputs_of(made(converted, vary_shapes=True))}) > 3
 
 
 def test_an_artifact_with_the_users_golden_runs_only_that_sample(opaque, npy):

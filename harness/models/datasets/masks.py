@@ -44,7 +44,7 @@ def overlap(sample: LabelledSample, y: Array, threshold: float) -> float:
         return 0
     height, width = found.shape
     if sample.mask:
-        wanted, counted = pictures.load_mask(sample.mask, height, width), np.True_
+        wanted, counted = pictures.load_mask(sample.mask, height, width), np.asarray(True)
     else:
         wanted, counted = _drawn(sample, height, width)
     union = np.count_nonzero((found | wanted) & counted)

@@ -23,11 +23,12 @@ def _saved(array: Any) -> bytes:
 
 def main(descriptor: str, backend: str, model: str, *companions: str) -> None:
     pipe, infer = Connection(int(descriptor)), None
+    outputs: list[Any] = []
     while True:
         request = pipe.recv()
         try:
             if infer is None:
-                infer, outputs = runpy.run_path(backend)["load"](model, list(companions)), []
+                infer = runpy.run_path(backend)["load"](model, list(companions))
             else:
                 outputs = infer({name: np.load(io.BytesIO(it)) for name, it in request.items()})
             pipe.send([_saved(each) for each in outputs])
