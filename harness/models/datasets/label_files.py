@@ -16,9 +16,10 @@ SAMPLE_SUFFIXES = (".npy", ".png", ".jpg", ".jpeg", ".bmp", ".webp", ".tif", ".t
 MOST_SAMPLES = 50_000
 
 _TABLES = (".txt", ".tsv", ".csv", ".list")
-_FILE = rf"[^\t]+?(?:{'|'.join(map(re.escape, SAMPLE_SUFFIXES))})"
-_LINE = re.compile(rf" *(?P<file>{_FILE})(?:\t|[ ,;] *)(?P<label>.*)", re.IGNORECASE)
-_ONLY_A_FILE = re.compile(_FILE, re.IGNORECASE)
+_SUFFIX = re.compile("|".join(map(re.escape, SAMPLE_SUFFIXES)), re.IGNORECASE)
+_LINE = re.compile(
+    rf' *(?P<file>[^\t]+?(?:{_SUFFIX.pattern}))"?(?P<gap>[\t ,;]) *(?P<label>.*)', re.IGNORECASE
+)
 _HEAD = 4096  # bytes that tell a label file from other text
 
 
@@ -47,7 +48,7 @@ def label_file_in(folder: Path) -> Path | None:
 
 def _lists_samples(path: Path) -> bool:
     with path.open("rb") as file:  # in any encoding, so that a wrong one is an error later
-        head = file.read(_HEAD).replace(b"\0", b"").replace(b'"', b"").decode("latin-1")
+        head = file.read(_HEAD).replace(b"\0", b"").decode("latin-1")
     matches = filter(None, map(_LINE.match, head.splitlines()[:5]))
     return any(" " not in it["file"] or "\t" in it[0] or it["label"].isdigit() for it in matches)
 
@@ -72,27 +73,23 @@ def read_rows(path: Path, folder: Path | None = None) -> list[Row]:
 
 def _lines(path: Path) -> Iterator[tuple[int, str, str]]:
     with path.open(encoding="utf-8-sig") as file:
-        is_first = True
+        has_begun = False
         for number, line in enumerate(file, 1):
             text = line.rstrip("\n")
-            if not text.strip(" \t,;"):
+            is_heading = not (has_begun or _SUFFIX.search(text))
+            if is_heading or text.startswith("#") or not text.strip(" \t,;"):
                 continue
-            if path.suffix.lower() == ".csv":
-                cells = next(csv.reader([text], delimiter=_delimiter(text), skipinitialspace=True))
-                text = "\t".join(cells).rstrip("\t") + "\t" * (len(cells) > 1 and not cells[1])
-            if match := _LINE.match(text):
-                yield number, match["file"].replace("\\", "/"), match["label"].strip()
-            elif not (is_first or text.startswith("#")) or _ONLY_A_FILE.fullmatch(text.strip()):
+            if not (match := _LINE.match(text)):
                 raise UsageError(
                     f"{path}:{number}: {text[:60]!r} should be a picture or a .npy file, then a "
                     "tab, then its label."
                 )
-            is_first = False  # a first line may be a heading
-
-
-def _delimiter(line: str) -> str:
-    found = re.match(rf'{_FILE}"?([,;\t])', line, re.IGNORECASE)
-    return found[1] if found else ","
+            name, label = match["file"], match["label"].partition("\t")[0]
+            if name.startswith('"') or match["gap"] in ",;":  # a spreadsheet's, with its quoting
+                cells = csv.reader([text], delimiter=match["gap"], skipinitialspace=True)
+                name, label, *_ = *next(cells), ""
+            has_begun = True
+            yield number, name.replace("\\", "/"), label.strip()
 
 
 def _root(path: Path, given: Path | None, number: int, first: str) -> Path:

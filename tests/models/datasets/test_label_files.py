@@ -26,6 +26,7 @@ def rows(folder, sample=".", task="classification"):
         ("windows.txt", "test\\a 1.JPG\tTOTAL, 12\ntest\\b.png\t7\n"),
         ("sheet.csv", 'file,label\n"a 1.JPG","TOTAL, 12"\nb.png,7,\n,\n'),
         ("sheet.csv", "file;label\na 1.JPG;TOTAL, 12\nb.png;7\n"),
+        ("sheet.txt", 'Lines\n\n"file"\t"label"\n"a 1.JPG"\t"TOTAL, 12"\nb.png\t7\tchecked\n'),
         ("test/Label.txt", "test/a 1.JPG\tTOTAL, 12\ntest/b.png\t7\n"),
     ],
 )
