@@ -48,6 +48,7 @@ class Workload(Frozen):
     labelled: LabelledSet | None = None  # what the accuracy case runs, in place of `samples`
     transient: bool = False  # one of its batches, which neither host nor device should keep
     warnings: tuple[str, ...] = ()
+    only_shape: str | None = None  # where other shapes were asked for, and none was found
     labels: FilePath | None = None  # a JSON list that names each class
 
 

@@ -48,7 +48,7 @@ class Assembly:
         has_users = any(each.goldens for each in self._choice.samples)
         sources = ["user files"] * has_users + [goldens.source] * bool(goldens.outputs)
         kind = GoldenKind.INDEPENDENT if has_users else goldens.kind
-        labels = None
+        shapes, labels = {spell(each.shapes) for each in self._samples}, None
         if self._names:
             (labels := folder / "labels.json").write_text(json.dumps(self._names))
         content = [
@@ -74,6 +74,7 @@ class Assembly:
             and _only_stores_halves(self._tested),
             rounding=self._rounding if is_own else {},
             warnings=(*self._choice.warnings, *self._doubts(kind)),
+            only_shape=min(shapes) if self._request.vary_shapes and len(shapes) == 1 else None,
             labels=labels,
         )
 
@@ -170,8 +171,6 @@ class Assembly:
             yield f"there is no independent golden, because {self._goldens.doubt}"
         if len({b"".join(x.tobytes() for x in each.inputs.values()) for each in samples}) == 1:
             yield "every call has the same input, so an answer left over from another would pass"
-        if self._request.vary_shapes and all(it.shapes == samples[0].shapes for it in samples):
-            yield f"shapes were not varied: {spell(samples[0].shapes)} is the only one known to fit"
         for each in self._request.inputs:
             if is_setting(each) and each.name not in model.values and samples[0].is_seeded:
                 yield (

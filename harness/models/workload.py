@@ -36,6 +36,7 @@ def workload(
     *,
     shapes: Mapping[str, Shape] | None = None,
     vary_shapes: bool = False,
+    must_vary: bool = True,
     edge_inputs: bool = False,
     fixed_shapes: bool = False,
     labelled: bool = False,
@@ -44,6 +45,7 @@ def workload(
 ) -> Workload:
     """The samples of one case; with `labelled`, those of the accuracy case.
 
+    Without `must_vary`, it is no cause for a warning if a model takes only one shape.
     `fixed_shapes` is for a converter whose files take only the usual shape.
     """
     listing, asked = listed(model), dict(shapes or {})
@@ -89,8 +91,12 @@ def workload(
             log.warning("going on without the reference %s: %s", error.title, error.cause)
             _unavailable.add(error.title)
         else:
-            index = (folder / _INDEX).read_bytes()
-            return Workload.model_validate_json(index, context={"folder": folder})
+            break
+    found = Workload.model_validate_json((folder / _INDEX).read_bytes(), context={"folder": folder})
+    if not (found.only_shape and must_vary):
+        return found
+    unvaried = f"shapes were not varied: {found.only_shape} is the only one known to fit"
+    return found.but(warnings=(*found.warnings, unvaried))
 
 
 def original_of(model: Model, tested: Source) -> tuple[Source, list[str]]:

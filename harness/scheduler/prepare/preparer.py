@@ -105,6 +105,8 @@ class Preparer:
         options: dict[str, Any] = {
             "shapes": case.shapes,
             "vary_shapes": case.scenario.vary_shapes,
+            "must_vary": not case.scenario.guard,
+            "edge_inputs": case.scenario.edge_inputs,
             "fixed_shapes": self.converter(case).fixes_shapes,
             "labelled": case.scenario == ACCURACY,
             "seed": case.seed,
