@@ -82,10 +82,9 @@ def _settled(prepared: Prepared, leased: Leased) -> _Settled | Judgement:
         measured = accuracy(case.model, expected, arrays, half=low == {Arithmetic.FP16})
     if fault := _fault_in(arrays, measured):
         count = quiet.metrics.inferences
+        is_near = measured is not None and measured.score > 0  # no bound cures NaN or zeros
         return quiet.but(
-            findings=(
-                Finding(kind="wrong-output", message=fault, advice=_ADVICE * bool(measured)),
-            ),
+            findings=(Finding(kind="wrong-output", message=fault, advice=_ADVICE * is_near),),
             symptoms=(Symptom.WRONG_ANSWER,),
             failed_stage=Stage.COMPARE,
             metrics=quiet.metrics.but(checked=count, wrong=count),
