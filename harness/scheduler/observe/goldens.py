@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from harness.agent.prepared import Prepared
+from harness.analysis.exhibits import with_worst_answer
 from harness.analysis.tasks import accuracy
 from harness.core.build import Arithmetic, Precision
 from harness.core.finding import Finding
@@ -86,6 +87,7 @@ def _settled(prepared: Prepared, leased: Leased) -> _Settled | Judgement:
         return quiet.but(
             findings=(Finding(kind="wrong-output", message=fault, advice=_ADVICE * is_near),),
             symptoms=(Symptom.WRONG_ANSWER,),
+            exhibits=with_worst_answer(seen, workload.samples),
             failed_stage=Stage.COMPARE,
             metrics=quiet.metrics.but(checked=count, wrong=count),
             golden_source=workload.golden_source or QUIET_RUN,

@@ -90,6 +90,18 @@ def test_a_shipped_file_is_judged_against_its_source(tmp_path, operator, status,
     assert (result.status, result.golden_kind) == (status, kind)
 
 
+def test_a_quantised_file_that_is_wrong_when_quiet_fails(tmp_path):
+    graph = """(float[1, 16] x) => (float[1, 16] y) <float step = {0.125}, int8 zero = {0}> {
+        q = QuantizeLinear(x, step, zero)
+        y = DequantizeLinear(q, step, zero)
+    }"""
+    defect = "y = (inputs['x'] * 8).round().clip(-12, 12) / 8"
+    build = toy.backend(tmp_path, defect)[1]
+    (result,) = stress(tmp_path, f"source: {onnx_file(tmp_path, graph)}", "steady", build)
+    assert (result.outcome, result.artifact.precision) == ("wrong", "int8")
+    assert "rounding in this model explains" in result.findings[0].message
+
+
 def test_a_shipped_int8_file_is_held_to_the_tasks_measure(tmp_path):
     model = load_catalog(None).model("ocr_rec")
     exports = f"shipped: {shipped_nb(model, 'int8-weights')}, source: {source(model).path}"
