@@ -38,10 +38,12 @@ def fitted(
     *,
     asked: bool = False,
     vary_shapes: bool = False,
+    must_vary: bool = True,
 ) -> Workload:
     """The workload in the file's own terms, without the samples that it was not made for.
 
     `asked` says that the user chose the first sample's shapes, which are then tried even so.
+    Without `must_vary`, a scenario takes other shapes where it can, and is content with one.
     """
     if artifact.path == source.path:
         return workload
@@ -103,7 +105,7 @@ def fitted(
     if left_out := len(workload.samples) - len(fit.taken):
         if not vary_shapes:
             notes.append(f"{plural(left_out, 'sample')} of another shape left out: {made_for}")
-        elif len(shapes) == 1:
+        elif must_vary and len(shapes) == 1:
             from harness.models.shapes import spell
 
             usual = dict(zip(workload.samples[0].inputs, *shapes, strict=True))
