@@ -6,9 +6,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from packaging.version import Version
-
-from harness.adapters.intree.trees import releases
+from harness.adapters.base import Adapter
 from harness.campaigns.session import Session, Settings, open_session
 from harness.campaigns.signoff.assessor import Appraisal, Wanted, appraise
 from harness.campaigns.signoff.deliverables import Deliverable, deliverables
@@ -54,13 +52,13 @@ def signoff(
     if not (spec := spec or rules.build):
         raise UsageError("name the build to release, such as --build intree, or give --verify DIR.")
     with open_session("signoff", settings, suite=path.stem) as session:
-        build = session.preparer.adapter(locations.get(spec, spec)).build
-        release = _last_release(last_release or rules.last_release, locations, build, session)
+        adapter = session.preparer.adapter(locations.get(spec, spec))
+        release = _last_release(last_release or rules.last_release, locations, adapter, session)
         asked = deliverables(rules, path, spec, locations, session)
         gatherer = _Gatherer(rules, asked, release, session)
         appraisal = gatherer.gather(_MOST_BATCHES if run_missing else 0)
         outcome = Signoff(
-            build=build,
+            build=adapter.build,
             last_release=release,
             compared=appraisal.compared,
             policy_name=path.name,
@@ -176,16 +174,14 @@ def _locations(policy: Policy, file: Path, spec: str | None, last: str | None) -
 
 
 def _last_release(
-    spec: str | None, locations: dict[str, str], build: Build, session: Session
+    spec: str | None, locations: dict[str, str], adapter: Adapter, session: Session
 ) -> Build | None:
-    """The one named, or for the in-tree runtime the newest release before this build."""
+    """The one named, or else the newest before this build that its adapter knows of."""
+    build = adapter.build
     if spec:
         release = session.preparer.adapter(locations.get(spec, spec)).build.but(spec=spec)
         if release.sha256 == build.sha256:
             raise UsageError(f"the last release, {spec}, is the build itself. Name an earlier one.")
         return release
-    if build.spec.partition("@")[0] != "intree":
-        return None
-    earlier = [name for name in releases() if Version(name) <= Version(build.version)]
-    builds = (session.preparer.adapter(f"intree@{name}").build for name in reversed(earlier))
-    return next((each for each in builds if each.sha256 != build.sha256), None)
+    earlier = (session.preparer.adapter(each).build for each in adapter.predecessors())
+    return next((each for each in earlier if each.sha256 != build.sha256), None)

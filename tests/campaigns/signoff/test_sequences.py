@@ -22,14 +22,23 @@ EDITS = {
     "env": lambda it, bad: it.devices(f", env: {{SKEW: '{bad}'}}"),
     "sample": lambda it, bad: np.save("samples/a.npy", np.full((1, 16), 100 * bad, "float32")),
 }
-steps = st.tuples(
-    st.dictionaries(st.sampled_from(sorted(EDITS)), st.integers(0, 1), min_size=1, max_size=2),
-    st.sampled_from(["stress", "judge", "sign_off"]),
-)
+DECIDING = st.sampled_from(["judge", "sign_off"])
 
 
-@settings(max_examples=int(os.environ.get("HARNESS_SEQUENCES", 4)))
-@given(st.lists(steps, min_size=3, max_size=5))
+@st.composite
+def sequences(draw):
+    """Everything is broken in its turn, among runs and sign-offs, and most of it mended again."""
+    steps = []
+    for name in draw(st.permutations(sorted(EDITS))):
+        steps += [({name: 1}, "stress")] * draw(st.booleans())
+        steps.append(({name: 1}, draw(DECIDING)))
+        if draw(st.integers(0, 9)) < 9:
+            steps.append(({name: 0}, draw(st.sampled_from(["judge", "sign_off", "stress"]))))
+    return steps
+
+
+@settings(max_examples=int(os.environ.get("HARNESS_SEQUENCES", 2)))
+@given(sequences())
 def test_history_never_makes_a_go(new_project, tmp_path_factory, sequence):
     folder = tmp_path_factory.mktemp("project")
     with pytest.MonkeyPatch.context() as patch:
