@@ -119,6 +119,10 @@ def test_an_export_script_runs_once_and_again_when_it_changes(tmp_path, monkeypa
         ("import parts.layers", "parts/layers.py"),
         ("sys.path.append('..'); import shared", "../shared.py"),
         ("open('set' + 'tings').read()", "settings"),
+        (
+            "import os; os.system('echo > scratch'); open('scratch'); import parts.layers",
+            "parts/layers.py",
+        ),
         ("import glob; glob.glob('parts/*')", "parts/added.py"),
         ("import ctypes; ctypes.CDLL(None).open('read-in-c.bin'.encode(), 0)", "read-in-c.bin"),
         ("import os; os.path.exists('override.json')", "override.json"),
@@ -142,6 +146,17 @@ def test_an_export_is_made_again_when_anything_that_it_read_changes(
     (project / edited).write_text("22")
     source(model), source(model)
     assert (tmp_path / "runs").read_text() == "xx"
+
+
+def test_an_edit_made_while_an_export_runs_is_not_missed(tmp_path, monkeypatch):
+    monkeypatch.setenv("HARNESS_CACHE", str(tmp_path / "cache"))
+    (tmp_path / "layers.py").write_text("name = 'old.onnx'")
+    onnx_file(tmp_path)
+    editor = """import layers, os, time; time.sleep(0.02); os.system("sed -i s/old/new/ lay*")"""
+    model = scripted(
+        tmp_path, f"{editor}\nshutil.copy('tiny.onnx', f'{{sys.argv[1]}}/{{layers.name}}')"
+    )
+    assert [source(model).path.name for _ in range(2)] == ["old.onnx", "new.onnx"]
 
 
 def test_an_export_follows_a_variable_that_it_reads_and_shows_no_secret(tmp_path, monkeypatch):

@@ -60,8 +60,10 @@ def dependencies(
         "list": set(),
         "name": set(),
     }
+    seen_at: dict[str, int] = {}
     for line in log.read_bytes().splitlines():
-        use, name = json.loads(line)
+        use, name, changed = json.loads(line)
+        seen_at[name] = max(changed, started)
         # The bytecode stands for its source, which is not opened if the two agree.
         is_bytecode = use == "read" and re.search(r"/__pycache__/[^/]+\.pyc$", name)
         used[use].add(_source_of(name) if is_bytecode else name)
@@ -84,7 +86,7 @@ def dependencies(
     found = []
     for name in sorted(filter(counts, files)):
         stamp = _stamp(name)
-        if stamp and stamp[2] > started and name in used["read"] - used["write"]:
+        if stamp and stamp[2] > seen_at.get(name, started) and name in used["read"] - used["write"]:
             found.append(Dependency(kind="file", name=name, digest="changed meanwhile"))
         else:
             digest = _digest("file", name)

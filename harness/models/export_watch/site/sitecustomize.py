@@ -1,6 +1,7 @@
 """Python runs this before an export script, and before any Python that the script starts.
 
-It appends a line to the file that HARNESS_EXPORT_LOG names for each path that is used.
+It appends a line to the file that HARNESS_EXPORT_LOG names for each path that is used, with
+the time at which that had last changed.
 """
 
 from __future__ import annotations
@@ -18,7 +19,8 @@ _log = os.open(os.environ["HARNESS_EXPORT_LOG"], os.O_WRONLY | os.O_APPEND)
 def _note(use: str, path: object) -> None:
     if isinstance(path, (str, bytes, os.PathLike)):
         whole = os.path.abspath(os.fsdecode(path))  # noqa: PTH100
-        os.write(_log, f"{json.dumps([use, whole])}\n".encode())
+        changed = Path(whole).stat().st_ctime_ns if Path(whole).exists() else 0
+        os.write(_log, f"{json.dumps([use, whole, changed])}\n".encode())
 
 
 def _watch(event: str, arguments: tuple[Any, ...]) -> None:
