@@ -164,8 +164,8 @@ class RunFolder:
 
     def _blocker(self, name: str) -> str | None:
         """What stands at that name, or in the place of one of its folders."""
-        *folders, file = (self.path / it for it in (*PurePosixPath(name).parents[-2::-1], name))
-        for folder in folders:
+        file = self.path / name
+        for folder in (self.path / it for it in PurePosixPath(name).parents[-2::-1]):
             if folder.is_symlink() or (folder.exists() and not folder.is_dir()):
                 return self._name(folder)
         return name if file.is_symlink() or file.exists() else None
