@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import Any
 
 import MNN
@@ -30,21 +31,19 @@ class MnnPredictor:
     """
 
     def __init__(self, path: str, options: dict[str, Any]) -> None:
-        backend, precision = _PLACES[options["place"]]
-        self._path, self._settings = path, {"backend": backend, "precision": precision}
-        if backend == _CPU:  # for a GPU, this number chooses how kernels are tuned
-            self._settings["numThread"] = options["threads"]
+        self._path, self._settings = path, _settings(options["place"], options["threads"])
         self._interpreter, self._module, used = MNN.Interpreter(path), None, _CPU
         try:
             self._session = self._interpreter.createSession(self._settings)
         except Exception:  # it has no type of its own
-            self._settings["backend"] = _CPU  # a Module does not tell where it runs
-            self._module = _MnnModule(path, self._settings)
+            # On the CPU, since a Module does not tell where it runs.
+            place = options["place"] if self._settings["backend"] == _CPU else "cpu"
+            self._module = _MnnModule(path, _settings(place, options["threads"]))
         else:
             self._inputs = self._interpreter.getSessionInputAll(self._session)
             used = self._interpreter.getSessionInfo(self._session, _BACKENDS_IN_USE)
         # Without a usable driver, MNN takes the CPU.
-        self.place = options["place"] if backend == used else "cpu"
+        self.place = options["place"] if self._settings["backend"] == used else "cpu"
 
     def run(self, inputs: dict[str, Any]) -> list[Any]:
         if self._module is None:
@@ -95,6 +94,15 @@ class _MnnModule:
         named = {name: outputs[number] for number, name in enumerate(self._info["outputNames"])}
         plain = [MNN.expr.convert(named[name], _plain(named[name])) for name in sorted(named)]
         return [np.array(variable.read()) for variable in plain]
+
+
+@lru_cache(maxsize=None)  # noqa: UP033 (for Python 3.8)
+def _settings(place: str, threads: int) -> dict[str, int]:
+    """Always the same object, since the binding never lets go of one."""
+    backend, precision = _PLACES[place]
+    # For a GPU, the number of threads chooses how kernels are tuned.
+    counted = {"numThread": threads} if backend == _CPU else {}
+    return {"backend": backend, "precision": precision, **counted}
 
 
 def _plain(variable: Any) -> Any:
