@@ -71,9 +71,14 @@ def write_ending(connection: sa.Connection, record: Record, appendix: str) -> No
 
 
 def _write_labels(connection: sa.Connection, run: Run, named: Iterable[tuple[str, str]]) -> bool:
-    """Files the run under each axis and name. Gives whether any is new."""
+    """Files the run under each axis and name. Gives whether any is new.
+
+    They go in one order, so that two writers cannot each wait for the other.
+    """
     of_run = {"run_id": run.id, "started": run.started.astimezone(UTC)}
-    new = [_insert_once(connection, labels, {"axis": a, "name": n, **of_run}) for a, n in named]
+    new = [
+        _insert_once(connection, labels, {"axis": a, "name": n, **of_run}) for a, n in sorted(named)
+    ]
     return any(new)
 
 

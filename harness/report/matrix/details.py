@@ -18,7 +18,8 @@ _EVIDENCE_LINES = 30
 
 
 def details(run: Run, result: Result, change: Change | None, links: Links) -> dict[str, object]:
-    exhibits = result.exhibits if result.findings else None
+    exhibits = result.exhibits
+    is_shown = result.findings and (exhibits.timeline or exhibits.wrong_answer)
     return {
         "title": printable(wording.cell_label(result)),
         "status": result.status,
@@ -27,7 +28,7 @@ def details(run: Run, result: Result, change: Change | None, links: Links) -> di
         "stages": _stages(result),
         "findings": [list(map(printable, each)) for each in _findings(result, change)],
         "facts": [[name, printable(value)] for name, value in _facts(result) if value],
-        "exhibits": render("exhibits.html", links, exhibits=exhibits) if exhibits else "",
+        "exhibits": render("exhibits.html", links, exhibits=exhibits) if is_shown else "",
         "files": wording.case_files(result, links),
         "command": printable(commands.repeat(run, result)),
         "page": links.case(run.id, result.case.id),
