@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from harness.analysis.comparison import HALF_DRIFT, Outputs, allowances, difference, drift
 from harness.analysis.rounding import beyond_rounding
@@ -76,6 +77,8 @@ class ReferencePanel(ExitStack):
         self._source, self._references, self._under_test = source, references, under_test
         self._loaded: dict[Reference, Voter | None] = {}
         self.obstacles: list[str] = []
+        # numpy's idle threads would spin beside the compiler, and their number changes a golden.
+        self.enter_context(threadpool_limits(1, "blas"))
 
     def voters(self) -> Iterator[Voter]:
         """Those that may choose the samples."""
