@@ -7,23 +7,31 @@ from collections.abc import Callable
 from pathlib import Path
 from shlex import quote
 
+from harness.agent.guarding import UNGUARDED
 from harness.agent.journal import Journal
 from harness.agent.lab_faults import lab_fault, runtimes_own
-from harness.agent.plan import SECOND, stage_plan
+from harness.agent.plan import SECOND, WORK, stage_plan
 from harness.agent.prepared import Prepared
 from harness.agent.stacks import with_symbols
 from harness.analysis.detectors.growth import is_growing
+from harness.analysis.detectors.memory import REPORT
 from harness.analysis.detectors.slowdown import is_slowing
 from harness.analysis.judge import judge
 from harness.core.compiled import CACHE_FILE
-from harness.core.errors import LabError
+from harness.core.errors import LabError, NotApplicableError
 from harness.core.files import replace_file
 from harness.core.observation import Observation
 from harness.core.scenario import Scenario
 from harness.core.secrets import redact
+from harness.devices import ownership
 from harness.devices.connection import CASES, Connection
 
 _LOG = "agent.log"
+# All that the plan and the agent make in a case's folder. Anything else there is somebody's.
+_MADE = (
+    f"{_LOG} agent.pid plan events order-[0-9] inputs goldens tensors outputs traces {WORK} "
+    "models sound-model next-model"
+)
 _QUIET = 1.5  # seconds without a pulse, after which we ask whether the agent lives
 _SILENT = 120.0
 _SLOWEST_START = 20.0
@@ -50,7 +58,7 @@ def execute(
             running = False
             tensors = connection.read(f"{remote}/tensors") if journal.has_tensors else b""
             keeps_cache = case.cache and case.cache.keep
-            if keeps_cache and (made := connection.read(f"{remote}/{CACHE_FILE}")):
+            if keeps_cache and (made := connection.read(f"{remote}/{WORK}/{CACHE_FILE}")):
                 replace_file(folder / CACHE_FILE, made)
         except LabError as error:
             fault = error
@@ -59,7 +67,10 @@ def execute(
                 _clean(connection, remote, running=running)
             journal.close()
     observation = journal.observation(prepared, tensors)
-    if fault := fault or _set_up_fault(connection, observation):
+    fault = fault or _set_up_fault(connection, observation)
+    if case.scenario.guard:
+        _require_guard(observation, fault)
+    if fault:
         # A retry of the case must not get to hide a defect that has already shown.
         own = runtimes_own(observation)
         if not (own and judge(own, case, prepared.build.capabilities, prepared.place).findings):
@@ -112,7 +123,22 @@ def _clean(connection: Connection, remote: str, *, running: bool) -> None:
     with contextlib.suppress(LabError):
         if running:
             _signal(connection, remote, "KILL")
-        connection.remove_folder(remote)
+        it = quote(remote)
+        connection.run(
+            f"{ownership.FUNCTIONS}ours {it} && (cd {it} && rm -rf {_MADE}) && discard {it}"
+        )
+
+
+def _require_guard(observation: Observation, fault: LabError | None) -> None:
+    """What only keeps the guard from working is no verdict. The other scenarios do without it."""
+    if observation.unguarded:
+        raise NotApplicableError(UNGUARDED)
+    if fault and fault.kind == "low-memory" and not observation.mismatches:
+        raise NotApplicableError(f"the guard needs more memory. {fault}")
+    for failure in () if fault else observation.failures:
+        if failure.call == "start" and REPORT not in failure.log:
+            said = failure.log.strip().rpartition("\n")[2]
+            raise NotApplicableError(f"the worker does not start under the guard: {said}")
 
 
 def _set_up_fault(connection: Connection, observation: Observation) -> LabError | None:

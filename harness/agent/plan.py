@@ -8,7 +8,7 @@ from pathlib import Path
 from shlex import quote
 from tempfile import TemporaryDirectory
 
-from harness.agent import tensors
+from harness.agent import guarding, tensors
 from harness.agent.driver_faults import driver_environment
 from harness.agent.prepared import Prepared
 from harness.core import secrets
@@ -18,6 +18,9 @@ from harness.core.device import Device, Transport
 from harness.core.scenario import FILE_FAULTS, Predictor
 from harness.core.toolchain import compile_program
 from harness.devices.connection import Connection
+
+WORK = "work"
+"""In the case's folder: the workers' working and temporary folder."""
 
 SECOND = 1_000_000_000
 _SOURCES = Path(__file__).with_name("program")
@@ -59,7 +62,7 @@ def stage_plan(connection: Connection, prepared: Prepared, remote: str) -> Agent
     plan, scenario = AgentPlan(), prepared.case.scenario
     plan.agent = f"{plan.stage(connection, {'agent': agent_program(connection.facts.abi)})}/agent"
     _add_samples(plan, connection, prepared, remote)
-    _add_worker(plan, connection, prepared)
+    _add_worker(plan, connection, prepared, remote)
     _add_lanes(plan, connection, prepared, remote)
     _add_options(plan, connection, prepared, remote)
     stage = partial(plan.stage, connection)
@@ -92,17 +95,23 @@ def _add_samples(plan: AgentPlan, connection: Connection, prepared: Prepared, re
         plan.entries.append(("sample", f"{place} {shape}"))
 
 
-def _add_worker(plan: AgentPlan, connection: Connection, prepared: Prepared) -> None:
+def _add_worker(plan: AgentPlan, connection: Connection, prepared: Prepared, remote: str) -> None:
     worker, device = prepared.worker, connection.device
     folder = plan.stage(connection, worker.files)
     command = [word.replace("{dir}", folder) for word in (*device.launcher, *worker.argv)]
-    carriers = {name: f"HARNESS_VALUE_{number}" for number, name in enumerate(worker.env)}
-    plan.env = {carriers[name]: text.replace("{dir}", folder) for name, text in worker.env.items()}
+    env = {name: text.replace("{dir}", folder) for name, text in worker.env.items()}
+    if "TMPDIR" not in device.env:
+        env.setdefault("TMPDIR", f"{remote}/{WORK}")
+    if prepared.case.scenario.guard and (guard := guarding.preloaded(worker, connection.facts)):
+        ours = f"{plan.stage(connection, {guard.name: guard})}/{guard.name}"
+        plan.entries.append(("preload", ours))
+    carriers = {name: f"HARNESS_VALUE_{number}" for number, name in enumerate(env)}
+    plan.env = {carriers[name]: text for name, text in env.items()}
     secrets.register(worker.env)
     plan.add(
         command=command,
-        programs=[command[0], worker.argv[0], *command, *worker.runs],
-        environment=worker.env,
+        programs=[*command, *worker.runs],
+        environment=env,
         secrets=[*(carriers[name] for name in _secret(worker.env)), *_secret_on(device)],
     )
 
@@ -131,15 +140,15 @@ def _add_lanes(plan: AgentPlan, connection: Connection, prepared: Prepared, remo
 
     copies: dict[str, str] = {}  # a folder of the case's, and the staged one that it copies
     if faulted := bool(FILE_FAULTS.intersection(scenario.faults)):
-        copies[f"{remote}/model"] = shelves[0]
-        plan.entries.append(("faulted_model", f"{remote}/model/{names[0]}"))
+        copies[f"{remote}/models/faulted"] = shelves[0]
+        plan.entries.append(("faulted_model", f"{remote}/models/faulted/{names[0]}"))
         sound = f"{shelves[0]}/{names[0]}"
         plan.commands.append(f"cp -f {quote(sound)} {quote(remote)}/sound-model")
     for lane in range(lanes):
         which = lane % len(models)
-        folder = f"{remote}/model" if faulted and not which else shelves[which]
+        folder = f"{remote}/models/faulted" if faulted and not which else shelves[which]
         if scenario.private_copy:
-            folder = f"{remote}/model-{lane}"
+            folder = f"{remote}/models/{lane}"
             copies[folder] = shelves[which]
         samples = f"{sum(counts[:which])} {counts[which]}"
         plan.entries.append(("lane", f"{lane % processes} {samples} {folder}/{names[which]}"))
@@ -157,16 +166,17 @@ def _add_options(plan: AgentPlan, connection: Connection, prepared: Prepared, re
     case, facts = prepared.case, connection.facts
     options: dict[str, object] = {"place": case.place}
     if case.cache:
-        options["cache"] = ours = f"{remote}/{CACHE_FILE}"
+        options["cache"] = ours = f"{remote}/{WORK}/{CACHE_FILE}"
         # Android tells its SoC's name to apps, which pass it on.
         if soc := case.cache.soc or (facts.android and facts.soc):
             options["soc"] = soc
         if case.cache.file:
             # A link, since a worker that refuses the file renames its own into that place.
             staged = f"{plan.stage(connection, {CACHE_FILE: case.cache.file})}/{CACHE_FILE}"
+            plan.commands.append(f"mkdir -p {quote(remote)}/{WORK}")
             plan.commands.append(f"ln -sf {quote(staged)} {quote(ours)}")
             plan.entries.append(("cache_bytes", case.cache.file.stat().st_size))
-    options |= case.scenario.options
+    options |= (prepared.without_arena if case.scenario.guard else {}) | case.scenario.options
     plan.entries.append(("options", "\t".join(f"{key}={value}" for key, value in options.items())))
 
 
@@ -191,6 +201,11 @@ def _numbers(connection: Connection, prepared: Prepared) -> dict[str, int]:
         "spare_cpus": scenario.spare_cpus,
         "memory_cap": scenario.memory_cap_mb << 20,
         "memory_percent": _MEMORY_PERCENT[facts.android],
+        "guard": scenario.guard,
+        "stack": (scenario.stack_kb or 0) << 10,
+        "together": scenario.together,
+        "disturb": scenario.disturb,
+        "rests": scenario.rests,
         "consult": bool(scenario.trend_checks),
     }
     return {name: min(int(value), 2**61) for name, value in numbers.items()}

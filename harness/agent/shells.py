@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from harness.agent import guarding
 from harness.agent.worker import Worker
 from harness.core.toolchain import Libc, compile_program
 
@@ -25,6 +26,8 @@ def native_worker(
     libc: Libc = Libc.STATIC,
 ) -> Worker:
     """A worker from sources that implement `harness_worker.h`."""
+    if libc == Libc.STATIC:  # into which nothing can be preloaded
+        sources, flags = [*sources, guarding.linked(abi)], [*flags, *guarding.LINK_FLAGS]
     program = compile_program(
         name,
         abi,

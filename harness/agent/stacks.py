@@ -1,26 +1,35 @@
-"""Function names for the stack that the C shell prints when a worker dies."""
+"""Function names for the stack that the C shell prints, and for the guard's reports."""
 
 import re
+from functools import cache
 from pathlib import Path
 
 from harness.agent.worker import Worker
 
 _FRAME = re.compile(r"^worker frame #\d+ \+0x([0-9a-f]+)$", re.MULTILINE)
+_PLACE = re.compile(r"\{([^{}\n]*)\+0x([0-9a-f]+) (\S*)\}")  # as the guard writes it
 
 
 def with_symbols(log: str, worker: Worker) -> str:
-    """The log, with a name after each frame that lies in a worker program that has symbols."""
-    program = worker.files.get(worker.argv[0].removeprefix("{dir}/"))
-    if program is None or not _FRAME.search(log):
-        return log
-    functions = _functions(program)
+    """The log, with names for the code that lies in the worker's files, if they have symbols."""
+    functions = cache(_functions)
 
-    def named(frame: re.Match[str]) -> str:
-        offset = int(frame[1], 16)
-        name = next((name for span, name in functions if offset in span), None)
-        return f"{frame[0]} in {name}" if name else frame[0]
+    def name(file: Path | None, offset: str) -> str | None:
+        spans = functions(file) if file else ()
+        return next((name for span, name in spans if int(offset, 16) in span), None)
 
-    return _FRAME.sub(named, log)
+    def frame(found: re.Match[str]) -> str:
+        function = name(worker.program, found[1])
+        return f"{found[0]} in {function}" if function else found[0]
+
+    def place(found: re.Match[str]) -> str:
+        path, offset, exported = found.groups()
+        base = path.rpartition("/")[2]
+        ours = {Path(name).name: file for name, file in worker.files.items()}
+        function = name(ours.get(base) if path else worker.program, offset) or exported
+        return f"{function} ({base})" if function and base else function or f"{base}+0x{offset}"
+
+    return _PLACE.sub(place, _FRAME.sub(frame, log))
 
 
 def _functions(program: Path) -> list[tuple[range, str]]:

@@ -18,3 +18,8 @@ class Worker(Frozen):
     """The words of a command that it starts. Those that name files count among what it loads."""
     precondition: tuple[str, ...] = ()
     """A command that fails, and says why in its last line, if the device cannot run the worker."""
+
+    @property
+    def program(self) -> Path | None:
+        """The file that is started, unless that is one of the device's own."""
+        return self.files.get(self.argv[0].removeprefix("{dir}/"))

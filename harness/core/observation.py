@@ -17,6 +17,7 @@ class Phase(Choice):
     BEFORE = "before"  # the load or the faults
     LOAD = "load"
     FILL = "fill"  # a spell of the load with no reloading
+    REST = "rest"  # between bursts of it
     FAULT = "fault"
     AFTER = "after"  # the faults
     CONTROL = "control"  # an aged worker against a fresh one
@@ -81,6 +82,16 @@ class Usage(Event):
     mapped: int | None = None
     descriptors: int | None = None
     threads: int | None = None
+    files: int | None = None  # in the working and temporary folder, which the workers share
+
+
+class Rest(Event):
+    """What a worker did at the end of a rest, in which it had nothing to do."""
+
+    rested: int
+    span: int  # the last stretch of that, which the figures are for
+    busy: int | None = None  # its processor time
+    restless: bool = False  # whether it had a thread ready to run at every look
 
 
 class Failure(Event):
@@ -143,6 +154,10 @@ class Observation(Frozen):
     failures: tuple[Failure, ...] = ()  # the first few
     mismatches: tuple[Mismatch, ...] = ()  # the first few
     controls: tuple[Control, ...] = ()
+    rests: tuple[Rest, ...] = ()
+    unguarded: bool = False  # the scenario asked for the guard, and a worker ran without it
+    # Whether its failure comes again with the scenario's guard or small stack, and not without.
+    provoked: bool = False
     strikes: dict[Fault, int] = {}
     declared: dict[Capability, bool] = {}  # the worker's corrections to what its build declares
     places: tuple[str, ...] = ()  # where its predictors ran, when no fault was at work

@@ -54,6 +54,7 @@ class Check(Choice):
     MEMORY_LEAK = "memory-leak"
     DESCRIPTOR_LEAK = "descriptor-leak"
     THREAD_LEAK = "thread-leak"
+    FILE_LEAK = "file-leak"
     SLOWDOWN = "slowdown"
 
 

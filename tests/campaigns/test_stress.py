@@ -17,6 +17,9 @@ DEFAULT_SUITE = {
     "churn",
     "shapes",
     "threads",
+    "first-calls",
+    "life",
+    "guarded",
 }
 
 
@@ -104,14 +107,16 @@ def test_a_web_page_under_a_model_s_name_is_called_one(cli, tmp_path):
 def test_a_converted_file_does_not_pass_for_another_precision(cli, tmp_path):
     cli("opt", f"--model_file={toy.model(tmp_path)[1]}", "--optimize_out=shipped")
     done = cli(*LOCAL, "--model", "shipped.nb", "--precision", "int8-weights", *BRIEF)
-    assert done.returncode == 3
+    assert done.returncode == 2
     assert "shipped.nb is converted already, as fp32" in done.stderr
 
 
 def test_a_reused_folder_loses_its_old_verdict_before_the_first_case(cli, tmp_path):
-    (old := tmp_path / "junit.xml").touch()
+    old, run = tmp_path / "out/junit.xml", (*LOCAL, *toy.model(tmp_path), *BRIEF, "--out", "out")
+    cli(*run, *toy.backend(tmp_path))
+    assert old.exists()
     backend = toy.backend(tmp_path, f"assert not os.path.exists({str(old)!r})")
-    assert cli(*LOCAL, *toy.model(tmp_path), *backend, *BRIEF, "--out", tmp_path).returncode == 0
+    assert cli(*run, *backend).returncode == 0
 
 
 def test_a_file_with_no_golden_must_still_give_outputs(in_process, tmp_path):

@@ -135,7 +135,7 @@ static void send_unload(Lane *lane) {
     lane_send(lane, CALL_UNLOAD, "unload\t%d\n", lane->slot);
 }
 
-static void advance_lane(Lane *lane) {
+static void advance_lane(Lane *lane, bool may_run) {
     if (lane->call || moment < lane->rest_until) return;
     Lane *holder = lane_holder(lane);
     if (lane->worker->retiring) {
@@ -146,18 +146,19 @@ static void advance_lane(Lane *lane) {
         if (holder == lane) send_load(lane);
     } else if (holder->runs_left <= 0) {
         if (holder == lane) send_unload(lane);
-    } else if (!is_keeper(lane) && phase.kind != PHASE_START) {
+    } else if (!is_keeper(lane) && phase.kind != PHASE_START && may_run) {
         send_run(lane);
     }
 }
 
 /* Whether the phase still has work for this worker. */
 static bool advance_worker(Worker *worker) {
-    bool wanted = false, served = true, greeted = true, holding = false;
+    bool wanted = false, served = true, greeted = true, loaded = true, holding = false;
     EACH_LANE(lane, worker) {
         wanted |= is_wanted(lane);
         served &= is_keeper(lane) || awaits_restart(lane) || !is_wanted(lane);
         greeted &= lane->call != CALL_START;
+        loaded &= lane_holder(lane)->loaded || !is_wanted(lane);
     }
     if (!worker->child) {
         if (wanted) worker_start(worker);
@@ -165,9 +166,11 @@ static bool advance_worker(Worker *worker) {
     }
     if (!greeted) return true; /* so that the first loads start together */
     worker->retiring |= phase.kind == PHASE_END || (wanted && served);
-    bool busy = false;
+    /* Waking a thread takes longer than a race in lazy set-up lasts, so they are given a time. */
+    bool busy = false, first = plan.together && !worker->inferences;
+    worker->instant = first && worker->takes_prefixes ? now() + 2 * MILLISECOND : 0;
     EACH_LANE(lane, worker) {
-        advance_lane(lane);
+        advance_lane(lane, !first || loaded);
         busy |= lane->call != CALL_NONE;
         holding |= lane->loaded;
     }

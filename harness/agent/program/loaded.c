@@ -162,6 +162,18 @@ void loaded_look(const Worker *worker) {
     send_event();
 }
 
+static bool guard_seen;
+
+static void look_for_guard(const char *line) { guard_seen |= !!strstr(line, "/" TRACES "/guard"); }
+
+bool loaded_guard(pid_t pid) {
+    char path[32];
+    sprintf(path, "/proc/%d/maps", pid);
+    guard_seen = false;
+    each_line(path, look_for_guard);
+    return guard_seen;
+}
+
 static bool is_unchanged(const File *file) {
     struct stat status;
     return !stat(file->path, &status) && stamp_of(&status) == file->stamp;

@@ -13,6 +13,9 @@ void loaded_begin(void);
 /* Reports what is new in the traces, and in the mappings of the worker and its family. */
 void loaded_look(const Worker *worker);
 
+/* Whether the guard allocator is at work in this process. */
+bool loaded_guard(pid_t pid);
+
 /* Reports the files that have changed since they were loaded, and whether the list is whole. */
 void loaded_end(void);
 

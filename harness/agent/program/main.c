@@ -7,6 +7,7 @@
 #include <poll.h>
 
 #include "detach.h"
+#include "disturb.h"
 #include "faults.h"
 #include "lanes.h"
 #include "loaded.h"
@@ -18,6 +19,7 @@
 
 #define WATCH_INTERVAL (50 * MILLISECOND)
 #define PULSE_INTERVAL (250 * MILLISECOND)
+#define SPIN_GRACE (2 * SECOND) /* analysis/detectors/idle.py has the same */
 #define HOST_PATIENCE (5 * SECOND)
 
 static volatile sig_atomic_t child_died, terminated;
@@ -197,6 +199,49 @@ static void run_ramp(void) {
         run(under_load(PHASE_LOAD, each, most(gap * plan.ramp_steps / step, 1)));
 }
 
+static void idle_until(int64_t until) {
+    while (!ending && now() < until) wait_for_workers(least(patrol(), until));
+}
+
+/* Reports what the first worker does in the next stretch of a rest. Gives whether it is at work. */
+static bool observe_rest(int64_t began, int64_t span) {
+    int64_t from = now(), before = sense_processor_time(workers->pid);
+    bool restless = true;
+    for (int look = 1; look <= 25; look++)
+        idle_until(from + span * look / 25), restless &= sense_ready_to_run(workers->pid);
+    int64_t after = sense_processor_time(workers->pid);
+    int64_t busy = before == UNKNOWN || after == UNKNOWN ? UNKNOWN : after - before;
+    if (ending) return false;
+    event_begin("rest");
+    event_number("rested", now() - began);
+    event_number("span", now() - from);
+    event_number("busy", busy);
+    event_number("restless", restless);
+    event_end();
+    return restless || busy > span / 10;
+}
+
+/* One that is `watched` goes on for as long as the worker spins, or until that is a defect. */
+static void rest(int64_t duration, bool watched) {
+    if (ending) return;
+    begin((Phase){.kind = PHASE_REST});
+    int64_t began = now(), span = most(least(duration, SECOND / 4), 25 * MILLISECOND);
+    idle_until(began + duration - (watched ? span : 0));
+    for (; watched; span = SECOND / 2) {
+        bool overdue = now() - began >= SPIN_GRACE;
+        watched = observe_rest(began, overdue ? SECOND / 2 : span) && !overdue;
+    }
+    tick();
+}
+
+/* As in an app: bursts of calls, and between them a short rest and a long one. */
+static void run_with_rests(void) {
+    for (int burst = 0; burst < 3; burst++) {
+        if (burst) rest(plan.duration / 100 * (burst == 1 ? 10 : 65), burst == 2);
+        run(under_load(PHASE_LOAD, plan.duration / 12, 0));
+    }
+}
+
 static void run_faults(void) {
     if (ending) return;
     faults_begin();
@@ -227,6 +272,7 @@ int main(int count, char **arguments) {
     events_open("events");
     goldens_open();
     loaded_begin();
+    if (plan.disturb) disturb_begin();
     watch_begin();
     for (int process = 0; process < plan.processes; process++) worker_add(process);
 
@@ -236,6 +282,7 @@ int main(int count, char **arguments) {
     if (plan.warmup || plan.faults.count)
         run((Phase){.kind = PHASE_BEFORE, .quota = most(plan.warmup, 1)});
     if (plan.faults.count) run_faults();
+    else if (plan.rests) run_with_rests();
     else if (plan.ramp_steps) run_ramp();
     else if (plan.consult && !ending) run_with_the_host();
     else run(under_load(PHASE_LOAD, plan.duration, plan.arrival_gap));

@@ -5,7 +5,7 @@ const char *ending;
 
 const char *phase_name(void) {
     static const char *const names[] = {
-        "start", "before", "load", "fill", "fault", "after", "control", "end",
+        "start", "before", "load", "fill", "rest", "fault", "after", "control", "end",
     };
     return names[phase.kind];
 }

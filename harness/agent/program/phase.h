@@ -9,7 +9,8 @@ typedef enum {
     PHASE_BEFORE,  /* warms up, and shows that the runtime works without the faults */
     PHASE_LOAD,    /* the scenario's duration */
     PHASE_FILL,    /* a spell of it with no reloading, to fill whatever inferences fill */
-    PHASE_FAULT,   /* the same, under faults: a failure does not end the case */
+    PHASE_REST,    /* a spell of it with no requests */
+    PHASE_FAULT,   /* the load, under faults: a failure does not end the case */
     PHASE_AFTER,   /* shows whether it recovers */
     PHASE_CONTROL, /* the first lane and its twin in a fresh worker take turns */
     PHASE_END,     /* everything is unloaded, and the workers exit */

@@ -12,13 +12,14 @@ static const struct {
     FIELD(tick),          FIELD(patience),     FIELD(first_patience), FIELD(reload_every),
     FIELD(restart_every), FIELD(every_sample), FIELD(resident_lanes), FIELD(arrival_gap),
     FIELD(ramp_steps),    FIELD(memory_cap),   FIELD(memory_percent), FIELD(spare_cpus),
-    FIELD(consult),       FIELD(warmup),       FIELD(cache_bytes),
+    FIELD(consult),       FIELD(warmup),       FIELD(cache_bytes),    FIELD(guard),
+    FIELD(stack),         FIELD(together),     FIELD(disturb),        FIELD(rests),
 };
 
 static const struct {
     const char *key;
     char **value;
-} PATHS[] = {FIELD(inputs), FIELD(goldens), FIELD(faulted_model)};
+} PATHS[] = {FIELD(inputs), FIELD(goldens), FIELD(faulted_model), FIELD(preload)};
 
 /* These keys repeat, once for each word. */
 static const struct {

@@ -31,7 +31,7 @@ typedef struct {
     Words secrets;     /* names of the agent's own variables */
     Words programs;    /* words that may name programs which the worker starts */
     Words own_folders; /* the case's, and those that were staged for it */
-    char *inputs, *goldens, *faulted_model;
+    char *inputs, *goldens, *faulted_model, *preload;
     Sample *samples;
     LanePlan lanes[MAX_LANES];
     int sample_count, lane_count;
@@ -40,6 +40,7 @@ typedef struct {
     int64_t reload_every, restart_every, resident_lanes, every_sample, warmup;
     int64_t arrival_gap, ramp_steps;
     int64_t memory_cap, memory_percent, cache_bytes, spare_cpus;
+    int64_t guard, stack, together, disturb, rests;
     int64_t consult; /* the host, which watches trends in the usage */
 } Plan;
 

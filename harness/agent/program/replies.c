@@ -136,8 +136,11 @@ static bool take_greeting(Lane *lane, const char *reply) {
     if (sscanf(reply, "hello %d %d %d", &version, &pid, &lane->thread) != 3) return false;
     if (version != PROTOCOL || pid < 1) return false;
     worker->pid = family_find(worker, pid);
-    worker->sets_limits = strstr(reply, "\tlimits");
-    greetings++;
+    worker->takes_prefixes = strstr(reply, "\tprefixes");
+    if (!greetings++ && plan.guard && !loaded_guard(worker->pid)) {
+        event_begin("unguarded"), event_end();
+        ending = "not-applicable";
+    }
     watch_greeting(worker);
     cores_report(worker->pid);
     return true;

@@ -24,7 +24,7 @@ static struct rlimit inherited(Limit limit) {
 static void apply(Worker *worker, Limit limit, rlim_t value) {
     struct rlimit limits = {value, inherited(limit).rlim_max};
     int resource = LIMITS[limit].resource;
-    if (!prlimit(worker->pid, resource, &limits, NULL) || !worker->sets_limits) return;
+    if (!prlimit(worker->pid, resource, &limits, NULL) || !worker->takes_prefixes) return;
     sprintf(worker->limit_requests[limit], "limit\t%d\t%" PRId64 "\t", resource,
             value == RLIM_INFINITY ? INT64_C(-1) : (int64_t)value);
 }

@@ -2,6 +2,8 @@
 #ifndef AGENT_SELFTEST_H
 #define AGENT_SELFTEST_H
 
+#include "base.h"
+
 int self_test(void);
 
 #endif

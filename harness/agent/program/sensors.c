@@ -1,6 +1,7 @@
 #include "sensors.h"
 
 #include <dirent.h>
+#include <ftw.h>
 #include <glob.h>
 
 bool read_text(const char *path, char *text, size_t size) {
@@ -46,6 +47,32 @@ int64_t sense_processor_time(pid_t pid) {
     struct timespec time;
     if (clock_getcpuclockid(pid, &clock) || clock_gettime(clock, &time)) return UNKNOWN;
     return time.tv_sec * SECOND + time.tv_nsec;
+}
+
+bool sense_ready_to_run(pid_t pid) {
+    char path[64], text[128];
+    sprintf(path, "/proc/%d/task", pid);
+    DIR *folder = opendir(path);
+    if (!folder) return false;
+    bool ready = false;
+    for (struct dirent *entry; !ready && (entry = readdir(folder));) {
+        sprintf(path, "/proc/%d/task/%d/stat", pid, atoi(entry->d_name));
+        ready = read_text(path, text, sizeof text) && strstr(text, ") R ");
+    }
+    closedir(folder);
+    return ready;
+}
+
+static int64_t files_left;
+
+static int count_file(const char *path, const struct stat *status, int kind, struct FTW *place) {
+    (void)path, (void)status, (void)kind;
+    return place->level && !--files_left;
+}
+
+int64_t sense_files(const char *folder, int64_t most_counted) {
+    files_left = most_counted;
+    return nftw(folder, count_file, 16, FTW_PHYS) < 0 ? UNKNOWN : most_counted - files_left;
 }
 
 int64_t sense_available_memory(void) {

@@ -11,6 +11,8 @@ typedef struct {
 
 Usage sense_usage(pid_t pid);
 int64_t sense_processor_time(pid_t pid);
+bool sense_ready_to_run(pid_t pid); /* whether any of its threads is */
+int64_t sense_files(const char *folder, int64_t most_counted); /* at any depth, folders included */
 int64_t sense_available_memory(void);
 int64_t sense_millicelsius(void); /* of the hottest zone */
 int64_t sense_kilohertz(void);    /* of the fastest core */

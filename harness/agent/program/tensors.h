@@ -1,4 +1,4 @@
-/* Tensors as they lie in mapped files (docs/worker-protocol.md), and their comparison.
+/* Tensors as they lie in mapped files (docs/internals/worker-protocol.md), and their comparison.
  *
  * A sample's goldens are followed by as many allowances: one float64 for all elements, or
  * float32s, the least and then one for each element. */

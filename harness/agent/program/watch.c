@@ -4,10 +4,10 @@
 #include "family.h"
 #include "loaded.h"
 
-enum { THREAD_CAP = 2000, DESCRIPTOR_CAP = 10000, LARGEST_RESERVE = 256 << 20 };
+enum { THREAD_CAP = 2000, DESCRIPTOR_CAP = 10000, FILE_CAP = 5000, LARGEST_RESERVE = 256 << 20 };
 #define FAMILY_INTERVAL (250 * MILLISECOND)
 
-static int64_t base_resident = UNKNOWN, peak_resident = UNKNOWN, available_at_first;
+static int64_t base_resident = UNKNOWN, peak_resident = UNKNOWN, available_at_first, files;
 
 static void measure(Worker *worker) {
     worker->usage = sense_usage(worker->pid);
@@ -30,6 +30,7 @@ void watch_report_usage(Worker *worker) {
     event_number("mapped", worker->usage.mapped);
     event_number("descriptors", worker->usage.descriptors);
     event_number("threads", worker->usage.threads);
+    event_number("files", files = sense_files(WORK, FILE_CAP));
     event_end();
 }
 
@@ -89,6 +90,7 @@ void watch_workers(void) {
         else if (worker->usage.descriptors > DESCRIPTOR_CAP)
             stop_at_cap(worker, "descriptors", DESCRIPTOR_CAP, UNKNOWN);
     }
+    if (largest && !ending && files == FILE_CAP) stop_at_cap(largest, "files", FILE_CAP, UNKNOWN);
     if (largest && !ending) cap_memory(largest, resident);
 }
 

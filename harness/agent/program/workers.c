@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "cores.h"
@@ -125,6 +126,24 @@ static void set_environment(void) {
     setenv("LD_DEBUG_OUTPUT", strcat(trace, "/loader"), 1);
 }
 
+/* glibc sizes every thread's stack by the limit, and the first thread's follows it everywhere. */
+static void provoke(void) {
+    char text[2 * PATH_MAX];
+    struct rlimit limits;
+    if (plan.stack && !getrlimit(RLIMIT_STACK, &limits)) {
+        limits.rlim_cur = (rlim_t)plan.stack;
+        setrlimit(RLIMIT_STACK, &limits);
+        sprintf(text, "%" PRId64, plan.stack);
+        setenv("HARNESS_STACK", text, 1);
+    }
+    if (plan.rests) setenv("HARNESS_WHOLE_EXIT", "1", 1);
+    if (plan.guard) setenv("HARNESS_GUARD", "1", 1);
+    if (!plan.preload) return;
+    const char *theirs = getenv("LD_PRELOAD");
+    snprintf(text, sizeof text, "%s:%s", plan.preload, theirs ? theirs : "");
+    setenv("LD_PRELOAD", text, 1);
+}
+
 static _Noreturn void become_worker(int log, const int *descriptors, int count) {
     dup2(log, STDOUT_FILENO);
     dup2(log, STDERR_FILENO);
@@ -134,6 +153,8 @@ static _Noreturn void become_worker(int log, const int *descriptors, int count) 
         end += sprintf(end, i ? " %d" : "%d", descriptors[i]);
     }
     set_environment();
+    provoke();
+    if (chdir(WORK)) die("start a worker in its folder");
     setenv("HARNESS_DESCRIPTORS", list, 1);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     signal(SIGXFSZ, SIG_IGN); /* a write past the size limit fails, as it would on a full disk */
@@ -148,6 +169,7 @@ static _Noreturn void become_worker(int log, const int *descriptors, int count) 
 
 void worker_start(Worker *worker) {
     int log[2], theirs[1 + 3 * (MAX_LANES + 1)], count = 1;
+    if (mkdir(WORK, 0755) && errno != EEXIST) die("make a folder");
     if (pipe2(log, O_CLOEXEC)) die("make a pipe");
     if ((theirs[0] = open(plan.inputs, O_RDONLY | O_CLOEXEC)) < 0) die("open the inputs");
     EACH_LANE(lane, worker) {
@@ -161,7 +183,7 @@ void worker_start(Worker *worker) {
     while (count) close(theirs[--count]);
     close(log[1]);
     fcntl(worker->log = log[0], F_SETFL, O_NONBLOCK);
-    worker->retiring = worker->killed_by_fault = worker->sets_limits = false;
+    worker->retiring = worker->killed_by_fault = worker->takes_prefixes = false;
     for (Limit limit = 0; limit < LIMIT_KINDS; limit++)
         worker->limited[limit] = false, *worker->limit_requests[limit] = 0;
     worker->inferences = worker->loads = worker->tail[0] = 0;
@@ -252,6 +274,8 @@ void lane_send(Lane *lane, Call call, const char *format, ...) {
     int length = 0;
     for (Limit limit = 0; limit < LIMIT_KINDS; limit++)
         length = (int)(stpcpy(line + length, lane->worker->limit_requests[limit]) - line);
+    if (lane->worker->instant)
+        length += sprintf(line + length, "at\t%" PRId64 "\t", lane->worker->instant);
     length += vsnprintf(line + length, sizeof line - (size_t)length, format, arguments);
     va_end(arguments);
     if (length >= (int)sizeof line) errno = E2BIG, die("send a request");

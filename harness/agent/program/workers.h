@@ -11,7 +11,8 @@ typedef enum {
 
 typedef enum { LIMIT_ADDRESSES, LIMIT_DESCRIPTORS, LIMIT_WRITES, LIMIT_KINDS } Limit;
 
-/* In the case's folder: where the workers' processes write what they load. */
+/* In the case's folder: where the workers work, and where their processes write what they load. */
+#define WORK "work"
 #define TRACES "traces"
 
 typedef struct Worker Worker;
@@ -65,7 +66,8 @@ struct Worker {
     Relative family[64];
     int family_count;
 
-    bool sets_limits; /* its own, if asked; from its greeting */
+    bool takes_prefixes; /* from its greeting: limits to set on itself, and a time to begin */
+    int64_t instant;     /* for the requests that are being sent, or 0 */
     bool limited[LIMIT_KINDS];
     char limit_requests[LIMIT_KINDS][48];
 

@@ -1,7 +1,7 @@
 """The Python worker shell: it answers the agent's requests by calling a backend's functions.
 
 It runs on the device, so it is one file for Python 3.7 and later that needs only numpy.
-The protocol is in docs/worker-protocol.md.
+The protocol is in docs/internals/worker-protocol.md.
 """
 
 from __future__ import annotations
@@ -158,13 +158,16 @@ class Channel:
         import resource  # only here: the host imports this file too, and may be Windows
 
         thread = getattr(threading, "get_native_id", lambda: 0)()
-        self._reply("hello", PROTOCOL, os.getpid(), thread, "limits")
+        self._reply("hello", PROTOCOL, os.getpid(), thread, "prefixes")
         for line in self.requests:
             verb, *fields = os.fsdecode(line[:-1]).split("\t")
             while verb == "limit":  # where the agent may not set this process's limits
                 which, value, verb, *fields = fields
                 with contextlib.suppress(OSError, ValueError):
                     resource.setrlimit(int(which), (int(value), resource.getrlimit(int(which))[1]))
+            if verb == "at":
+                instant, verb, *fields = fields
+                time.sleep(max(int(instant) - time.monotonic_ns(), 0) / 1e9)
             try:
                 rest = getattr(self, verb)(*fields)
             except Exception as error:
@@ -269,7 +272,9 @@ def main() -> None:
         os.set_inheritable(descriptor, False)
     if "HARNESS_TRACES" in os.environ:
         Trace(os.environ["HARNESS_TRACES"]).install()
+    process = ctypes.CDLL(None)
     shell = WorkerShell(import_backend(Path(sys.argv[1])), descriptors[0])
+    getattr(process, "harness_guard_arm", int)()
     first, *others = (
         Channel(shell, *descriptors[i : i + 3]) for i in range(1, len(descriptors), 3)
     )
@@ -281,7 +286,11 @@ def main() -> None:
     serve_or_die(first)
     for thread in threads:
         thread.join()
-    os._exit(0)  # without waiting for threads that the backend left running
+    getattr(process, "harness_guard_check", int)()
+    # A whole exit is slow, and would wait for the threads that the backend left running.
+    left = [each for each in threading.enumerate()[1:] if not each.daemon]
+    if left or "HARNESS_WHOLE_EXIT" not in os.environ:
+        os._exit(0)
 
 
 if __name__ == "__main__":

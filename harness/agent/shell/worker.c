@@ -1,5 +1,5 @@
-/* The C worker shell: it answers the agent's requests (docs/worker-protocol.md) by calling the
- * functions of harness_worker.h. One file, so that any build system can take it. */
+/* The C worker shell: it answers the agent's requests (docs/internals/worker-protocol.md) by
+ * calling the functions of harness_worker.h. One file, so that any build system can take it. */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
@@ -46,6 +46,7 @@ struct harness_call {
 };
 
 static const char *input_file;
+static int guarded;
 static void *_Atomic predictors[MAX_CHANNELS];
 
 static int64_t now(void) {
@@ -195,6 +196,11 @@ static int read_inputs(const harness_call *call, harness_tensor *inputs) {
             at + sizeof *head, (harness_dtype)head->dtype, (int)head->rank, {0}, at + head->data};
         memcpy(inputs[i].shape, head->shape, sizeof head->shape);
         at += head->next;
+        if (!guarded) continue;
+        void *copy; /* in a block of its own, so that an overrun or a use after the call shows */
+        size_t bytes = harness_bytes(&inputs[i]);
+        if ((errno = posix_memalign(&copy, ALIGNMENT, bytes))) give_up("inputs");
+        inputs[i].data = memcpy(copy, inputs[i].data, bytes);
     }
     return count;
 }
@@ -223,6 +229,7 @@ static void answer(harness_call *call) {
         if (!*slot) harness_fail(call, "%s gave no predictor, and no reason", verb);
     }
     int64_t took = call->claimed_ns > 0 ? call->claimed_ns : now() - started - call->copying_ns;
+    for (int i = 0; guarded && i < count; i++) free((void *)inputs[i].data);
 
     char reply[sizeof call->message + 64];
     int length = call->failed ? sprintf(reply, "error\t%s\n", call->message)
@@ -231,16 +238,16 @@ static void answer(harness_call *call) {
     if (write(call->replies, reply, (size_t)length) != length) give_up("reply");
 }
 
-/* Where the agent may not set this process's limits, they precede a request. Gives the request. */
-static char *after_limits(char *line) {
-    while (!strncmp(line, "limit\t", 6)) {
-        struct rlimit limits;
+/* A request may follow a limit that the agent may not set, and a time to begin. Gives the rest. */
+static char *after_prefixes(char *line) {
+    for (struct rlimit limits; !strncmp(line, "limit\t", 6); line++) {
         int resource = (int)strtol(line + 6, &line, 10), known = !getrlimit(resource, &limits);
         limits.rlim_cur = (rlim_t)strtoll(line, &line, 10);
         if (known) setrlimit(resource, &limits);
-        line++;
     }
-    return line;
+    if (strncmp(line, "at\t", 3)) return line;
+    for (int64_t instant = strtoll(line + 3, &line, 10); now() < instant;) {}
+    return line + 1;
 }
 
 /* The agent sends a request only after the last one's reply, so a read never holds two. */
@@ -253,7 +260,7 @@ static int read_request(harness_call *call, char *line, size_t size) {
         used += (size_t)got;
     }
     line[used - 1] = 0;
-    line = after_limits(line);
+    line = after_prefixes(line);
     for (call->field_count = 0; line && call->field_count < MAX_FIELDS;)
         call->fields[call->field_count++] = strsep(&line, "\t");
     return 1;
@@ -263,7 +270,7 @@ static void *serve(void *channel) {
     harness_call *call = channel;
     stack_t spare = {.ss_sp = call->signal_stack, .ss_size = sizeof call->signal_stack}, earlier;
     sigaltstack(&spare, &earlier); /* so that an overflowed stack is printed too */
-    dprintf(call->replies, "hello\t%d\t%d\t%d\tlimits\n", PROTOCOL, (int)getpid(),
+    dprintf(call->replies, "hello\t%d\t%d\t%d\tprefixes\n", PROTOCOL, (int)getpid(),
             (int)syscall(SYS_gettid));
     char line[8192];
     while (read_request(call, line, sizeof line)) answer(call);
@@ -290,6 +297,10 @@ int main(void) {
         return 2;
     }
     setvbuf(stdout, NULL, _IOLBF, 0); /* or a crash would lose the last lines */
+    if ((guarded = !!getenv("HARNESS_GUARD"))) {
+        void *volatile first = malloc(1); /* starts the guard, whose handler must precede ours */
+        free(first);
+    }
     catch_crashes();
     int inputs = next_descriptor(&list);
     input_file = mmap(NULL, file_size(inputs), PROT_READ, MAP_SHARED | MAP_POPULATE, inputs, 0);
@@ -299,7 +310,8 @@ int main(void) {
     pthread_t threads[MAX_CHANNELS];
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    const char *stack = getenv("HARNESS_STACK");
+    pthread_attr_setstacksize(&attributes, stack ? (size_t)atoi(stack) : STACK_BYTES);
     int count = 0;
     for (; *list && count < MAX_CHANNELS; count++) {
         harness_call *call = &calls[count];

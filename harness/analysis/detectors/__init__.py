@@ -23,6 +23,7 @@ class Detection(Frozen):
     findings: tuple[Finding, ...] = ()
     symptoms: tuple[Symptom, ...] = ()
     stage: Stage | None = None  # of its findings, where the events do not tell
+    explains: tuple[str, ...] = ()  # kinds of earlier findings that its own replace
     warnings: tuple[str, ...] = ()
     inconclusive: tuple[str, ...] = ()  # kinds that it had too little data for
     notes: tuple[str, ...] = ()
@@ -30,10 +31,11 @@ class Detection(Frozen):
     def followed_by(self, later: "Detection") -> "Detection":
         """All that both say, in order and without repeats."""
         lists = Detection.model_fields.keys() - {"stage"}
+        kept = self.but(findings=[it for it in self.findings if it.kind not in later.explains])
         return self.but(
             stage=self.stage if self.findings else later.stage,
             **{
-                name: dict.fromkeys((*getattr(self, name), *getattr(later, name))).keys()
+                name: dict.fromkeys((*getattr(kept, name), *getattr(later, name))).keys()
                 for name in lists
             },
         )

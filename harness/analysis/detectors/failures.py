@@ -34,6 +34,7 @@ _CAPS = {
     "memory": Check.MEMORY_LEAK,
     "descriptors": Check.DESCRIPTOR_LEAK,
     "threads": Check.THREAD_LEAK,
+    "files": Check.FILE_LEAK,
 }
 
 

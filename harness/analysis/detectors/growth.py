@@ -1,13 +1,14 @@
-"""Leaks: memory, descriptors or threads that grow with the work done, and keep growing.
+"""Leaks: memory, descriptors, threads or files that grow with the work done, and keep growing.
 
 The first quarter of a worker's inferences is warm-up. The rest is cut into five windows, and the
 median of each is its level. A leak raises every level above the one before; a pool that fills and
-stops, a single step and noise do not.
+stops, a single step and noise do not. A buffer that doubles whenever it is full leaks in ever rarer
+steps, which windows of one length would miss, so steps are looked at too.
 """
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise, product
 from statistics import median
 
 from harness.analysis.detectors import Detection, DetectorInput
@@ -22,6 +23,9 @@ _WARM_UP = 0.25
 _WINDOWS = 5
 _FEWEST_INFERENCES = 20
 _LEAST_RISE = 0.1  # of the whole growth; an even leak puts a quarter into each rise
+_STEPS = 4
+_LEAST_RATIO = 1.3  # of a step to the one before, in size and in the work done by then
+_OVERDUE = 1.15  # readings are some 6% apart
 
 # The memory that comes with a leaked thread (its stack and malloc arena) or file, at most.
 _COMES_WITH = {
@@ -61,6 +65,14 @@ _RESOURCES = (
         4,
         _number,
         "Look for a file, pipe or device that is opened and never closed.",
+    ),
+    _Resource(
+        Check.FILE_LEAK,
+        "files",
+        "the number of files in its working and temporary folder",
+        4,
+        _number,
+        "Look for a temporary file or a cache that gets a new name each time.",
     ),
     _Resource(Check.MEMORY_LEAK, "resident", "resident memory", 320_000, size, _FREE),
     # Memory that is never touched, and mappings that are never undone, show only here.
@@ -146,7 +158,39 @@ def _trends(observation: Observation, checks: Sequence[Check]) -> Iterator[_Tren
 
 def is_growing(observation: Observation, checks: Sequence[Check]) -> bool:
     """Whether more time would help to tell a leak from a pool that is still filling."""
-    return any(trend.may_leak for trend in _trends(observation, checks))
+    trends = _trends(observation, checks)
+    return any(trend.may_leak for trend in trends) or bool(_doubling(observation, checks))
+
+
+def _doubling(observation: Observation, checks: Sequence[Check]) -> Finding | None:
+    """Steps that grow, as does the work between them, and whose next is not yet overdue."""
+    memory = [each for each in _RESOURCES if each.check in {Check.MEMORY_LEAK} & set(checks)]
+    for resource, worker in product(memory, {each.worker for each in observation.usage}):
+        own = (each for each in observation.usage if each.worker == worker)
+        readings = [(it.inferences, held) for it in own if (held := getattr(it, resource.field))]
+        # What was given back later was no leak.
+        levels = [*accumulate((held for _, held in reversed(readings)), min)][::-1]
+        steps = [
+            (work, after - before)
+            for (work, _), (before, after) in zip(readings[1:], pairwise(levels), strict=True)
+            if after - before >= resource.floor / 4
+        ][-_STEPS:]
+        if len(steps) < _STEPS or steps[-1][1] < resource.floor:
+            continue
+        (earlier, _), (last, rise) = steps[-2:]
+        widening = all(
+            later >= _LEAST_RATIO * former
+            for pair in pairwise(steps)
+            for former, later in zip(*pair, strict=True)
+        )
+        if widening and readings[-1][0] <= _OVERDUE * last * last / earlier:
+            return Finding(
+                kind=resource.check,
+                message=f"{resource.name} grows in ever larger and rarer steps, the last of "
+                f"{size(rise)} after {plural(last, 'inference')}, and has not stopped",
+                advice=resource.advice,
+            )
+    return None
 
 
 def leaks(observation: Observation, checks: Sequence[Check]) -> dict[Check, Finding]:
@@ -159,7 +203,10 @@ def leaks(observation: Observation, checks: Sequence[Check]) -> dict[Check, Find
         )
         if trend.leaks and trend.growth > explained:
             found.setdefault(trend.resource.check, trend)
-    return {check: trend.finding() for check, trend in found.items()}
+    findings = {check: trend.finding() for check, trend in found.items()}
+    if not findings and (doubling := _doubling(observation, checks)):
+        findings[Check.MEMORY_LEAK] = doubling
+    return findings
 
 
 def detect(given: DetectorInput) -> Detection:

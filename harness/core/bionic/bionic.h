@@ -57,6 +57,14 @@ typedef struct DIR DIR;
 #define RTLD_LOCAL 0
 #define RTLD_LAZY 1
 #define RTLD_NOW BY_WIDTH(0, 2)
+#define RTLD_NEXT ((void *)BY_WIDTH(0xfffffffe, -1L))
+
+typedef struct {
+    const char *dli_fname;
+    void *dli_fbase;
+    const char *dli_sname;
+    void *dli_saddr;
+} Dl_info;
 
 struct timespec {
     time_t tv_sec;
@@ -164,7 +172,7 @@ struct sigaction {
 };
 
 #ifdef __x86_64__
-enum { REG_RBP = 10, REG_RSP = 15, REG_RIP };
+enum { REG_RBP = 10, REG_RSP = 15, REG_RIP, REG_ERR = 19 };
 typedef struct {
     long gregs[23];
 } mcontext_t;

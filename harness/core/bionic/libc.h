@@ -49,6 +49,7 @@ void *memcpy(void *, const void *, size_t);
 void *memmove(void *, const void *, size_t);
 void *memset(void *, int, size_t);
 void *mmap(void *, size_t, int, int, int, off_t);
+int mprotect(void *, size_t, int);
 int msync(void *, size_t, int);
 int munmap(void *, size_t);
 int nanosleep(const struct timespec *, struct timespec *);

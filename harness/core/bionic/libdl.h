@@ -1,5 +1,6 @@
 /* What libdl.so gives, one to a line. */
 
+int dladdr(const void *, Dl_info *);
 int dlclose(void *);
 char *dlerror(void);
 void *dlopen(const char *, int);

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from harness.core.observation import Observation
 from harness.core.result import Judgement
 from harness.core.workload import Workload
 from harness.devices.connection import Connection
+from harness.scheduler.observe.provocation import is_provoked
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ def trial(prepared: Prepared, leased: Leased, expected: Workload | None = None) 
         on_progress=leased.on_progress,
     )
     leased.observations.append(seen)
+    seen = seen.but(provoked=is_provoked(seen, prepared, partial(_observe, leased)))
     judgement = judge(seen, case, prepared.build.capabilities, prepared.place)
     read = readings(case.model, expected or workload, answers(seen)) if seen.outputs else ()
     known = (*prepared.model.artifact.warnings, *workload.warnings)
@@ -61,6 +64,10 @@ def trial(prepared: Prepared, leased: Leased, expected: Workload | None = None) 
             readings=read,
         ),
     )
+
+
+def _observe(leased: Leased, prepared: Prepared, folder: str) -> Observation:
+    return execute(leased.connection, prepared, leased.folder / folder, cancel=leased.cancel)
 
 
 def answers(observation: Observation) -> list[list[np.ndarray]]:

@@ -16,7 +16,7 @@ def detect_growth(observation, checks):
 
 
 def observed(total=1000, **curves):
-    flat = {"resident": 50 * MB, "mapped": 900 * MB, "descriptors": 9, "threads": 3}
+    flat = {"resident": 50 * MB, "mapped": 900 * MB, "descriptors": 9, "threads": 3, "files": 1}
 
     def reading(n):
         values = {name: base + int(curves.get(name, lambda _: 0)(n)) for name, base in flat.items()}
@@ -78,6 +78,24 @@ def test_a_pool_that_is_still_filling_asks_for_overtime_and_a_full_one_does_not(
 
 
 def test_too_few_or_unreadable_readings_are_inconclusive():
-    assert len(detect_growth(observed(10), ALL).inconclusive) == 3
+    assert len(detect_growth(observed(10), ALL).inconclusive) == 4
     blind = Observation(usage=[each.but(descriptors=None) for each in observed().usage])
     assert detect_growth(blind, ALL).inconclusive == ("descriptor-leak",)
+
+
+def doubling(until):
+    return lambda n: 1000 * min(2 ** int(n).bit_length(), until)
+
+
+def test_growth_in_ever_rarer_steps_is_a_leak_until_it_stops():
+    def found(until):
+        work = sorted({int(1.06**power) for power in range(170)})
+        usage = [
+            Usage(worker=0, inferences=n, loads=1, resident=10**7 + doubling(until)(n))
+            for n in work
+        ]
+        return [each.message for each in detect_growth(Observation(usage=usage), ALL).findings]
+
+    (message,) = found(until=10**9)
+    assert "ever larger and rarer steps" in message
+    assert found(until=4096) == []

@@ -1,0 +1,36 @@
+"""Memory errors, as the guard allocator (agent/guard/guard.c) reports or provokes them."""
+
+import re
+
+from harness.analysis.detectors import Detection, DetectorInput
+from harness.analysis.detectors.failures import explain
+from harness.core.finding import Finding
+
+ORDER = 35
+KIND = "memory-error"
+REPORT = "harness guard: "
+
+_ADVICE = (
+    "Without the guard this goes unnoticed, until the memory next to it happens to matter. "
+    "`--scenario guarded` repeats it."
+)
+
+
+def detect(given: DetectorInput) -> Detection:
+    if not given.scenario.guard:
+        return Detection()
+    for failure in given.observation.failures:
+        if said := re.search(f"^{REPORT}(.+)$", failure.log, re.MULTILINE):
+            death = explain(failure)
+            evidence = (death.message, *(it for it in death.evidence if not it.startswith(REPORT)))
+            finding = Finding(kind=KIND, message=said[1], evidence=evidence, advice=_ADVICE)
+            return Detection(findings=(finding,), explains=(death.kind,))
+    if not (given.observation.provoked and given.earlier.findings):
+        return Detection()
+    effect = given.earlier.findings[0]
+    message = (
+        "a read of memory that was never set, or lies just outside its block: the runtime fails "
+        f"where such memory holds NaN, and otherwise passes. {effect.message}"
+    )
+    finding = effect.but(kind=KIND, message=message, advice=_ADVICE)
+    return Detection(findings=(finding,), explains=(effect.kind,))
