@@ -90,10 +90,11 @@ class Connection:
         """The folder on the device that holds `files` under these names, all executable."""
         return self._staging.stage(files)
 
-    def make_folder(self, parent: str) -> str:
-        """A new folder under `workdir/parent`, all of whose content will be the harness's own."""
+    def make_folder(self, parent: str, *files: str) -> str:
+        """A new folder under `workdir/parent`, marked as ours, for files of these names."""
         folder = f"{self.workdir}/{parent}/{secrets.token_hex(6)}"
-        self._shell.must(f"{ownership.FUNCTIONS}make_ours {quote(folder)}", f"make {folder}")
+        making = f"make_ours {quote(folder)} {ownership.listing(files)}"
+        self._shell.must(ownership.FUNCTIONS + making, f"make {folder}")
         return folder
 
     def own_folders(self, parent: str) -> list[str]:
@@ -107,9 +108,8 @@ class Connection:
         return [f"{root}/{name}" for name in probing.sections(done.text)["names"].split()]
 
     def remove_folder(self, folder: str) -> None:
-        """Remove a folder that `make_folder` made. Any other is left as it is."""
-        it = quote(folder)  # the marker goes last, so that what cannot go now stays ours
-        self._shell.run(f"{ownership.FUNCTIONS}ours {it} && rm -rf {it}/* && rm -rf {it}")
+        """Remove a folder that `make_folder` made, with its files. Any others stay."""
+        self._shell.run(f"{ownership.FUNCTIONS}discard {quote(folder)}")
 
     def write(self, remote: str, data: bytes) -> None:
         """Write a file, and make its folder if need be."""
@@ -144,7 +144,7 @@ class Connection:
 
         It needs no lease, since it neither stages nor removes anything that a run may be using.
         """
-        folder = self.make_folder(CASES)
+        folder = self.make_folder(CASES, program.name)
         try:
             self.write(f"{folder}/{program.name}", program.read_bytes())
             command = join([*self.device.launcher, f"{folder}/{program.name}", *arguments])

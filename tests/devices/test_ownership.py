@@ -86,7 +86,7 @@ def test_a_staged_file_that_changed_is_pushed_again_and_no_link_is_followed(
 @EVERY
 def test_only_folders_that_were_made_here_are_listed_and_removed(own, name):
     with connect(own(name)) as connection:
-        ours, root = connection.make_folder("cases"), f"{connection.workdir}/cases"
+        ours, root = connection.make_folder("cases", ".deep/file"), f"{connection.workdir}/cases"
         connection.write(f"{ours}/.deep/file", b"ours")
         copy, link, plain = (f"{root}/{letter * 12}" for letter in "abc")
         connection.run(f"cp -r {quote(ours)} {quote(copy)}; ln -s {quote(ours)} {quote(link)}")

@@ -38,7 +38,7 @@ def try_assumptions(connection: Connection) -> Iterator[Assumption]:
 
 
 def _hashing(connection: Connection) -> Iterator[Assumption]:
-    folder, content = connection.make_folder(CASES), bytes(range(256)) * 256
+    folder, content = connection.make_folder(CASES, "file"), bytes(range(256)) * 256
     try:
         connection.write(f"{folder}/file", content)
         (digest,) = connection.digests([f"{folder}/file"]).values()
@@ -60,7 +60,7 @@ def _hashing(connection: Connection) -> Iterator[Assumption]:
 
 def _detaching(connection: Connection) -> Iterator[Assumption]:
     probe = connection.stage({"probe": _probe(connection)})
-    folder = connection.make_folder(CASES)
+    folder = connection.make_folder(CASES, "log", "go")
     try:
         with connect(connection.device) as other:
             other.spawn([f"{probe}/probe", "await", "go"], cwd=folder, log=f"{folder}/log")
