@@ -41,7 +41,7 @@ class WheelAdapter(Adapter):
     name: str
     distribution: str  # as pip knows it
     known: tuple[str, ...]
-    """Releases, oldest first: none before the first works, and the last is the default."""
+    """Releases that `bisect` tries. None before the first works, and the last is the default."""
 
     pythons: Mapping[str, Version] = {}
     """The newest Python with a wheel, for the releases before each of these, in rising order."""
@@ -50,20 +50,21 @@ class WheelAdapter(Adapter):
     formats = ()
 
     def __init__(self, argument: str | None) -> None:
-        self.release = Release(release_of(self.name, argument) if argument else self.known[-1])
-        # 3.6 is 3.6.0, and a device's precondition compares the spelling.
-        version = next((it for it in self.known if Release(it) == self.release), str(self.release))
-        # One that is not listed is a slip, unless it is newer than the list.
-        if version not in self.known and self.is_before(self.known[-1]):
+        version = release_of(self.name, argument) if argument else self.known[-1]
+        self.release = Release(version)
+        if self.is_before(self.known[0]):
             raise UsageError(
-                f"the harness cannot use {self.name}@{argument}. "
-                f"It knows {', '.join(self.known)}, and takes any that is newer."
+                f"the harness cannot use {self.name}@{argument}. Name {self.known[0]} or a later "
+                f"release, such as {self.known[-1]}."
             )
+        if not self.release.is_prerelease:  # a device that has 3.6.0 does not call it 3.6
+            version += ".0" * (self.known[-1].count(".") - version.count("."))
         newest = next((it for limit, it in self.pythons.items() if self.is_before(limit)), None)
-        pythons = (_OLDEST_PYTHON, newest) if newest and newest < OWN_PYTHON else (OWN_PYTHON,) * 2
+        newest = min(newest or OWN_PYTHON, OWN_PYTHON)
+        oldest = OWN_PYTHON if newest == OWN_PYTHON else _OLDEST_PYTHON
         beside, dependencies = self.requirements()
         self.package = Package(
-            self.distribution, version, beside, pythons[0], pythons[1], dependencies, self.name
+            self.distribution, version, beside, oldest, newest, dependencies, self.name
         )
 
     def is_before(self, release: str) -> bool:

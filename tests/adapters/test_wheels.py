@@ -261,6 +261,6 @@ def test_a_release_is_named_as_its_makers_do(spec, version, beside):
     assert (package.version, package.beside) == (version, beside)
 
 
-def test_a_release_that_never_was_is_refused_before_any_download():
-    with pytest.raises(UsageError, match=r"cannot use mnn@3\.3\. It knows 3\.0\.0"):
-        resolve("mnn@3.3")
+def test_a_release_that_is_too_old_is_refused_before_any_download():
+    with pytest.raises(UsageError, match=r"cannot use mnn@2\.9\. Name 3\.0\.0 or a later"):
+        resolve("mnn@2.9")
