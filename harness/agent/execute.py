@@ -133,8 +133,9 @@ def _require_guard(observation: Observation, fault: LabError | None) -> None:
     """What only keeps the guard from working is no verdict. The other scenarios do without it."""
     if observation.unguarded:
         raise NotApplicableError(UNGUARDED)
-    if fault and fault.kind == "low-memory" and not observation.mismatches:
-        raise NotApplicableError(f"the guard needs more memory. {fault}")
+    capped = any((it.kind, it.message) == ("cap", "memory") for it in observation.failures)
+    if capped and not observation.mismatches:
+        raise NotApplicableError("under the guard, the worker needs more memory than it may have")
     for failure in () if fault else observation.failures:
         if failure.call == "start" and REPORT not in failure.log:
             said = failure.log.strip().rpartition("\n")[2]

@@ -29,8 +29,8 @@ def detect(given: DetectorInput) -> Detection:
         return Detection()
     effect = given.earlier.findings[0]
     message = (
-        "a read of memory that was never set, or lies just outside its block: the runtime fails "
-        f"where such memory holds NaN, and otherwise passes. {effect.message}"
+        "a read of memory that was never set, or is not the runtime's: it fails under the guard, "
+        f"where fresh memory is NaN, and passes without. {effect.message}"
     )
     finding = effect.but(kind=KIND, message=message, advice=_ADVICE)
     return Detection(findings=(finding,), explains=(effect.kind,))

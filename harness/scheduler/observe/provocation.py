@@ -23,7 +23,8 @@ def is_provoked(
     if scenario.faults or any(REPORT in each.log for each in seen.failures):
         return False
     overflowed = scenario.stack_kb and any(each.signal == _SIGSEGV for each in seen.failures)
-    if not (overflowed or (scenario.guard and _failures(seen))):
+    hung = any(each.kind == "hang" for each in seen.failures)  # the guard may only have slowed it
+    if not (overflowed or (scenario.guard and _failures(seen) and not hung)):
         return False
     # The arena stays off, so that the guard is all that differs.
     options = (prepared.without_arena if scenario.guard else {}) | scenario.options
