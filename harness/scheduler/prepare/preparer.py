@@ -118,7 +118,11 @@ class Preparer:
     def fitted(self, case: Case, artifact: Artifact) -> Workload:
         """The case's workload in the terms of the file that the worker loads."""
         made, files = self.workload(case), self.source(case)
-        options = {"asked": bool(case.shapes), "vary_shapes": case.scenario.vary_shapes}
+        options = {
+            "asked": bool(case.shapes),
+            "vary_shapes": case.scenario.vary_shapes,
+            "must_vary": not case.scenario.guard,
+        }
 
         def fit() -> Workload:
             return fitted(made, original_of(case.model, files)[0], artifact, **options)
