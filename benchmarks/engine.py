@@ -1,6 +1,6 @@
 """The in-tree engine's speed on one thread, and its size.
 
-Run: python -m benchmarks.engine speed | size
+Run: python -m benchmarks.engine speed | int8 | size
 """
 
 import argparse
@@ -10,9 +10,16 @@ import statistics
 import subprocess
 import tempfile
 import time
+from contextlib import ExitStack
+from itertools import product
 from pathlib import Path
 
-from harness.runtime.opt import Graph, reference
+import numpy as np
+from scipy import stats
+
+from harness.adapters.intree.trees import WORKING_TREE, released_tree
+from harness.runtime.opt import Graph, read_model, reference
+from harness.runtime.opt.conversion import convert, convert_calibrated
 from tests import ppocr
 from tests.runtime.engine import driver
 from tests.runtime.engine.conftest import HOST_ABI
@@ -81,6 +88,27 @@ def speed(folder: Path) -> None:
             )
 
 
+def int8(folder: Path) -> None:
+    """Full INT8's speed over float32's with AVX2, here and in release 0.4. They take turns."""
+    trees = {"now": WORKING_TREE, "0.4": released_tree("0.4")}
+    for model in ("rec", "det", "shufflenet_v2"):
+        source, x = read_model(onnx_file(model)), ppocr.text_image(USUAL[model])
+        graphs = (convert(source), convert_calibrated(source, [{source.inputs[0].name: x}])[0])
+        with ExitStack() as stack:
+            engines = []
+            for tree, graph in product(trees.values(), graphs):
+                program = driver.as_shipped(HOST_ABI, tree=tree)
+                engines.append(stack.enter_context(driver.Driver([program], folder, "avx2")))
+                engines[-1].load(graph)
+                engines[-1].set_input(0, x)
+            times = np.array([[float(it.ask("run")) for it in engines] for _ in range(ROUNDS)]).T
+        ratios = {name: times[2 * at] / times[2 * at + 1] for at, name in enumerate(trees)}
+        ratios["float32, now over 0.4"] = times[2] / times[0]
+        for name, each in ratios.items():
+            low, high = stats.bootstrap((each,), np.median, rng=0).confidence_interval
+            print(f"{model:14} {name}: {np.median(each):.2f}x ({low:.2f} to {high:.2f})")
+
+
 def size() -> None:
     program = driver.as_shipped("arm64-v8a", "-s")
     print(f"stripped ARM64, with libc and a small driver: {program.stat().st_size / 1e3:.0f} kB")
@@ -88,10 +116,10 @@ def size() -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["speed", "size"])
+    parser.add_argument("what", choices=["speed", "int8", "size"])
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        if arguments.what == "speed":
-            speed(Path(scratch))
-        else:
+        if arguments.what == "size":
             size()
+        else:
+            {"speed": speed, "int8": int8}[arguments.what](Path(scratch))

@@ -17,20 +17,20 @@
 /* What kernels/select.c chooses on each device, best first. A test holds the two together. */
 static const struct {
     const char *abi, *features[3], *isa;
-    size_t lanes;
+    size_t lanes, bytes_per_word;
     int byte_origin;
 } LAYOUTS[] = {
-    {"x86_64", {"avx512f", "avx512bw", "avx512_vnni"}, "avx512_vnni", 16, 0},
-    {"x86_64", {"avx512f", "avx512bw"}, "avx512", 16, 0},
-    {"x86_64", {"avx2"}, "avx2", 8, 0},
-    {"x86_64", {NULL}, "portable", 4, 0},
-    {"arm64-v8a", {"asimddp"}, "neon_dot", 4, 128},
-    {"arm64-v8a", {NULL}, "neon", 4, 128},
-    {"armeabi-v7a", {"neon"}, "neon", 4, 128},
-    {"armeabi-v7a", {"vfpv3"}, "portable", 4, 0},
-    {"armeabi-v7a", {NULL}, "neon", 4, 128}, /* every phone has it, and nearly every board */
-    {"loongarch64", {NULL}, "portable", 4, 0},
-    {"riscv64", {NULL}, "portable", 4, 0},
+    {"x86_64", {"avx512f", "avx512bw", "avx512_vnni"}, "avx512_vnni", 16, 4, 0},
+    {"x86_64", {"avx512f", "avx512bw"}, "avx512", 16, 4, 0},
+    {"x86_64", {"avx2"}, "avx2", 8, 2, 0},
+    {"x86_64", {NULL}, "portable", 4, 4, 0},
+    {"arm64-v8a", {"asimddp"}, "neon_dot", 4, 4, 128},
+    {"arm64-v8a", {NULL}, "neon", 4, 4, 128},
+    {"armeabi-v7a", {"neon"}, "neon", 4, 4, 128},
+    {"armeabi-v7a", {"vfpv3"}, "portable", 4, 4, 0},
+    {"armeabi-v7a", {NULL}, "neon", 4, 4, 128}, /* every phone has it, and nearly every board */
+    {"loongarch64", {NULL}, "portable", 4, 4, 0},
+    {"riscv64", {NULL}, "portable", 4, 4, 0},
 };
 
 typedef struct {
@@ -50,6 +50,7 @@ static kernels layout_of(scope *s, const engine_target *target) {
         if (suits)
             return (kernels){.name = LAYOUTS[i].isa,
                              .lanes = LAYOUTS[i].lanes,
+                             .bytes_per_word = LAYOUTS[i].bytes_per_word,
                              .byte_origin = LAYOUTS[i].byte_origin,
                              .crc32 = kernels_select(NULL)->crc32};
     }

@@ -34,6 +34,16 @@ def conv_int8(d):
     return with_integers(d.builder.finish(y), {y: levels})
 
 
+def wide_conv_int8(d):
+    """At both ends of the bytes' range, where 16-bit sums would saturate. 3x3 suits Winograd."""
+    inputs, outputs, size = d.pick(16, 17, 37), d.pick(9, 29, 58), d.pick(1, 3)
+    x = d.tensor(1, inputs, d.int(3, 7), d.int(3, 9))
+    weight = np.sign(d.floats(outputs, inputs, size, size)) / 8
+    y = d.add("Conv", x, weight, d.floats(outputs), pads=(1, 0, 0, 1))
+    levels = Levels(x, np.full(inputs, 1e-3, np.float32), np.full(inputs, -99, np.float32))
+    return with_integers(d.builder.finish(y), {y: levels})
+
+
 def quantise(d):
     return d.add("Quantise", d.tensor(*d.shape(1)), alpha=0.03, beta=d.int(-255, 0))
 
@@ -206,6 +216,7 @@ def shape_arithmetic(d):
 FAMILIES = {
     conv: 60,
     conv_int8: 40,
+    wide_conv_int8: 8,
     quantise: 5,
     winograd: 12,
     depthwise: 60,

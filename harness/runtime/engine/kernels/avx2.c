@@ -39,14 +39,11 @@ INLINE vec at_most(vec high, vec x) {
     return _mm256_min_ps(high, x);
 }
 
-/* In 16-bit halves. vpmaddubsw would be quicker, but it saturates. */
-#define DOT_BYTES dot_by_halves
-INLINE ivec dot_by_halves(ivec sum, ivec image, ivec weights) {
-    __m256i x = (__m256i)image, w = (__m256i)weights;
-    __m256i even = _mm256_madd_epi16((__m256i)(image & 0x00ff00ff),
-                                     _mm256_srai_epi16(_mm256_slli_epi16(w, 8), 8));
-    return sum + (ivec)even +
-           (ivec)_mm256_madd_epi16(_mm256_srli_epi16(x, 8), _mm256_srai_epi16(w, 8));
+/* vpmaddubsw would take the bytes as they are, but it saturates. */
+#define BYTES_PER_WORD 2
+#define DOT_BYTES dot_of_pairs
+INLINE ivec dot_of_pairs(ivec sum, ivec image, ivec weights) {
+    return (ivec)settled((vec)(sum + (ivec)_mm256_madd_epi16((__m256i)image, (__m256i)weights)));
 }
 
 #define DOT_ISA avx_vnni

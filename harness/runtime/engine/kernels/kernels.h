@@ -69,6 +69,7 @@ typedef struct {
 typedef struct {
     size_t channels;
     const float *factors, *lowest;
+    size_t per_word; /* the kernels' bytes_per_word; where that is 2, also 1, for floats */
 } rounding;
 
 /* One output row of a depthwise convolution, channels last. Only the kernel's rows that fall
@@ -118,12 +119,14 @@ typedef struct {
     uint32_t (*crc32)(uint32_t crc, const void *bytes, size_t size);
 
     void (*gemm)(const gemm_block *block);
-    /* Each element of `a` and of `b` is a word of four bytes, which lie along the depth. */
+    /* Each element of `a` and of `b` is a word of 32 bits, whose bytes lie along the depth. */
     void (*gemm_int8)(const gemm_block *block);
+    /* How many a word holds: 4, or 2 that are widened to 16 bits. */
+    size_t bytes_per_word;
     /* A byte is the level less the lowest, less byte_origin: 128 where bytes are signed, else 0.
      * Each pixel is padded to whole words. */
     int byte_origin;
-    void (*round_to_bytes)(const rounding *r, const float *x, ptrdiff_t pixel_step, size_t pixels,
+    void (*round_to_words)(const rounding *r, const float *x, ptrdiff_t pixel_step, size_t pixels,
                            void *words);
     void (*depthwise)(const depthwise_row *row);
     /* From 6x6 pixels to 36 terms. `channels` is at least `lanes`. */

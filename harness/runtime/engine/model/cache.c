@@ -36,7 +36,9 @@ static void follow_isa(loader *l, identity *id, const char *recorded) {
     const kernels *best = l->model->kernels, *packed_for = kernels_select(recorded);
     if (l->options->isa || !packed_for) return;
     identity_set(id, FIELD_ISA, recorded);
-    if (packed_for->lanes == best->lanes && packed_for->byte_origin == best->byte_origin) return;
+    if (packed_for->lanes == best->lanes && packed_for->byte_origin == best->byte_origin &&
+        packed_for->bytes_per_word == best->bytes_per_word)
+        return;
     l->model->kernels = packed_for;
     notices_add(&l->model->notices, "cache: it is for the '%s' kernels, though this CPU has '%s'",
                 recorded, best->name);

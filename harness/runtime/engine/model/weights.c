@@ -216,7 +216,8 @@ SPECIALISED void scatter_piece(loader *l, constant *c, scattering how, char *to,
     }
 }
 
-SPECIALISED const void *scatter(loader *l, constant *c, scattering how, const size_t size) {
+SPECIALISED const void *scatter(loader *l, constant *c, scattering how, const size_t size,
+                                bool widened) {
     packed p = packed_open(l, c, "weights", how.count * size, IN_PIECES);
     while (packed_next(l, &p)) {
         if (how.count > (uint64_t)shape_count(c->is.shape)) memset(p.data, 0, p.end - p.begin);
@@ -224,16 +225,18 @@ SPECIALISED const void *scatter(loader *l, constant *c, scattering how, const si
             scatter_whole(l, c, how, p.data, size);
         else
             scatter_piece(l, c, how, p.data, (span){p.begin / size, p.end / size}, size);
+        int16_t *pairs = p.data;
+        for (size_t i = 0; widened && i < (p.end - p.begin) / 2; i++) pairs[i] = (int8_t)pairs[i];
     }
     return p.data;
 }
 
 const float *weights_scatter(loader *l, constant *c, scattering how) {
-    return scatter(l, c, how, sizeof(float));
+    return scatter(l, c, how, sizeof(float), false);
 }
 
-const void *weights_scatter_bytes(loader *l, constant *c, scattering how) {
-    return scatter(l, c, how, 1);
+const void *weights_scatter_bytes(loader *l, constant *c, scattering how, bool widened) {
+    return scatter(l, c, how, 1, widened);
 }
 
 void weights_sum_rows(loader *l, constant *c, const int16_t *factors, size_t columns, float *scales,

@@ -28,8 +28,9 @@ typedef struct {
 /* The result lives as long as the model, and may come from a cache: see packed.h. */
 const float *weights_scatter(loader *l, constant *c, scattering how);
 
-/* These two are for a constant that is stored as int8 with a scale for each row. */
-const void *weights_scatter_bytes(loader *l, constant *c, scattering how);
+/* These two are for a constant that is stored as int8 with a scale for each row. If `widened`,
+ * every byte goes to an even position, and its sign to the next. */
+const void *weights_scatter_bytes(loader *l, constant *c, scattering how, bool widened);
 /* Gives each row's scale, and the sum of its bytes times `factors`, which must fit. */
 void weights_sum_rows(loader *l, constant *c, const int16_t *factors, size_t columns, float *scales,
                       int32_t *sums);

@@ -112,7 +112,10 @@ view conv_dense(planner *p, const conv_params *c, window w, view x, const view *
 
 static view convolve(planner *p, const conv_params *c, view x, const view *residual) {
     if (c->method == CONV_PRODUCT) return conv_dense(p, c, c->window, x, residual);
-    if (c->method == CONV_WINOGRAD) return winograd_step(p, c, x, residual);
+    if (c->method == CONV_WINOGRAD) {
+        if (c->rounding.per_word) x = conv_round_input(p, c, x, (const int[4]){0});
+        return winograd_step(p, c, x, residual);
+    }
     if (!residual) return depthwise_step(p, c, x, c->activation);
     /* Too rare to be worth a place in the depthwise kernel. */
     view terms[] = {depthwise_step(p, c, x, (activation){0}), *residual};

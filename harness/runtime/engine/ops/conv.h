@@ -33,7 +33,7 @@ view conv_dense(planner *p, const conv_params *c, window w, view x, const view *
 
 /* An NHWC image of shape `s` within a border of `pixel`. The caller fills *inside. */
 view conv_frame(planner *p, shape s, const int *pads, view pixel, view *inside);
-/* The image as words of four bytes, within its border. */
+/* The image as words of bytes, within its border. */
 view conv_round_input(planner *p, const conv_params *c, view x, const int *pads);
 
 void depthwise_pack(loader *l, conv_params *c, constant *weights);

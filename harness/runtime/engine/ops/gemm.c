@@ -12,7 +12,12 @@ size_t gemm_panel_width(const kernels *k, size_t columns) {
 }
 
 gemm_weights gemm_lay_out(loader *l, size_t groups, size_t depth, size_t columns) {
-    size_t panel = gemm_panel_width(l->model->kernels, columns);
+    return gemm_lay_out_panels(l, groups, depth, columns,
+                               gemm_panel_width(l->model->kernels, columns));
+}
+
+gemm_weights gemm_lay_out_panels(loader *l, size_t groups, size_t depth, size_t columns,
+                                 size_t panel) {
     size_t padded = ROUND_UP(columns, panel);
     return (gemm_weights){
         .groups = groups,

@@ -10,11 +10,13 @@ typedef struct {
     size_t row_step, panel_step, group_step, bias_group_step;
     const float *data;
     float *bias;
-    const float *scales; /* NULL, or one for each column where `data` holds words of four int8 */
+    const float *scales; /* NULL, or one for each column where `data` holds words of int8 */
 } gemm_weights;
 
 /* A zero bias, and a layout in which the kernel reads each panel straight through. No data yet. */
 gemm_weights gemm_lay_out(loader *l, size_t groups, size_t depth, size_t columns);
+gemm_weights gemm_lay_out_panels(loader *l, size_t groups, size_t depth, size_t columns,
+                                 size_t panel);
 /* How many elements `data` has, with the padding. */
 uint64_t gemm_count(const gemm_weights *w);
 /* Row k of that column is at data[offset + k * row_step]. */

@@ -26,7 +26,7 @@ INLINE void add_floats(vec *sums, const float *element, const vec *weights, cons
 /* In int8.h. */
 INLINE void add_bytes(ivec *sums, const float *word, const vec *weights, int vectors, bool native);
 
-/* What is multiplied: floats, or words of four bytes, without or with an instruction for that. */
+/* What is multiplied: floats, or words of bytes, without or with an instruction for that. */
 typedef enum { FLOATS, BYTES, NATIVE_BYTES } product_kind;
 
 /* A tile of sums stays in registers for the whole depth. Each step loads one row of the panel and
@@ -59,17 +59,28 @@ INLINE void gemm_tile(const gemm_block *g, size_t first_row, const int rows, con
     gemm_finish(g, first_row, sums, rows, vectors);
 }
 
+/* Each tile fetches its share of the next panel, which with few rows comes from far away. */
+typedef struct {
+    uintptr_t at, share;
+} prefetcher;
+
+INLINE prefetcher prefetcher_for(const gemm_block *g, int tall) {
+    const size_t panel_bytes = g->tap_count * g->depth * g->b_step * sizeof(float);
+    return (prefetcher){(uintptr_t)g->b + panel_bytes, panel_bytes / (g->rows / tall + 1)};
+}
+
+INLINE void prefetch_share(prefetcher *next) {
+    for (uintptr_t end = next->at + next->share; next->at < end; next->at += 64)
+        __builtin_prefetch((void *)next->at, 0, 2);
+}
+
 INLINE void gemm_panel(const gemm_block *g, const int vectors) {
     /* More rows than eight would need more pointers than there are registers. */
     const int tall = ACCUMULATORS / vectors < 8 ? ACCUMULATORS / vectors : 8;
-    /* Each tile fetches its share of the next panel, which with few rows comes from far away. */
-    const size_t panel_bytes = g->tap_count * g->depth * g->b_step * sizeof(float);
-    const size_t share = panel_bytes / (g->rows / tall + 1);
-    uintptr_t next = (uintptr_t)g->b + panel_bytes;
+    prefetcher next = prefetcher_for(g, tall);
     size_t row = 0;
     for (; row + tall <= g->rows; row += tall) {
-        for (uintptr_t end = next + share; next < end; next += 64)
-            __builtin_prefetch((void *)next, 0, 2);
+        prefetch_share(&next);
         gemm_tile(g, row, tall, vectors);
     }
     for (; row + tall / 2 <= g->rows; row += tall / 2) gemm_tile(g, row, tall / 2, vectors);

@@ -19,13 +19,17 @@
     .winograd_input = winograd_input, .winograd_output = winograd_output, .pool_max = pool_max,    \
     .pool_sum = pool_sum, .activate = activate, .binary = binary, .copy = copy, .zip = zip,        \
     .sum = sum, .softmax = softmax, .layer_norm = layer_norm, .byte_origin = BYTE_ORIGIN,          \
-    .round_to_bytes = round_to_bytes
+    .round_to_words = round_to_words
 
 static void gemm_int8(const gemm_block *g) {
     int8_block(g, false);
 }
 
-TABLE(ISA) = {.name = QUOTED(ISA), .available = available, .gemm_int8 = gemm_int8, SHARED};
+TABLE(ISA) = {.name = QUOTED(ISA),
+              .available = available,
+              .gemm_int8 = gemm_int8,
+              .bytes_per_word = BYTES_PER_WORD,
+              SHARED};
 
 /* The same set, on CPUs that have NATIVE_DOT_BYTES as one instruction. */
 #ifdef DOT_ISA
@@ -33,6 +37,9 @@ static void gemm_int8_native(const gemm_block *g) {
     int8_block(g, true);
 }
 
-TABLE(DOT_ISA) = {
-    .name = QUOTED(DOT_ISA), .available = dot_available, .gemm_int8 = gemm_int8_native, SHARED};
+TABLE(DOT_ISA) = {.name = QUOTED(DOT_ISA),
+                  .available = dot_available,
+                  .gemm_int8 = gemm_int8_native,
+                  .bytes_per_word = 4,
+                  SHARED};
 #endif
