@@ -14,6 +14,7 @@ from harness.core.build import Build, Capability
 from harness.core.device import Device, DeviceFacts
 from harness.core.environments import OWN_PYTHON, Version
 from harness.core.errors import NotApplicableError, UsageError
+from harness.core.model import Format
 from harness.formats import Inspection
 
 _OLDEST_PYTHON = (3, 10)
@@ -47,7 +48,7 @@ class WheelAdapter(Adapter):
     """The newest Python with a wheel, for the releases before each of these, in rising order."""
 
     capabilities: frozenset[Capability] = frozenset()
-    formats = ()
+    formats: tuple[Format, ...] = ()
 
     def __init__(self, argument: str | None) -> None:
         version = release_of(self.name, argument) if argument else self.known[-1]

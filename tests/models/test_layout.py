@@ -81,7 +81,8 @@ def test_a_type_that_the_file_does_not_record_has_32_bits():
     assert only.apply(np.int64([1, 2])).dtype == "int32"
 
 
-def test_more_tensors_than_the_source_has_cannot_be_paired():
-    converted = tensors({f"out{n}": None for n in range(14)})
-    source = tensors({f"y{n}": (1, 2) for n in range(13)})
-    assert not list(assignments(candidates(source, converted)))
+@pytest.mark.parametrize("count", [12, 14])
+def test_more_tensors_of_a_shape_than_the_source_has_cannot_be_paired(count):
+    converted = {f"out{n}": (1, 2) for n in range(count)} | {"a": (1, 7), "b": (1, 7)}
+    source = {f"y{n}": (1, 2) for n in range(13)} | {"z": (1, 7)}
+    assert not list(assignments(candidates(tensors(source), tensors(converted))))

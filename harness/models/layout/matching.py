@@ -41,8 +41,11 @@ def candidates(source: Sequence[Tensor], converted: Sequence[Tensor]) -> list[li
 
 def assignments(choices: Sequence[Sequence[Arrangement]]) -> Iterator[tuple[Arrangement, ...]]:
     """One arrangement from each list, such that no tensor of the source serves twice."""
-    if len({it.position for each in choices for it in each}) < len(choices):
-        return
+    # Too many lists that draw on too few tensors would be found out only after every order.
+    pools = [frozenset(it.position for it in each) for each in choices]
+    for pool in {*pools, frozenset[int]().union(*pools)}:
+        if sum(each <= pool for each in pools) > len(pool):
+            return
     if not choices:
         yield ()
         return
