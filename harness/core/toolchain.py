@@ -6,8 +6,11 @@ glibc, for which zig has all that it needs, or Android's bionic, which `bionic/`
 
 import logging
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from enum import StrEnum
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
@@ -71,6 +74,7 @@ TARGETS = {
     ),
 }
 _FLAGS = ("-std=c11", "-O2", "-Wall", "-Wextra", "-Werror")
+_PROGRESS_SECONDS = 10.0
 
 
 def compile_program(
@@ -106,26 +110,48 @@ def compile_program(
         raise LabError(f"cannot compile {name} for Android on {abi}.", kind="abi-mismatch")
 
     def make(folder: Path) -> None:
-        log.info(
-            "compiling %s for %s (once; the first program for an ABI takes a minute)", name, abi
-        )
+        log.info("compiling %s for %s (once)", name, abi)
         search = [f"-I{each.absolute()}" for each in include]
-        files = [each.absolute() for each in sources]
-
-        def zig(arguments: Sequence[str | Path], out: Path) -> None:
-            done = run_program(
-                "the C compiler",
-                [sys.executable, "-m", "ziglang", *arguments, "-o", out],
-                # Started above its own folder, zig names files otherwise, and builds libc again.
-                cwd=out.parent,
-                env={"ZIG_GLOBAL_CACHE_DIR": str(cache_dir() / "zig")},
-            )
-            if done.failed:
-                raise StageError(f"{name} does not compile for {abi}:\n{done.log}", log=done.log)
-
-        if libc == Libc.ANDROID:
-            android.Builder(abi, str(it.linker), zig).build(files, search + options, folder / name)
-        else:
-            zig(["cc", *search, *files, *options], folder / name)
+        files, zig = [each.absolute() for each in sources], partial(_zig, name, abi)
+        with _progress(f"{name} for {abi}", folder):
+            if libc == Libc.ANDROID:
+                builder = android.Builder(abi, str(it.linker), zig)
+                builder.build(files, [*search, *options], folder / name)
+            else:
+                zig(["cc", *search, *files, *options], folder / name)
 
     return cached("programs", f"{name}-{abi}", (identity, options, content), make) / name
+
+
+def _zig(name: str, abi: str, arguments: Sequence[str | Path], out: Path) -> None:
+    done = run_program(
+        "the C compiler",
+        [sys.executable, "-m", "ziglang", *arguments, "-o", out],
+        # Started above its own folder, zig names its files otherwise, and builds libc again.
+        cwd=out.parent,
+        env={"ZIG_GLOBAL_CACHE_DIR": str(cache_dir() / "zig")},
+    )
+    if done.failed:
+        raise StageError(f"{name} does not compile for {abi}:\n{done.log}", log=done.log)
+
+
+@contextmanager
+def _progress(what: str, folder: Path) -> Iterator[None]:
+    """Says now and then how far the compiler is. It prints nothing, so its objects are counted."""
+
+    def objects() -> int:
+        return len([*(cache_dir() / "zig").glob("o/*"), *folder.glob("*.o")])
+
+    def report(before: int) -> None:
+        while not ended.wait(_PROGRESS_SECONDS):
+            log.info(
+                "still compiling %s: %d files so far (an ABI's first program has about 1,100)",
+                *(what, objects() - before),
+            )
+
+    ended = threading.Event()
+    threading.Thread(target=report, args=(objects(),), daemon=True).start()
+    try:
+        yield
+    finally:
+        ended.set()

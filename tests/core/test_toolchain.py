@@ -1,5 +1,6 @@
 """Programs for Android. No test can start one, so these read what its loader would."""
 
+import logging
 from functools import partial
 
 import pytest
@@ -7,6 +8,7 @@ from elftools.elf.elffile import ELFFile
 
 from harness.adapters.intree.adapter import InTree
 from harness.adapters.library.adapter import library_worker
+from harness.core import toolchain
 from harness.core.build import Place
 from harness.core.device import DeviceFacts
 from harness.core.toolchain import Libc, compile_program
@@ -82,3 +84,12 @@ def test_an_armv7_program_needs_no_more_than_the_least_cortex_a9(libc, tmp_path)
         tags = {it.tag: it.value for part in section.subsubsections for it in part.attributes}
     assert tags["TAG_FP_ARCH"] == 4  # VFPv3 with 16 registers
     assert not {"TAG_ADVANCED_SIMD_ARCH", "TAG_DIV_USE"} & tags.keys()
+
+
+def test_a_long_compilation_says_how_far_it_is(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(toolchain, "_PROGRESS_SECONDS", 0.005)
+    monkeypatch.setenv("HARNESS_CACHE", str(tmp_path / "empty"))
+    caplog.set_level(logging.INFO, "harness")
+    (source := tmp_path / "new.c").write_text("int new;")
+    compile_program("new.o", "x86_64", [source], flags=["-c"])
+    assert "still compiling new.o for x86_64: " in caplog.text

@@ -14,6 +14,7 @@ from harness.core.errors import StageError, UsageError
 from harness.formats.intree_cache import cache_identity
 from harness.runtime.opt.build import GraphBuilder
 from harness.runtime.opt.graph import Scales
+from harness.runtime.opt.quantisation.convolutions import Levels, with_integers
 from harness.runtime.opt.versions import VERSION
 from tests.runtime import nb_bytes
 from tests.runtime.engine.cache_files import assembled, flipped, is_right, packed_graph, taken_apart
@@ -135,6 +136,17 @@ def test_the_least_memory_that_is_asked_for_is_kept_to(make, tree, require, tmp_
     done = subprocess.run([require("time"), "-f%M", *command], capture_output=True, check=True)
     assert int(done.stderr) << 10 <= least
     assert out.read_bytes() == whole
+
+
+def test_bytes_that_are_widened_for_avx2_are_the_same_in_pieces(make, tree, tmp_path):
+    graph = one_tensor("Conv", (1, 1501, 1, 1), (1500, 1501, 1, 1))
+    levels = Levels("x", np.ones(1501, np.float32), np.zeros(1501, np.float32))
+    target = {"abi": "x86_64", "cpu_features": ["avx2"]}
+    whole = make(tmp_path, with_integers(graph, {graph.nodes[0].output: levels}), **target)
+    pieces = tmp_path / "pieces.hcc"
+    pack(tree, tmp_path / "model.nb", pieces, soc="acme,one", max_memory=4 * MIB, **target)
+    assert whole.stat().st_size > 4 * MIB
+    assert pieces.read_bytes() == whole.read_bytes()
 
 
 def test_finding_that_the_limit_is_too_low_does_not_itself_overrun_it(tree, require, tmp_path):
