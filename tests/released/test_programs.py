@@ -52,6 +52,19 @@ def test_a_c_worker_on_the_released_header(released, passes, in_process, shell):
     assert passes("native:dist")
 
 
+def test_a_worker_that_cannot_be_guarded_is_signed_off_unless_the_policy_asks(released, in_process):
+    (released / "dist").mkdir()
+    shutil.copy(compiled(released / "kit"), released / "dist")
+    (released / "brief.yaml").write_text(
+        "duration: 0\nscenarios: [{name: g, guard: true}, {name: a}]"
+    )
+    policy = "devices: local\nmodels: toy\nsuites: brief.yaml\n"
+    for more, flags, status in (("", [], 0), ("", ["--no-run"], 0), ("must_run: g", [], 3)):
+        (released / "policy.yaml").write_text(policy + more)
+        done = in_process("signoff", "--build", "native:dist", "--policy", "policy.yaml", *flags)
+        assert done.returncode == status, done.stdout
+
+
 def test_an_adapter_from_another_package(released, passes):
     installed = released / "site/toy_runtime-1.0.dist-info"
     installed.mkdir(parents=True)

@@ -13,7 +13,7 @@ from harness.core.case import Case
 from harness.core.fingerprint import UNKNOWN, Digests, Fingerprint
 from harness.core.result import Result, Status
 from harness.core.run import CaseRef, Excerpt
-from harness.core.scenario import Scenario
+from harness.core.scenario import ONCE, Scenario
 from harness.core.scrubbing import scrubbed
 from harness.core.signoff import Retraction
 from harness.store.evidence import EvidenceStore, ResultKey
@@ -114,7 +114,9 @@ class Evidence:
         if not (row and (now := self._present.fingerprint(case))):
             return self._present.faults.get(case.device)
         result = self._result(row)
-        why = "; ".join(self._objections(row, result, now))
+        why = "; ".join(self._objections(result, now))
+        if not why and not self._lasts(row, result, case):
+            why = "the device did not show which files the worker loaded"
         if not why and result.ended < self._oldest:
             why = f"it passed on {result.ended:%Y-%m-%d}, which is longer ago than max_age"
         if not why and not rule.did_as_much(result, case):
@@ -154,10 +156,10 @@ class Evidence:
                 continue
             same = rule.alike(scenario, case.scenario)
             now = setup if same else self._present.fingerprint(case.but(scenario=scenario))
-            if now and not self._objections(rows[0], newest, now):
-                yield [row for row in rows if row.run == self.run or _lasts(newest)]
+            if now and not self._objections(newest, now):
+                yield [row for row in rows if row.run == self.run or self._lasts(row, newest, case)]
 
-    def _objections(self, row: ResultKey, result: Result, now: Fingerprint) -> list[str]:
+    def _objections(self, result: Result, now: Fingerprint) -> list[str]:
         then, device = result.fingerprint, result.case.device
         if not then:
             return ["it was stored by an earlier release of the harness, with no fingerprint"]
@@ -170,9 +172,18 @@ class Evidence:
             return changed
         if result.emulated and not self._policy.accept_emulated:
             return ["the device is emulated"]
-        if row.run != self.run and not _lasts(result):
-            return ["the device did not show which files the worker loaded"]
         return []
+
+    def _lasts(self, row: ResultKey, result: Result, case: Case) -> bool:
+        """Whether it can serve a later run: the files that it loaded are known, or it had none."""
+        then = result.fingerprint
+        if not then or then.loaded is not None or not then.workload:
+            return bool(then)
+        if not (result.status == Status.SKIP and result.case.scenario.guard):
+            return False
+        # A worker that could not be guarded stays so, while results as old still have its files.
+        plain = self._series(case.but(scenario=ONCE), lambda it: not (it.guard or it.models))
+        return any(each.run == row.run or each < row for rows in plain for each in rows)
 
     def _used(self, case: Case) -> Digests:
         newest = (self._result(rows[0]) for rows in self._series(case, lambda it: not it.models))
@@ -197,9 +208,3 @@ class Evidence:
     def _cite(self, stored: Stored) -> Stored:
         self._cited.add(stored.row)
         return stored
-
-
-def _lasts(result: Result) -> bool:
-    """Whether it can serve a later run: the files that it loaded are known, or it had no worker."""
-    then = result.fingerprint
-    return bool(then and (then.loaded is not None or not then.workload))

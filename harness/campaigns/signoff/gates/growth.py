@@ -8,7 +8,7 @@ from harness.campaigns.signoff.rule import alike
 from harness.core.scenario import Check, Scenario
 from harness.core.signoff import GateState
 
-_LEAKS = (Check.MEMORY_LEAK, Check.DESCRIPTOR_LEAK, Check.THREAD_LEAK)
+_LEAKS = (Check.MEMORY_LEAK, Check.DESCRIPTOR_LEAK, Check.THREAD_LEAK, Check.FILE_LEAK)
 INFERENCES = Scenario(name="inferences", checks=_LEAKS)
 LOADS = Scenario(name="loads", reload_every=1, checks=_LEAKS)
 
@@ -43,7 +43,9 @@ def growth(review: Review) -> Iterator[Assessment]:
         message = f"no conclusive evidence on {'; nor on '.join(doubts)}"
         yield Assessment(GateState.UNPROVEN, message, wanted)
     elif not leaks:
-        message = "memory, descriptors and threads stay level, over inferences and over loads"
+        message = (
+            "memory, descriptors, threads and files stay level, over inferences and over loads"
+        )
         yield Assessment(GateState.MET, message)
 
 

@@ -58,7 +58,8 @@ def suites(review: Review) -> Iterator[Assessment]:
         if idle and case.scenario.name in review.policy.must_run:
             why = result.reason or "its fault took no effect"
             message = f"{deliverable.title(case)} must run, and was skipped: {why}"
-            yield Assessment(GateState.UNPROVEN, message, kind=SKIPPED, cases=[stored.ref])
+            again = [] if stored.row.run == review.evidence.run else [case]
+            yield Assessment(GateState.UNPROVEN, message, again, kind=SKIPPED, cases=[stored.ref])
 
 
 def _failures(review: Review) -> Iterator[Assessment]:
