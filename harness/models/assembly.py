@@ -1,11 +1,11 @@
 """A workload put together: samples are chosen, the references vote, and the files are written."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from harness.analysis.comparison import allowances
+from harness.analysis.comparison import Outputs, allowances
 from harness.core.digest import digest_of, file_digest
 from harness.core.errors import UsageError
 from harness.core.model import Format, Source
@@ -17,6 +17,7 @@ from harness.models.edges import edge_samples
 from harness.models.goldens import Agreement, Goldens, ReferencePanel, Voter
 from harness.models.labels import class_names
 from harness.models.pictures import thumbnail
+from harness.models.references.base import Feed
 from harness.models.samples import SampleArrays, save_sample
 from harness.models.selection import (
     InputsRejectedError,
@@ -39,6 +40,8 @@ class Assembly:
         self._names = class_names(request.model, (original, tested))
         self._rounding: dict[str, Spread] = {}
         self._taken_by: str | None = None
+        # Whether the goldens are the original's own answers. A user's may be a float model's.
+        self._is_faithful = False
         self._choice, self._goldens = self._chosen()
         self._samples = [*self._settled(), *self._edges()]
 
@@ -59,8 +62,8 @@ class Assembly:
             )
             for each in samples
         ]
-        # The noise says how near a runtime comes to a reference on this very file, and no more.
-        is_own = self._tested == self._original and not has_users
+        precision = inspected(self._tested.path).precision
+        is_alike = self._is_faithful and precision == inspected(self._original.path).precision
         return Workload(
             samples=tuple(samples),
             golden_source=" and ".join(filter(None, sources)) or None,
@@ -68,11 +71,9 @@ class Assembly:
             taken_by=self._taken_by,
             sha256=digest_of((content, self._names, model.pixels, model.values, kind)),
             tolerance=model.tolerance,
-            precision=inspected(self._tested.path).precision,
-            has_exact_goldens=is_own
-            and bool(goldens.outputs)
-            and _only_stores_halves(self._tested),
-            rounding=self._rounding if is_own else {},
+            precision=precision,
+            has_exact_goldens=is_alike and _only_stores_halves(self._original),
+            rounding=self._rounding if is_alike else {},
             warnings=(*self._choice.warnings, *self._doubts(kind)),
             only_shape=min(shapes) if self._request.vary_shapes and len(shapes) == 1 else None,
             labels=labels,
@@ -124,16 +125,19 @@ class Assembly:
     def _voted(self, choice: SampleChoice, first: Voter) -> Goldens:
         if not first.gives_goldens:
             return Goldens(GoldenKind.NONE, doubt="; ".join(self._panel.obstacles))
-        open_to_vote = [each for each in choice.samples if not each.goldens]
-        if not open_to_vote:
-            return Goldens(GoldenKind.NONE)
-        feeds, answers = [it.inputs for it in open_to_vote], [it.answer for it in open_to_vote]
         if (precision := _computed_in(self._original)) not in ("fp32", "fp16"):
             from harness.models.jitter import rounding_noise  # it imports onnx
 
             fixed = [name for name, value in self._model.values.items() if not value.range]
-            self._rounding = rounding_noise(self._original, first.infer, feeds, answers, fixed)
+            asked = _feeds_and_answers(choice.samples)
+            self._rounding = rounding_noise(self._original, first.infer, *asked, fixed)
         agreement = Agreement(self._model.tolerance, precision, self._rounding)
+        users = [each for each in choice.samples if each.goldens]
+        theirs = [each.goldens for each in users]
+        self._is_faithful = not agreement.difference([each.answer for each in users], theirs)
+        if not (open_to_vote := [each for each in choice.samples if not each.goldens]):
+            return Goldens(GoldenKind.NONE)
+        feeds, answers = _feeds_and_answers(open_to_vote)
         return self._panel.vote(feeds, first, answers, agreement)
 
     def _settled(self) -> list[SampleArrays]:
@@ -187,6 +191,10 @@ class Assembly:
                     f"all zeros would match the golden of output {index}, so these inputs prove "
                     "little; give samples on which the model answers strongly"
                 )
+
+
+def _feeds_and_answers(samples: Sequence[SampleArrays]) -> tuple[list[Feed], Outputs]:
+    return [each.inputs for each in samples], [each.answer for each in samples]
 
 
 def _computed_in(source: Source) -> str:

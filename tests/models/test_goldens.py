@@ -16,8 +16,6 @@ from tests import ppocr
 from tests.models.shipped import shipped_nb
 from tests.tiny_models import onnx_file
 
-RNG = np.random.default_rng(0)
-
 
 def made(model, export=None, **options):
     return workloads.workload(model, source(model, export), **options)
@@ -139,7 +137,7 @@ QDQ = """(float[16, 64] x) => (float[16, 32] y) {
     y = DequantizeLinear(rounded, coarse, middle)
 }"""
 SCALES = {"step": np.float32(1 / 32), "fine": np.float32(0.01), "coarse": np.float32(0.2)}
-WEIGHTS = RNG.integers(-127, 128, (64, 32), np.int8)
+WEIGHTS = np.random.default_rng(0).integers(-127, 128, (64, 32), np.int8)
 
 
 def integer_kernel(x, bound, nudge=0):
@@ -181,9 +179,22 @@ def test_a_quantised_model_that_takes_only_indices_has_its_rounding_measured_too
     graph = QDQ.replace("float[16, 64] x", "int64[16] x").replace(
         "q = QuantizeLinear(x,", "rows = Gather(table, x) q = QuantizeLinear(rows,"
     )
-    table = RNG.standard_normal((50, 64), "f")
+    table = np.random.default_rng(1).standard_normal((50, 64), "f")
     model = tiny(graph, table=table, w=WEIGHTS, middle=np.uint8(128), **SCALES)
     load = made(model.but(values={"x": "0..49"}))
     for bound, passes in ((np.inf, True), (32767, False)):
         outputs = [[integer_kernel(table[x], bound, 0.2)] for x, _ in arrays(load)]
         assert accuracy(model, load, outputs).passed == passes
+
+
+@pytest.mark.parametrize(("gain", "is_held"), [(1, True), (1.2, False)])
+def test_the_users_goldens_are_held_to_rounding_if_they_are_the_files_own(
+    tiny, tmp_path, gain, is_held
+):
+    samples = []
+    for n, x in enumerate(np.random.default_rng(1).standard_normal((2, 16, 64), "f")):
+        np.save(tmp_path / f"x{n}", x)
+        np.save(tmp_path / f"y{n}", gain * integer_kernel(x, np.inf))
+        samples.append({"input": tmp_path / f"x{n}.npy", "goldens": [tmp_path / f"y{n}.npy"]})
+    model = tiny(QDQ, w=WEIGHTS, middle=np.uint8(128), **SCALES).but(samples=samples)
+    assert bool(made(model).rounding) == is_held
