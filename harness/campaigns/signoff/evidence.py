@@ -157,7 +157,8 @@ class Evidence:
             same = rule.alike(scenario, case.scenario)
             now = setup if same else self._present.fingerprint(case.but(scenario=scenario))
             if now and not self._objections(newest, now):
-                yield [row for row in rows if row.run == self.run or self._lasts(row, newest, case)]
+                lasts = self._lasts(rows[0], newest, case)
+                yield [row for row in rows if lasts or row.run == self.run]
 
     def _objections(self, result: Result, now: Fingerprint) -> list[str]:
         then, device = result.fingerprint, result.case.device
