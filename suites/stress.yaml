@@ -52,6 +52,7 @@ scenarios:
     description: The input's shape changes from each call to the next.
     lanes: 2
     vary_shapes: true
+    edge_inputs: true
     reload_every: 12  # so that each shape gets to be a predictor's first
     resident_lanes: 1
     stack_kb: 1024
@@ -82,6 +83,7 @@ scenarios:
     lanes: 2
     guard: true
     vary_shapes: true
+    edge_inputs: true
     reload_every: 4
     resident_lanes: 1
     share: 2.5
