@@ -59,10 +59,14 @@ def crossed_tflite(path):
 
 
 @pytest.mark.parametrize("release", LITERT)
-def test_litert_keeps_the_files_order_as_shapes_change(tmp_path, release):
+def test_litert_keeps_the_files_order_as_shapes_change_and_takes_its_threads(tmp_path, release):
     build, model = f"library:{in_wheel(release, 'libLiteRt.so')}", tmp_path / "crossed.tflite"
-    results = run(tmp_path, build, model=crossed_tflite(model), scenarios=("shapes", "threads"))
+    scenarios = ("shapes", "steady")
+    results = run(
+        tmp_path, build, model=crossed_tflite(model), scenarios=scenarios, threads=3, duration=0.4
+    )
     assert independently_right(results)
+    assert max(each.threads or 0 for each in results[1].metrics.timeline) >= 2 * 3
 
 
 def test_aars_run_on_a_phone_that_has_no_python(tmp_path, lab):

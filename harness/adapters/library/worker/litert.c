@@ -101,8 +101,13 @@ static bool set_threads(harness_call *call, void *settings, int threads) {
                CALL(LiteRtAddOpaqueOptions, settings, opaque);
     char text[32];
     snprintf(text, sizeof text, "num_threads = %d\n", threads);
-    return CALL(LiteRtCreateOpaqueOptions, "xnnpack", strdup(text), free, &opaque) &&
-           CALL(LiteRtAddOpaqueOptions, settings, opaque);
+    /* They have gone by both names, and a release ignores the one that it does not know. */
+    static const char *const NAMES[] = {"xnnpack", "cpu_options"};
+    for (int i = 0; i < 2; i++)
+        if (!CALL(LiteRtCreateOpaqueOptions, NAMES[i], strdup(text), free, &opaque) ||
+            !CALL(LiteRtAddOpaqueOptions, settings, opaque))
+            return false;
+    return true;
 }
 
 typedef int tensor_getter(void *, size_t, void **);
