@@ -60,7 +60,7 @@ CHECKS = {
     "mnn": partial(ppocr, "mnn"),
     "openvino": partial(ppocr, "openvino"),
     "litert": face_detector,
-    "onnx2tf": partial(ppocr, "litert"),
+    "onnx2tf": lambda folder: ["--model", "ocr_rec", "--build", "litert"],
     "executorch": exported_pte,
 }
 
