@@ -33,7 +33,7 @@ def home(tmp_path_factory, monkeypatch):
 def own_cache(tmp_path_factory, monkeypatch):
     """An empty cache, but for the shelves that take minutes to fill. Those are links."""
     cache, shared = tmp_path_factory.mktemp("cache"), cache_dir()
-    for shelf in ("programs", "zig", "intree", "lab"):
+    for shelf in ("programs", "zig", "intree", "lab", "templates"):
         (shared / shelf).mkdir(exist_ok=True)
         (cache / shelf).symlink_to(shared / shelf)
     monkeypatch.setenv("HARNESS_CACHE", str(cache))

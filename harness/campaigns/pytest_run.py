@@ -51,7 +51,12 @@ class PytestRun:
         self._shared = False
 
     def cases_of(
-        self, path: Path, *, models: Sequence[str], builds: Sequence[str], duration: float | None
+        self,
+        path: Path,
+        *,
+        models: Sequence[str],
+        builds: Sequence[str | None],
+        duration: float | None,
     ) -> list[Case]:
         """The cases of a matrix or a stress suite, on the chosen devices. Other YAML has none."""
         if kind_of(path) not in ("matrix", "stress"):
@@ -62,7 +67,7 @@ class PytestRun:
             named = told_apart([*map(self.session.catalog.model, models or [DEFAULT_MODEL])])
             targets = [
                 case
-                for model, build in product(named, builds or [None])
+                for model, build in product(named, [*builds] or [None])
                 for case in Target(device=devices, build=build).cases(self.session, model=model)
             ]
             scope = Scope(targets=targets, duration=duration)

@@ -61,8 +61,8 @@ class Session:
         own_rules()  # a mistake in the user's rules is better met now than at the first failure
         devices = reachable(settings.devices)
         exports = (it for model in self.catalog.models.values() for it in model.exports.values())
-        for holder in (*exports, *devices.values()):
-            register(holder.env)
+        for env in (*(it.env for it in exports), *(it.env for it in devices.values())):
+            register(env)
         self.store = Store()
         salvage(self.store)
         if settings.resume:

@@ -82,7 +82,7 @@ class Document:
                 if len(mappings) > MAX_DEPTH + 1:
                     raise RecursionError
                 if values > MAX_VALUES:
-                    raise self.error(event.start_mark.line + 1, _TOO_MUCH)
+                    raise self.error(getattr(event.start_mark, "line", 0) + 1, _TOO_MUCH)
 
     def _plain(self, node: Node, at: Location) -> object:
         line = self.lines.setdefault(at, node.start_mark.line + 1)

@@ -1,6 +1,7 @@
 """Cases and results as a record may keep them, and a recorded case made fit to run again."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 from harness.core.case import Case
 from harness.core.errors import UsageError
@@ -8,6 +9,8 @@ from harness.core.finding import Finding
 from harness.core.model import Export, Model
 from harness.core.result import Result
 from harness.core.secrets import is_salted, redact, salted
+
+_PACKAGE = Path(__file__).parents[1]
 
 
 def scrubbed_case(case: Case) -> Case:
@@ -38,12 +41,14 @@ def restored(case: Case, catalog: Mapping[str, Model]) -> Case:
 def _scrubbed_model(model: Model) -> Model:
     if not any(export.env or export.packages for export in model.exports.values()):
         return model
-    exports = {
+    exports = model.exports | {
         name: export.but(
             env={variable: salted(value) for variable, value in export.env.items()},
             packages=map(redact, export.packages),
         )
         for name, export in model.exports.items()
+        # The harness's own scripts are in no catalog, and their variables hold no secret.
+        if not (export.script and export.script.is_relative_to(_PACKAGE))
     }
     return model.but(exports=exports)
 

@@ -52,7 +52,9 @@ def matrix(
     with open_session("matrix", settings, suite=path.stem) as session:
         chosen = _choose(path, suite, selection, session)
         typed = session.run.invocation.but(suite=str(selection.suite), models=selection.models)
-        session.describe(invocation=typed, suite_digest=digest_of(suite))
+        # Without its defaults, or a new one would count as a change to the suite.
+        written = suite.model_dump(mode="json", exclude_unset=True)
+        session.describe(invocation=typed, suite_digest=digest_of(written))
         # Read now: `latest` is about to mean this run, and --out may be the baseline's folder.
         against = session.store.record(baseline) if baseline else None
         nights = past.earlier_nights(session.store, session.run)

@@ -51,7 +51,7 @@ def command(
     from harness.cli.closing import conclude
 
     record = bench(
-        [target.but(build=spec) for spec in build or [target.build]],
+        [target.but(build=spec) for spec in build or ()] or [target],
         settings,
         sweep=Sweep.of(sweep or ()),
         effort=Effort(rounds=rounds, duration=duration, celsius=cool_to, cpus=cpus),
