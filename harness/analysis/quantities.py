@@ -63,7 +63,8 @@ def kinds(goldens: Sequence[Array]) -> Iterator[tuple[str, dict[int, tuple[Any, 
 
 def measured(golden: Array) -> Array:
     """The golden with zeros for what measures nothing: infinities, NaN and a mask's filling."""
-    values = np.nan_to_num(golden.astype(np.result_type(golden, np.float32)), posinf=0, neginf=0)
+    wide = golden.astype(np.result_type(golden, np.float32))
+    values: Array = np.nan_to_num(wide, posinf=0, neginf=0)
     sizes = np.abs(values)
     largest = sizes.max(initial=0)
     if largest >= 0.99 * _FILL:

@@ -1,5 +1,6 @@
 """Defects that ordinary load hides, in the benchmark's C runtime. Each has a sound twin."""
 
+import subprocess
 import sys
 import threading
 
@@ -124,3 +125,15 @@ def test_the_guard_builds_for_android(rig):
     phone = DeviceFacts(abi="arm64-v8a", android=True)
     script = rig.job(backend="load = None").worker
     assert b"libdl.so" in guarding.preloaded(script, phone).read_bytes()
+
+
+def test_a_library_that_binds_to_the_c_library_first_is_no_memory_error(rig, require):
+    source = "#include <stdlib.h>\nvoid drop(void *block) { free(block); }"
+    library = rig.folder / "libdeep.so"
+    command = [require("gcc"), "-shared", "-fPIC", "-x", "c", "-", "-o", library]
+    subprocess.run(command, input=source, text=True, check=True)
+    top = (
+        f"deep, own = ctypes.CDLL({str(library)!r}, os.RTLD_DEEPBIND), ctypes.CDLL(None)\n"
+        "own.malloc.restype = ctypes.c_void_p"
+    )
+    assert python(rig, top, "deep.drop(ctypes.c_void_p(own.malloc(4096)))", guard=True) == ()

@@ -336,3 +336,12 @@ void *OURS(memalign)(size_t alignment, size_t size) { return aligned(alignment, 
 void *OURS(aligned_alloc)(size_t alignment, size_t size) {
     return aligned(alignment, size, CALLER);
 }
+
+/* A library that is opened with RTLD_DEEPBIND, as TBB opens its own, would hand the guard's blocks
+ * to glibc's free. It must be a tail call, since the loader searches where its caller says. */
+#if defined(RTLD_DEEPBIND) && !defined(GUARD_LINKED)
+void *dlopen(const char *path, int flags) {
+    void *(*plain)(const char *, int) = PLAIN(dlopen);
+    __attribute__((musttail)) return plain(path, flags & ~RTLD_DEEPBIND);
+}
+#endif
