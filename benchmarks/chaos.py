@@ -93,7 +93,7 @@ def ours(lab, device):
 
 
 def agents(lab, device):
-    return {line for line in ours(lab, device) if line.endswith("/plan")}
+    return {line for line in ours(lab, device) if line.endswith("/agent plan")}
 
 
 class Overlaps(threading.Thread):
@@ -104,12 +104,15 @@ class Overlaps(threading.Thread):
         self.folders = {f"{lab.folder / device}/": device for device in devices}
         self.devices, self.stop = set(), threading.Event()
         self.plans = {}  # each agent's, and the device that it is on
+        self.older = set(psutil.pids())  # than the run, so not worth a look each time
 
     def run(self):
         while not self.stop.wait(0.05):
-            first = {}
-            for process in psutil.process_iter():
+            first, alive = {}, set(psutil.pids())
+            self.older &= alive
+            for pid in alive - self.older:
                 with suppress(psutil.Error, OSError):
+                    process = psutil.Process(pid)
                     if (plan := plan_of(process)) and (device := self.device_of(plan, process)):
                         earlier, its_plan = first.setdefault(device, (process, plan))
                         # Seen both before and after the other, it cannot merely have preceded it.
@@ -126,11 +129,12 @@ class Overlaps(threading.Thread):
 def plan_of(process):
     """An agent's plan. One that has been sent SIGKILL runs no further, though it is listed."""
     words = process.cmdline()
-    if len(words) < 2 or not (words[-2].endswith("/agent") and words[-1].endswith("/plan")):
+    if len(words) < 2 or not (words[-2].endswith("/agent") and words[-1] == "plan"):
         return None
     status = Path(f"/proc/{process.pid}/status").read_text()
     pending = int(re.search(r"ShdPnd:\s*(\w+)", status)[1], 16)
-    return None if pending >> (signal.SIGKILL - 1) & 1 else words[-1]
+    case = re.match(r".*/cases/\w+", process.cwd())
+    return None if pending >> (signal.SIGKILL - 1) & 1 or not case else f"{case[0]}/plan"
 
 
 def strike(chance, lab, users, devices, longest_freeze):
@@ -178,6 +182,8 @@ def chaos(lab, folder, *, cases, seed, devices=DEVICES, every=4, longest_freeze=
 
     wrong.update(f"two agents ran at once on {device}" for device in overlaps.devices)
     tally["agents watched"] = sum(map(bool, overlaps.plans.values()))
+    if not tally["agents watched"]:
+        wrong.add("no agent was seen, so two at once would not have been")
     with patch.dict(os.environ, lab.environment):
         store, results = Store(), []
     expected = sorted((device, f"s{n}") for device in devices for n in range(count))

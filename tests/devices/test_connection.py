@@ -199,8 +199,8 @@ def test_a_reboot_is_told_from_a_dropped_connection(own, name):
 class Failing:
     """A link whose Nth call is lost: before it is done, or with only its answer lost."""
 
-    def __init__(self, device, countdown, when):
-        self.link, self.countdown, self.when = open_link(device), countdown, when
+    def __init__(self, link, countdown, when):
+        self.link, self.countdown, self.when = link, countdown, when
         self.default_workdir = self.link.default_workdir
 
     def call(self, whole, half):
@@ -219,21 +219,24 @@ class Failing:
         )
 
     def close(self):
-        self.link.close()
+        """The real link stays, since to log in again is the slowest part."""
 
 
 @pytest.mark.parametrize(
     ("name", "when"),
     [("local", "during"), ("pixel8", "after"), ("small-board", "after")],
 )
-def test_losing_the_nth_call_changes_nothing_for_any_n(own, model, name, when):
+def test_losing_the_nth_call_changes_nothing_for_any_n(own, model, name, when, request):
+    real = open_link(own(name))
+    after = Connection(own(name), lambda _: real, threading.Event())
+    request.addfinalizer(after.close)
     for n in range(100):
         device = own(name)
         device = device.but(workdir=f"{device.workdir}/{n}")
         countdown = iter(range(-n, 1000))
 
         def link(device, countdown=countdown):
-            return Failing(device, countdown, when)
+            return Failing(real, countdown, when)
 
         with Connection(device, link, threading.Event()) as connection, connection.awake():
             folder = connection.workdir
@@ -243,10 +246,9 @@ def test_losing_the_nth_call_changes_nothing_for_any_n(own, model, name, when):
             connection.spawn(["sh", "plan"], cwd=folder, log=f"{folder}/log")
             assert connection.read(f"{staged}/model") == BYTES
         spared = next(countdown) <= 0
-        with connect(device) as after:
-            assert eventually(lambda path=f"{folder}/starts": after.read(path)) == b"started\n"
-            left = after.run(f"cd {quote(folder)}; echo staged/* screen/*").text.split()
-            assert left == [staged.removeprefix(f"{folder}/"), "screen/*"]
+        assert eventually(lambda path=f"{folder}/starts": after.read(path)) == b"started\n"
+        left = after.run(f"cd {quote(folder)}; echo staged/* screen/*").text.split()
+        assert left == [staged.removeprefix(f"{folder}/"), "screen/*"]
         if spared:
             break
     assert 8 < n < 99
@@ -259,7 +261,7 @@ def test_a_device_that_stays_away_is_given_up_once(own):
         opened.append(device)
         if len(opened) > 1:
             raise LabError("gone", kind=UNREACHABLE)
-        return Failing(device, iter(range(-1, 9)), "during")
+        return Failing(open_link(device), iter(range(-1, 9)), "during")
 
     connection = Connection(own("local", reconnect=0), link, threading.Event())
     for _ in range(3):

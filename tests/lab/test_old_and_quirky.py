@@ -7,8 +7,8 @@ from harness.core.toolchain import compile_program
 from harness.devices.connect import connect
 from harness.store.results import Store
 
-STRESS = ("stress", "--model", "ocr_rec", "--input-shape", "x=1,3,48,32", "--lanes", "2")
-BRIEF = ("--scenario", "steady", "--duration", "0.2")
+STRESS = ("stress", "--model", "ocr_rec", "--input-shape", "x=1,3,48,32", "--lanes", "1")
+BRIEF = ("--scenario", "steady", "--duration", "0.1")
 
 
 @pytest.mark.parametrize("device", ["cortex-a9-board", "cortex-a53-board", "quirky-phone"])

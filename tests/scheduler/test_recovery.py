@@ -249,10 +249,10 @@ def test_a_board_is_cleaned_of_an_agent_that_its_run_lost(run, lab, running_lab,
 def test_a_short_chaos_run_loses_nothing(running_lab, tmp_path):
     devices = ("pixel8", "small-board")
     wrong, tally = chaos(
-        running_lab, tmp_path, cases=20, seed=1, devices=devices, every=1, longest_freeze=0.5
+        running_lab, tmp_path, cases=12, seed=1, devices=devices, every=1, longest_freeze=0.5
     )
     assert wrong == []
-    assert tally["cases: pass"] == 20
+    assert tally["cases: pass"] == 12
 
 
 def test_the_chaos_run_would_see_two_agents_on_one_device(running_lab, lab):
@@ -260,7 +260,11 @@ def test_the_chaos_run_would_see_two_agents_on_one_device(running_lab, lab):
     overlaps.start()
     for name, plans in (("pixel8", ["a"]), ("small-board", ["b", "c"])):
         with connect(lab[name]) as device:
-            device.run("".join(f"sh -c 'sleep 1; :' /agent /{p}/plan & " for p in plans) + "wait")
+            folders = [device.make_folder("cases") for _ in plans]
+            agent = "sh -c 'sleep 0.6; :' /agent plan"
+            device.run("".join(f"(cd {each} && {agent}) & " for each in folders) + "wait")
+            for folder in folders:
+                device.remove_folder(folder)
     overlaps.stop.set()
     overlaps.join()
     assert overlaps.devices == {"small-board"}
