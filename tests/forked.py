@@ -12,13 +12,7 @@ from tempfile import TemporaryDirectory
 
 _STREAMS = ("stdin", "stdout", "stderr")
 _CONTEXT = multiprocessing.get_context("forkserver")
-_CONTEXT.set_forkserver_preload(
-    [
-        *("pytest", "onnx", "alembic.command", "paramiko", "adbutils"),
-        *("harness.cli.closing", "harness.cli.progress", "harness.campaigns.session"),
-        *("harness.adapters.intree.adapter", "harness.runtime.opt"),
-    ]
-)
+_CONTEXT.set_forkserver_preload(["tests.preloaded"])
 
 
 def start(arguments, cwd, streams=()):

@@ -6,6 +6,7 @@ Scalars stay as they were typed, and the type that receives them decides what th
 
 import re
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 import yaml
@@ -49,7 +50,7 @@ class Document:
                     f"{self.path}: a YAML file may have {MAX_BYTES >> 20} MiB at most."
                 )
             self._check_size(content)
-            root: Node | None = YAML(typ="safe", pure=True).compose(content)
+            return _composed(content)
         except OSError as error:
             raise UsageError(f"cannot read {self.path}: {error.strerror}.") from None
         except ReaderError as error:
@@ -66,7 +67,6 @@ class Document:
             raise UsageError(f"{self.path}: {_BACKSLASH}") from None
         except RecursionError:
             raise self.error(1, f"values may nest {MAX_DEPTH} deep at most.") from None
-        return root
 
     def _check_size(self, content: bytes) -> None:
         """libyaml counts fifty times faster than ruamel reads, but knows only YAML 1.1."""
@@ -128,6 +128,13 @@ class Document:
             else:
                 own[self._text(key)] = key, value
         return merged | own
+
+
+@lru_cache(maxsize=8)
+def _composed(content: bytes) -> Node | None:
+    """A command reads a suite twice, first to see what kind it is."""
+    root: Node | None = YAML(typ="safe", pure=True).compose(content)
+    return root
 
 
 def _is_null(node: Node) -> bool:
