@@ -14,7 +14,6 @@ from harness.models.sources import source
 from harness.models.workload import workload
 from tests import ppocr
 from tests.models.shipped import shipped_nb
-from tests.ppocr_catalog import write_catalog
 from tests.tiny_models import DOUBLING, onnx_file
 
 PICTURE = "(float[1, 3, 8, 16] x) => (float[1, 3, 8, 16] y) { y = Neg(x) }"
@@ -166,10 +165,15 @@ def test_open_axes_are_guessed_until_the_model_accepts():
     assert inputs_of(load)[0].shape == (1, 3, 48, 320)
 
 
-def test_a_shape_that_fails_inside_the_model_is_a_usage_error(tmp_path):
-    det = load_catalog(write_catalog(tmp_path / "catalog.yaml")).model("ppocr_v4_det")
-    with pytest.raises(UsageError, match="ppocr_v4_det rejects x=1,3,40,40"):
-        made(det, shapes={"x": (1, 3, 40, 40)})
+def test_a_shape_that_fails_inside_the_model_is_a_usage_error(tiny):
+    pyramid = """(float[1, 3, h, w] x) => (float[1, 3, h, w] y) <float[4] up = {1, 1, 16, 16}> {
+        small = AveragePool<kernel_shape = [16, 16], strides = [16, 16]>(x)
+        large = Resize(small, , up)
+        y = Add(x, large)
+    }"""
+    assert made(tiny(pyramid), shapes={"x": (1, 3, 32, 32)}).golden_source
+    with pytest.raises(UsageError, match="tiny rejects x=1,3,40,40"):
+        made(tiny(pyramid), shapes={"x": (1, 3, 40, 40)})
 
 
 @pytest.mark.parametrize(
