@@ -1,5 +1,4 @@
 import json
-import os
 import platform
 import runpy
 import shutil
@@ -15,11 +14,11 @@ CLONES = "duration: 0.1s\nscenarios: [{name: clones, lanes: 2, predictor: clone,
 
 
 @pytest.fixture
-def passes(released, cli):
-    def run(build, **options):
+def passes(released, in_process):
+    def run(build):
         (released / "clones.yaml").write_text(CLONES)
         target = ["--device", "local", "--model", "toy", "--build", build]
-        done = cli("stress", *target, "--suite", "clones.yaml", "--json", **options)
+        done = in_process("stress", *target, "--suite", "clones.yaml", "--json")
         assert done.returncode == 0, done.stderr
         (case,) = json.loads(done.stdout)["cases"]
         return case["status"] == "pass" and case["checked"] > 0
@@ -65,10 +64,11 @@ def test_a_worker_that_cannot_be_guarded_is_signed_off_unless_the_policy_asks(re
         assert done.returncode == status, done.stdout
 
 
-def test_an_adapter_from_another_package(released, passes):
+def test_an_adapter_from_another_package(released, passes, monkeypatch):
     installed = released / "site/toy_runtime-1.0.dist-info"
     installed.mkdir(parents=True)
     (installed / "METADATA").write_text("Name: toy-runtime\nVersion: 1.0\n")
     (installed / "entry_points.txt").write_text("[harness.adapters]\ntoy = toy_runtime:Toy\n")
-    env = {**os.environ, "PYTHONPATH": f"{installed.parent}{os.pathsep}{PROGRAMS}"}
-    assert passes(f"toy:{compiled(released / 'kit')}", env=env)
+    for folder in (installed.parent, PROGRAMS):
+        monkeypatch.syspath_prepend(folder)
+    assert passes(f"toy:{compiled(released / 'kit')}")

@@ -53,11 +53,10 @@ def shared(running, tmp_path, monkeypatch):
 
 
 def until(condition):
-    for _ in range(2400):
-        if condition():
-            return
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.05)
-    pytest.fail("it never happened")
 
 
 def case(folder, seconds):

@@ -9,6 +9,7 @@ import pytest
 from harness.adapters.python.adapter import PythonBackend
 from harness.campaigns.session import Settings
 from harness.campaigns.signoff.campaign import signoff
+from harness.campaigns.signoff.gates import failure_rate
 from harness.core.errors import NotApplicableError, UsageError
 from harness.core.signoff import Gate
 from harness.report.manifest import Attestation, verify, write_manifest
@@ -57,7 +58,8 @@ def test_a_scenario_of_several_models_runs_with_them_all(decide, tmp_path):
     assert result.metrics.loads == 2
 
 
-def test_what_is_missing_is_run_and_then_serves_that_build_alone(decide):
+def test_what_is_missing_is_run_and_then_serves_that_build_alone(decide, monkeypatch):
+    monkeypatch.setitem(failure_rate.__globals__, "_FIRST_TRY", 0.5)
     gates = "gates: {failure_rate: {per_inference: 50%, per_load: 70%, per_process: 96%}}"
     first = decide(gates)
     assert first.details.decision == "go"

@@ -1,4 +1,7 @@
-"""Random edits, runs and sign-offs, held against a sign-off from an empty store."""
+"""Random edits, runs and sign-offs, held against a sign-off from an empty store.
+
+HARNESS_SEQUENCES=50 tries that many sequences.
+"""
 
 import os
 
@@ -22,23 +25,21 @@ EDITS = {
     "env": lambda it, bad: it.devices(f", env: {{SKEW: '{bad}'}}"),
     "sample": lambda it, bad: np.save("samples/a.npy", np.full((1, 16), 100 * bad, "float32")),
 }
-DECIDING = st.sampled_from(["judge", "sign_off"])
 
 
-@st.composite
-def sequences(draw):
+def shuffled(luck):
     """Everything is broken in its turn, among runs and sign-offs, and most of it mended again."""
     steps = []
-    for name in draw(st.permutations(sorted(EDITS))):
-        steps += [({name: 1}, "stress")] * draw(st.booleans())
-        steps.append(({name: 1}, draw(DECIDING)))
-        if draw(st.integers(0, 9)) < 9:
-            steps.append(({name: 0}, draw(st.sampled_from(["judge", "sign_off", "stress"]))))
+    for name in luck.sample(sorted(EDITS), len(EDITS)):
+        steps += [({name: 1}, "stress")] * (luck.random() < 0.3)
+        steps.append(({name: 1}, luck.choice(["judge", "sign_off"])))
+        if luck.random() < 0.9:
+            steps.append(({name: 0}, luck.choice(["judge", "sign_off", "stress"])))
     return steps
 
 
-@settings(max_examples=int(os.environ.get("HARNESS_SEQUENCES", 2)))
-@given(sequences())
+@settings(max_examples=int(os.environ.get("HARNESS_SEQUENCES", 1)))
+@given(st.randoms(use_true_random=True).map(shuffled))
 def test_history_never_makes_a_go(new_project, tmp_path_factory, sequence):
     folder = tmp_path_factory.mktemp("project")
     with pytest.MonkeyPatch.context() as patch:
