@@ -1,5 +1,6 @@
 """The catalog: models and builds by name. The user's overrides the shipped one, name by name."""
 
+from functools import cache
 from pathlib import Path
 from typing import Self
 
@@ -68,11 +69,19 @@ class CatalogFile(Frozen):
 
 
 def load_catalog(path: Path | None = None) -> Catalog:
-    own = path or next(filter(Path.is_file, _USUAL_PLACES), None)
-    models: dict[str, Model] = {}
-    builds: dict[str, str] = {}
-    for each in filter(None, (SHIPPED / "catalog.yaml", own)):
-        file = read(each, CatalogFile)
-        models |= {name: entry.named(name) for name, entry in file.models.items()}
-        builds |= {name: build_beside(each, spec) for name, spec in file.builds.items()}
-    return Catalog(models=models, builds=builds)
+    found = path or next(filter(Path.is_file, _USUAL_PLACES), None)
+    shipped, own = _shipped(), _read(found) if found else Catalog()
+    return Catalog(models=shipped.models | own.models, builds=shipped.builds | own.builds)
+
+
+@cache
+def _shipped() -> Catalog:
+    return _read(SHIPPED / "catalog.yaml")
+
+
+def _read(path: Path) -> Catalog:
+    file = read(path, CatalogFile)
+    return Catalog(
+        models={name: entry.named(name) for name, entry in file.models.items()},
+        builds={name: build_beside(path, spec) for name, spec in file.builds.items()},
+    )
