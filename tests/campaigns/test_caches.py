@@ -5,6 +5,7 @@ import numpy as np
 import onnx
 import pytest
 
+from harness.formats import inspect_file
 from harness.report.commands import repeat
 from harness.store import journal
 from tests.opencl_drivers import driver_env
@@ -103,8 +104,11 @@ def test_a_device_with_the_driver_makes_an_opencl_cache(in_process, tmp_path):
         name: {"transport": "local", "env": driver_env(name)} for name in ("pocl", "rusticl")
     }
     (tmp_path / "devices.yaml").write_text(json.dumps({"devices": devices}))
-    target = ("--model", "ocr_rec", "--input-shape", "x=1,3,48,32", "--place", "opencl-buffer")
+    graph = """(float[1, 2, 8, 8] x) => (float[1, 2, 8, 8] y)
+        <float[2, 2, 1, 1] w = {1, 2, 3, 4}> { y = Conv(x, w) }"""
+    target = ("--model", onnx_file(tmp_path, graph), "--place", "opencl-buffer")
     assert in_process("cache", "build", *target, "--on", "pocl").returncode == 0
+    assert "opencl" in inspect_file(tmp_path / "model.hcc").details["entries"]
     assert in_process("cache", "verify", "model.hcc", *target, "--device", "pocl").returncode == 0
 
 
@@ -152,14 +156,14 @@ def test_wrong_usage_is_named(in_process, tmp_path, flags, words):
 
 
 @pytest.mark.parametrize("mine", [["model.hcc"], ["model.nb"], ["model.nb", "model.hcc"]])
-def test_building_replaces_its_own_files_and_none_of_the_users(cli, tmp_path, mine):
+def test_building_replaces_its_own_files_and_none_of_the_users(in_process, tmp_path, mine):
     build = ("cache", "build", "--device", "local")
-    assert cli(*build, *product(tmp_path, 8)).returncode == 0
+    assert in_process(*build, *product(tmp_path, 8)).returncode == 0
     for name in mine:
         (tmp_path / name).write_text("mine")
-    done = cli(*build, *product(tmp_path))
+    done = in_process(*build, *product(tmp_path))
     assert (done.returncode, mine[0] in done.stderr) == (2, True)
     assert {(tmp_path / name).read_text() for name in mine} == {"mine"}
     for name in mine:
         (tmp_path / name).unlink()
-    assert cli(*build, *product(tmp_path)).returncode == 0
+    assert in_process(*build, *product(tmp_path)).returncode == 0

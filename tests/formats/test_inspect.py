@@ -150,12 +150,14 @@ def test_something_else_under_a_models_name_is_not_a_model(inspect_bytes, conten
     assert (found.format, found.state) == (kind, "not-a-model")
 
 
-def test_the_command_exits_with_1_for_a_bad_file_and_for_one_that_the_build_lacks(cli, tmp_path):
+def test_the_command_exits_with_1_for_a_bad_file_and_for_one_that_the_build_lacks(
+    in_process, tmp_path
+):
     (tmp_path / "cut.nb").write_bytes(FILES["intree-nb"]()[:-7])
-    done = cli("inspect", "cut.nb", "--json")
+    done = in_process("inspect", "cut.nb", "--json")
     assert (done.returncode, json.loads(done.stdout)["missing_bytes"]) == (1, 7)
     quantised = converted("intree@0.2", precision="int8-weights")
-    done = cli("inspect", quantised, "--against", "intree@0.1")
+    done = in_process("inspect", quantised, "--against", "intree@0.1")
     assert (done.returncode, "feature int8-weights" in done.stdout) == (1, True)
 
 
@@ -182,9 +184,9 @@ def test_paddlelite_lacks_nothing_for_its_own_file_and_a_reader_for_anothers():
     assert "a reader" in adapter.lacks(foreign, inspect_file(foreign))[0]
 
 
-def test_a_folder_stands_for_its_model(cli, tmp_path):
+def test_a_folder_stands_for_its_model(in_process, tmp_path):
     (tmp_path / "shipped.nb").write_bytes(FILES["intree-nb"]())
-    assert json.loads(cli("inspect", ".", "--json").stdout)["format"] == "intree-nb"
+    assert json.loads(in_process("inspect", ".", "--json").stdout)["format"] == "intree-nb"
 
 
 def test_an_in_tree_file_gives_its_places_as_its_target(tmp_path):

@@ -117,14 +117,17 @@ def test_benchmark_bin_is_checked_if_it_can_save_outputs(tmp_path, saves):
     assert result.metrics.latency.p50 == pytest.approx(4, rel=0.05)
 
 
-def test_a_scenarios_power_mode_reaches_benchmark_bin(cli, tmp_path):
+def test_a_scenarios_power_mode_reaches_benchmark_bin(in_process, tmp_path):
     path = program(tmp_path / "bin" / "benchmark_bin", BENCHMARK_BIN.replace('"3")', '"1")'))
     (tmp_path / "low.yaml").write_text(
         "duration: 0.1s\nscenarios: [{name: low, options: {power_mode: low}}]"
     )
     build = ("--build", f"benchmark_bin:{path}", "--converter", "onnxruntime")
     model = ("--model", doubling_model(tmp_path))
-    assert cli("stress", "--device", "local", "--suite", "low.yaml", *build, *model).returncode == 0
+    assert (
+        in_process("stress", "--device", "local", "--suite", "low.yaml", *build, *model).returncode
+        == 0
+    )
 
 
 def test_benchmark_bin_of_2_9_gets_its_own_flags(tmp_path):

@@ -16,7 +16,7 @@ def cell(model, runtime, options=""):
 
 def results_of(folder, cells, *, models=(), catalog=None):
     selection = CellFilter(suite="paddlelite", models=models, cells=list(cells))
-    record, _ = matrix(selection, Settings(out=folder / "run", catalog=catalog))
+    record = matrix(selection, Settings(out=folder / "run", catalog=catalog))
     return {result.case.id: result for result in record.results}
 
 
@@ -35,7 +35,7 @@ def test_a_converters_abort_is_a_cells_result(tmp_path):
         "matrix: {model: ocr_rec, runtime: paddlelite@2.14rc0, device: local,"
         " flags: [--valid_targets=host, --valid_targets=abacus]}"
     )
-    record, _ = matrix(CellFilter(suite=suite), Settings(out=tmp_path / "run"))
+    record = matrix(CellFilter(suite=suite), Settings(out=tmp_path / "run"))
     outcomes = [(result.outcome, result.failed_stage) for result in record.results]
     assert outcomes == [("refused", "convert"), ("crashed", "convert")]
 
