@@ -79,3 +79,9 @@ def rig_on(tmp_path):
 def rig(rig_on):
     with connect(Device(name="local", transport="local")) as connection:
         yield rig_on(connection)
+
+
+@pytest.fixture(autouse=True)
+def asking_soon(monkeypatch):
+    """A vanished agent is noticed sooner. Asking after a live one does no harm."""
+    monkeypatch.setattr("harness.agent.execute._QUIET", 0.3)

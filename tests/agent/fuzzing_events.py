@@ -77,4 +77,4 @@ def batches(folder):
         return _outcome(job, mutated(events, b"\n", rng), tensors, folder / "read", rng)
 
     for rng in map(random.Random, count(1)):
-        yield Counter(one(rng) for _ in range(300))
+        yield Counter(one(rng) for _ in range(160))

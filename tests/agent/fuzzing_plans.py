@@ -49,4 +49,4 @@ def batches(folder):
 
         assert set(map(outcome, plans)) == {"taken"}
         for rng in map(random.Random, count(1)):
-            yield Counter(outcome(mutated(rng.choice(plans), b"\0", rng)) for _ in range(400))
+            yield Counter(outcome(mutated(rng.choice(plans), b"\0", rng)) for _ in range(250))

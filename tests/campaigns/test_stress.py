@@ -50,9 +50,9 @@ def test_the_default_suite_checks_every_output_and_writes_its_report(cli, tmp_pa
 
 
 @pytest.mark.parametrize("device", ["pixel8", "arm64-board", "armv7-board"])
-def test_the_lab_s_devices_run_the_recogniser_and_are_marked_emulated(cli, lab, device):
+def test_the_lab_s_devices_run_the_recogniser_and_are_marked_emulated(in_process, lab, device):
     model = ("--model", "ocr_rec", "--input-shape", "x=1,3,48,96")  # qemu is slow
-    done = cli("stress", "--device", device, *model, "--lanes", "2", *BRIEF)
+    done = in_process("stress", "--device", device, *model, "--lanes", "2", *BRIEF)
     assert done.returncode == 0, done.stderr
     case = only_case(done)
     assert case["emulated"]
@@ -67,8 +67,8 @@ def test_the_lab_s_devices_run_the_recogniser_and_are_marked_emulated(cli, lab, 
         ("os.kill(os.getpid(), signal.SIGSEGV)", "native-crash"),
     ],
 )
-def test_a_faulty_runtime_exits_1_and_is_named(cli, tmp_path, defect, kind):
-    done = cli(*LOCAL, *toy.model(tmp_path), *toy.backend(tmp_path, defect), *BRIEF)
+def test_a_faulty_runtime_exits_1_and_is_named(in_process, tmp_path, defect, kind):
+    done = in_process(*LOCAL, *toy.model(tmp_path), *toy.backend(tmp_path, defect), *BRIEF)
     assert done.returncode == 1
     assert kinds(only_case(done)) == {kind}
 
@@ -90,33 +90,33 @@ def test_a_faulty_runtime_exits_1_and_is_named(cli, tmp_path, defect, kind):
         ("--device local", "--model is missing"),
     ],
 )
-def test_a_mistake_exits_2_with_the_cure_and_runs_nothing(cli, tmp_path, flags, said):
-    done = cli("stress", *flags.split())
+def test_a_mistake_exits_2_with_the_cure_and_runs_nothing(in_process, tmp_path, flags, said):
+    done = in_process("stress", *flags.split())
     assert done.returncode == 2
     assert said in done.stderr
     assert not (tmp_path / "reports").exists()
 
 
-def test_a_web_page_under_a_model_s_name_is_called_one(cli, tmp_path):
+def test_a_web_page_under_a_model_s_name_is_called_one(in_process, tmp_path):
     (tmp_path / "shipped.nb").write_text("<!DOCTYPE html>")
-    done = cli(*LOCAL, "--model", "shipped.nb")
+    done = in_process(*LOCAL, "--model", "shipped.nb")
     assert done.returncode == 2
     assert "shipped.nb: the file is a web page" in done.stderr
 
 
-def test_a_converted_file_does_not_pass_for_another_precision(cli, tmp_path):
-    cli("opt", f"--model_file={toy.model(tmp_path)[1]}", "--optimize_out=shipped")
-    done = cli(*LOCAL, "--model", "shipped.nb", "--precision", "int8-weights", *BRIEF)
+def test_a_converted_file_does_not_pass_for_another_precision(in_process, tmp_path):
+    in_process("opt", f"--model_file={toy.model(tmp_path)[1]}", "--optimize_out=shipped")
+    done = in_process(*LOCAL, "--model", "shipped.nb", "--precision", "int8-weights", *BRIEF)
     assert done.returncode == 2
     assert "shipped.nb is converted already, as fp32" in done.stderr
 
 
-def test_a_reused_folder_loses_its_old_verdict_before_the_first_case(cli, tmp_path):
+def test_a_reused_folder_loses_its_old_verdict_before_the_first_case(in_process, tmp_path):
     old, run = tmp_path / "out/junit.xml", (*LOCAL, *toy.model(tmp_path), *BRIEF, "--out", "out")
-    cli(*run, *toy.backend(tmp_path))
+    in_process(*run, *toy.backend(tmp_path))
     assert old.exists()
     backend = toy.backend(tmp_path, f"assert not os.path.exists({str(old)!r})")
-    assert cli(*run, *backend).returncode == 0
+    assert in_process(*run, *backend).returncode == 0
 
 
 def test_a_file_with_no_golden_must_still_give_outputs(in_process, tmp_path):
@@ -131,21 +131,21 @@ def test_the_terminal_shows_a_finding_s_evidence(in_process, tmp_path):
     assert "| last words" in in_process(*LOCAL, *toy.model(tmp_path), *backend, *BRIEF).stderr
 
 
-def test_a_lab_fault_exits_3_unless_the_runtime_failed_too(cli, tmp_path):
+def test_a_lab_fault_exits_3_unless_the_runtime_failed_too(in_process, tmp_path):
     (tmp_path / "devices.yaml").write_text(
         "devices: {broken: {transport: local, workdir: /proc/no-such-folder}}"
     )
     flags = ("--device", "broken", *toy.model(tmp_path), *BRIEF)
-    sound = cli(*LOCAL, *flags, *toy.backend(tmp_path))
+    sound = in_process(*LOCAL, *flags, *toy.backend(tmp_path))
     assert sound.returncode == 3
     statuses = {case["device"]: case["status"] for case in json.loads(sound.stdout)["cases"]}
     assert statuses == {"local": "pass", "broken": "error"}
-    assert cli(*LOCAL, *flags, *toy.backend(tmp_path, "y += 1")).returncode == 1
+    assert in_process(*LOCAL, *flags, *toy.backend(tmp_path, "y += 1")).returncode == 1
 
 
-def test_a_run_in_which_nothing_applies_is_no_pass(cli, tmp_path):
+def test_a_run_in_which_nothing_applies_is_no_pass(in_process, tmp_path):
     flags = ("--scenario", "clones", "--duration", "0.1s", "--json")
-    done = cli(*LOCAL, *toy.model(tmp_path), *toy.backend(tmp_path), *flags)
+    done = in_process(*LOCAL, *toy.model(tmp_path), *toy.backend(tmp_path), *flags)
     assert done.returncode == 3
     assert only_case(done)["status"] == "skip"
 
