@@ -1,5 +1,6 @@
 """Real Paddle-Lite releases, on a corner of the shipped suite."""
 
+import json
 from itertools import product
 
 from harness.campaigns.matrix.run import CellFilter, matrix
@@ -42,11 +43,16 @@ def test_a_converters_abort_is_a_cells_result(tmp_path):
 
 def test_recognitions_nan_is_flagged_and_detections_rounding_is_not(tmp_path):
     rec, det = cell("ppocr_v4_rec", "2.14rc0", INT8), cell("ppocr_v4_det", "2.14rc0", INT8)
+    catalog = write_catalog(tmp_path / "catalog.yaml")
+    entries = json.loads(catalog.read_text())
+    for name, shape in {"rec": [1, 3, 48, 96], "det": [1, 3, 160, 224]}.items():
+        entries["models"][f"ppocr_v4_{name}"]["shapes"] = {"x": shape}
+    catalog.write_text(json.dumps(entries))
     results = results_of(
         tmp_path,
         [rec, det],
         models=["ppocr_v4_rec", "ppocr_v4_det"],
-        catalog=write_catalog(tmp_path / "catalog.yaml"),
+        catalog=catalog,
     )
     assert kinds(results[rec]) == {"wrong-output"}
     assert "NaN" in results[rec].findings[0].message
