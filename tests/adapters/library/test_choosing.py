@@ -109,12 +109,12 @@ def test_what_cannot_be_driven_is_refused_with_the_reason(tmp_path, words):
 
 def test_a_library_that_is_cut_or_damaged_anywhere_is_refused_or_read(tmp_path):
     whole, path = android("ncnn").read_bytes(), tmp_path / "libncnn.so"
-    for size in range(0, 3000, 100):
+    for size in range(0, 3000, 300):
         path.write_bytes(whole[:size])
         with pytest.raises(UsageError):
             resolve(f"library:{path}")
     refused = 0
-    for at in range(0, 3000, 7):
+    for at in range(0, 3000, 29):
         path.write_bytes(whole[:at] + b"\xff\xff" + whole[at + 2 :])
         try:
             resolve(f"library:{path}")

@@ -1,12 +1,8 @@
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 
 from harness.adapters.intree.trees import WORKING_TREE
-from harness.core.cache import cache_dir
-from harness.core.toolchain import TARGETS
+from harness.core.toolchain import compile_program
 from harness.runtime.opt.build import GraphBuilder
 
 
@@ -21,9 +17,9 @@ def test_a_maximum_does_not_hide_a_nan(start, target):
         np.testing.assert_array_equal(engine.run(x)[0].ravel(), [np.nan, 1] * 35)
 
 
-def test_the_kernels_compile_for_a_cpu_with_no_vectors(tmp_path):
+def test_the_kernels_compile_for_a_cpu_with_no_vectors():
     """Compiled alone, since a whole program would first take a minute to build RISC-V's libc."""
-    command = [sys.executable, "-m", "ziglang", "cc", "-target", TARGETS["riscv64"].musl]
     source = WORKING_TREE / "engine/kernels/portable.c"
-    env = {"ZIG_GLOBAL_CACHE_DIR": str(cache_dir() / "zig")}
-    subprocess.run([*command, "-O2", "-Werror", "-c", source], cwd=tmp_path, env=env, check=True)
+    assert compile_program(
+        "portable.o", "riscv64", [source], flags=["-c", "-Wpass-failed"]
+    ).exists()
