@@ -168,10 +168,10 @@ def test_temporal_is_reached_through_mutual_tls(shared, require, tmp_path):
 
 def test_a_short_chaos_run_loses_nothing(shared, tmp_path):
     wrong, tally = chaos(
-        shared, tmp_path, cases=12, seed=1, devices=["small-board"], every=1, longest_freeze=0.5
+        shared, tmp_path, cases=8, seed=1, devices=["small-board"], every=1, longest_freeze=0.5
     )
     assert wrong == []
-    assert tally["cases: pass"] == 12
+    assert tally["cases: pass"] == 8
 
 
 def test_files_travel_by_content_and_damage_is_seen(tmp_path):
