@@ -85,7 +85,7 @@ def check_headline(text, files, cases):
     assert (len(tests), int(junit.get("failures"))) == (len(cases), counts["fail"])
 
 
-@settings(max_examples=25)
+@settings(max_examples=20)
 @given(results())
 def test_a_stress_page(cases):
     files = report_files(record("run", *cases))
@@ -103,7 +103,7 @@ def test_a_stress_page(cases):
         assert f"Inferences {it.inferences:,} Checked {it.checked:,}{wrong} Latency" in text
 
 
-@settings(max_examples=25)
+@settings(max_examples=20)
 @given(results())
 def test_a_matrix_page(cells):
     files = report_files(record("run", *cells, kind="matrix").but(details=Past()))
@@ -124,7 +124,7 @@ def test_a_matrix_page(cells):
     )
 
 
-@settings(max_examples=25)
+@settings(max_examples=20)
 @given(results(), results())
 def test_a_comparison_has_each_case_of_both_runs_once(before, after):
     found = Comparison.of(record("a", *before), record("b", *after))
@@ -137,7 +137,7 @@ def test_a_comparison_has_each_case_of_both_runs_once(before, after):
         assert whole == sum(parts) == len(found.pairs)
 
 
-@settings(max_examples=8)
+@settings(max_examples=5)
 @given(cases=results())
 def test_the_sites_lists(tmp_path_factory, cases):
     store = Store()

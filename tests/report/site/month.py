@@ -18,13 +18,15 @@ from harness.core.observation import Mismatch, Observation, SavedAnswer, Tick
 from harness.core.record import Record
 from harness.core.run import CaseRef, Excerpt, Invocation
 from harness.core.signoff import Exclusion, GateCheck, Retraction, Signoff
+from harness.report.files import report_files
 from harness.report.manifest import attestation, write_manifest
 from harness.report.signoff.story import reason
 from harness.report.site.server import create_app, listen
+from harness.store.folders import RunFolder
 from tests.records import START, build, lab_fault, metrics, result, run
-from tests.report.writing import write_report
 
 BROKE_ON = 27  # the night, from 0, since which `det` answers wrongly on the phone
+_WITH_FOLDERS = 3  # the last nights; those before are only in the database
 OLD, NEW = "rt@1.0", "rt@1.1"
 LAB = {"Devices": [("device", "state"), ("phone", "free"), ("spare", "offline")]}
 
@@ -75,7 +77,9 @@ def _stored(store, it, results, details=None, conclusions=()):
         record = record.finished(details, conclusions)
         record = record.but(run=record.run.but(ended=it.ended))
         store.finish(record)
-        write_report(record)
+        folder = RunFolder(it.folder, it.id)
+        folder.begin()
+        folder.write(report_files(record))
     return record
 
 
@@ -105,13 +109,17 @@ def no_go(evidence, **fields):
 
 def fill(store, root, nights=30):
     """Gives the records by name."""
-    made = SimpleNamespace(nights=[])
+    made, earlier = SimpleNamespace(nights=[]), []
     for number in range(nights):
         it = run(root / f"night-{number}", "matrix", invocation=Invocation(suite="nightly"))
         cells = list(_night(number + 30 - nights, it.folder))
-        earlier = past.earlier_nights(store, it)
         found = past.compare(it, cells, store, earlier)
-        made.nights.append(_stored(store, it, cells, found))
+        if number < nights - _WITH_FOLDERS:
+            made.nights.append(Record(run=it, results=cells, details=found))
+            store.take_in(made.nights[-1])
+        else:
+            made.nights.append(_stored(store, it, cells, found))
+        earlier.append((it, store.briefs(it.id)))
     it = run(root / "stress", suite="stress", command="harness stress <b>")
     cases = [
         wrong_mask(it.folder, model="det", scenario="steady", build=NEW),
@@ -130,6 +138,7 @@ def fill(store, root, nights=30):
     decided = no_go(made.stress)
     it = run(root / "signoff", "signoff", suite="release")
     made.signoff = _stored(store, it, [], decided, [reason(decided)])
+    RunFolder(it.folder, it.id).reserve(["manifest.json"])
     write_manifest(it.folder, attestation(decided))
     return made
 

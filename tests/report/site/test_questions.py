@@ -1,7 +1,7 @@
 """People's questions, followed in a browser from the front page, by keyboard alone."""
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
+from axe_playwright_python.base import AXE_SCRIPT
 
 from tests.report.site import month
 
@@ -11,11 +11,15 @@ _FOCUSED = """() => {
     const it = document.activeElement;
     return (it.ariaLabel ?? (it.matches("input, select") ? it.name : it.innerText)).trim();
 }"""
+_AXE_FAULTS = """async () => {
+    const { violations } = await axe.run({ resultTypes: ["violations"] });
+    return violations.map((it) => [it.id, it.nodes[0].html]);
+}"""
 
 
 class Reader:
     def __init__(self, page, address):
-        self.page, self.address = page, address
+        self.page = page
         page.goto(address)
 
     def tab_to(self, name):
@@ -135,21 +139,24 @@ def test_the_printed_signatures_stand_beside_the_decision(chromium, lab_month):
     )
 
 
-def test_axe_finds_no_fault_on_any_kind_of_page(page, address, lab_month):
+def test_axe_finds_no_fault_on_any_kind_of_page(page, client, address, lab_month):
     night = lab_month.nights[month.BROKE_ON].run.id
     runs = (lab_month.stress, lab_month.bench, lab_month.signoff)
     paths = [
         *("", "models", "device?name=phone", f"compare?b={night}", "nothing"),
         *(f"runs/{night}/{it}" for it in ("", "history", "files", "case?id=phone/det/rt@1.1/once")),
         *(f"runs/{each.run.id}/" for each in runs),
-        f"runs/{night}/index.html#cell-1",
     ]
-    faults = {}
+    page.goto(f"{address}/runs/{night}/index.html#cell-1")
+    page.wait_for_selector("dialog[open]")
+    page.evaluate(AXE_SCRIPT)
+    faults = page.evaluate(_AXE_FAULTS)
     for number, path in enumerate(paths):
         # Each page once, since a check is slow. Between them they have each width and scheme.
         page.set_viewport_size({"width": (PHONE, DESK)[number % 2], "height": 800})
         page.emulate_media(color_scheme=("light", "dark")[number // 2 % 2])
-        page.goto(f"{address}/{path}")
-        for fault in Axe().run(page).response["violations"]:
-            faults[path, fault["id"]] = fault["nodes"][0]["html"]
-    assert faults == {}
+        page.set_content(client.get(f"/{path}").text)  # unlike a visit, this keeps axe loaded
+        faults += [(path, *each) for each in page.evaluate(_AXE_FAULTS)]
+    assert faults == []
+    page.set_content("<img>")
+    assert "image-alt" in dict(page.evaluate(_AXE_FAULTS))
