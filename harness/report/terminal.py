@@ -52,6 +52,9 @@ def _lines(record: Record) -> Iterator[str]:
         return
     if record.run.kind not in _SEARCHES:
         yield from _explanations(table_rows(record))
+    for result in table_rows(record):
+        if result.labelled:
+            yield f"accuracy of {result.case.id}: {result.labelled.headline}"
     yield from wording.notices(record.results)
     if isinstance(record.details, Past):
         yield from matrix.digest(record, record.details)

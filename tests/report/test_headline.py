@@ -74,6 +74,7 @@ def test_the_samples_whose_readings_changed_are_shown():
     counted = LabelledAccuracy(measure="top-1", data="", weights=[1] * 9, errors=[0] * 9, changed=3)
     made = record("run", result(readings=readings, labelled=counted))
     text = Page(report_files(made)["index.html"].decode()).text
+    assert closing_lines(made) == [f"accuracy of phone/rec/intree/once: {counted.headline}"]
     assert "2 of 9 labelled samples are shown, with 1 of the 3 whose reading changed." in text
     assert "A812 expected AB12 changed from the golden's AB12 b.png 0 expected O Case" in text
 
