@@ -110,11 +110,11 @@ def _run(
 def _packages(name: str, export: Export) -> list[str]:
     """An export named `paddle@2.6` gets that paddlepaddle, unless its packages have one."""
     packages = list(export.packages)
-    if paddle := _PADDLE.match(name):
-        if not any(each.startswith("paddlepaddle") for each in packages):
-            packages.insert(0, f"paddlepaddle=={paddle['version']}.*")
-        packages.append("setuptools")  # Paddle imports it without asking for it
-    return packages
+    paddle = _PADDLE.match(name)
+    if paddle and not any(each.startswith("paddlepaddle") for each in packages):
+        packages.insert(0, f"paddlepaddle=={paddle['version']}.*")
+    # Paddle and others import it without asking for it.
+    return [*packages, "setuptools"] if packages else []
 
 
 def _python(name: str, packages: list[str]) -> Path:
