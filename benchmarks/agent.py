@@ -15,7 +15,6 @@ import onnxruntime
 from harness.adapters.registry import resolve
 from harness.agent.execute import execute
 from harness.agent.shells import native_worker
-from harness.agent.tensors import cached_pack
 from harness.analysis.measures import measure
 from harness.core.device import Device
 from harness.core.scenario import Scenario
@@ -89,8 +88,7 @@ def recognition(connection, folder):
         f"PP-OCRv4 recognition on onnxruntime: {median(shares):.1%} of a bare loop's throughput "
         f"(median of {ROUNDS} alternating rounds, from {shares[0]:.1%} to {shares[-1]:.1%})"
     )
-    packed, _ = cached_pack([job.model.workload], job.place.precision)
-    tensors = (packed / "goldens").stat().st_size + pairs[0][1].nbytes
+    tensors = sum(y.nbytes for _, y in pairs) + pairs[0][1].nbytes  # the goldens, and one answer
     peak = max(agent for *_, agent in rounds)
     print(f"the agent then: {peak / 1e6:.2f} MB, of which {tensors / 1e6:.2f} MB are tensors")
 
