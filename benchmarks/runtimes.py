@@ -3,7 +3,8 @@
 Run: python -m benchmarks.runtimes [CHECK]...
 
 `onnx2tf` installs TensorFlow and `executorch` PyTorch, some gigabytes each, so no test runs them.
-Every check must pass against an independent golden.
+Every check should pass against an independent golden. OpenVINO 2026.5.1 fails for two defects of
+its own, which `benchmarks.openvino_findings` shows.
 """
 
 import json

@@ -50,7 +50,8 @@ def run(tmp_path):
         (tmp_path / "catalog.yaml").write_text(f"models: {{m: {entry}}}")
         settings = Settings(out=tmp_path / "run", catalog=tmp_path / "catalog.yaml")
         target = Target(device=["local"], model="m", build=build, **target)
-        return stress(target, settings, scenarios=scenarios, duration=0, lanes=2).results
+        lanes = 2 if "shared" in scenarios else 1
+        return stress(target, settings, scenarios=scenarios, duration=0, lanes=lanes).results
 
     return results
 
@@ -96,11 +97,18 @@ def test_a_converted_model_is_judged_against_its_source(
 def test_a_file_for_fixed_shapes_is_not_run_at_others_unless_asked(run, two, in_process, tmp_path):
     (fixed,) = run("ncnn", two, ["shapes"])
     assert passed_checked(fixed) and "shapes were not varied" in str(fixed.warnings)
+
     axes = {"model": "m", "runtime": "ncnn", "flags": "inputshape2=[1,3,8,20],[1,4]"}
-    suite = {"matrix": axes, "stress": {"duration": 0, "vary_shapes": True}}
+    suite = {"matrix": axes, "stress": {"duration": 0, "lanes": 1, "vary_shapes": True}}
     (tmp_path / "elastic.yaml").write_text(json.dumps(suite))
     (cell,) = json.loads(in_process("matrix", "--suite", "elastic.yaml", "--json").stdout)["cases"]
     assert cell["status"] == "pass" and not cell["warnings"]
+
+    # Shipped, the same file no longer says which shapes it was made for.
+    exports = f"exports: {{shipped: {fixed.artifact.path}, onnx: model/tiny.onnx}}"
+    (shipped,) = run("ncnn", two.replace("source: model/tiny.onnx", exports), ["shapes"])
+    assert passed_checked(shipped) and shipped.golden_kind == "independent"
+    assert "shapes were not varied" in str(shipped.warnings)
 
 
 def test_the_shipped_suites_reproduce_ncnn_s_failures(in_process):
@@ -190,14 +198,6 @@ def test_labels_are_counted_through_a_converter_s_layout(run, tmp_path):
     np.save(tmp_path / "2.npy", np.eye(6, dtype="float32")[2:3])
     (partial,) = run("ncnn", json.dumps(entry), ["accuracy"])
     assert partial.status == "skip" and "another shape" in partial.reason
-
-
-def test_a_shipped_param_is_tried_only_at_the_usual_shapes(run, two, tmp_path):
-    (converted,) = run("ncnn", two)
-    exports = f"exports: {{shipped: {converted.artifact.path}, onnx: model/tiny.onnx}}"
-    (result,) = run("ncnn", two.replace("source: model/tiny.onnx", exports), ["shapes"])
-    assert passed_checked(result) and result.golden_kind == "independent"
-    assert "shapes were not varied" in str(result.warnings)
 
 
 def test_mediapipe_s_face_detector_is_judged_by_litert_s_reference_kernels(run):
