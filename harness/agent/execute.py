@@ -25,6 +25,7 @@ from harness.core.scenario import Scenario
 from harness.core.secrets import redact
 from harness.devices import ownership
 from harness.devices.connection import CASES, Connection
+from harness.store.folders import announce
 
 _LOG = "agent.log"
 # All that the plan and the agent make in a case's folder. Anything else there is somebody's.
@@ -59,7 +60,7 @@ def execute(
             tensors = connection.read(f"{remote}/tensors") if journal.has_tensors else b""
             keeps_cache = case.cache and case.cache.keep
             if keeps_cache and (made := connection.read(f"{remote}/{WORK}/{CACHE_FILE}")):
-                replace_file(folder / CACHE_FILE, made)
+                replace_file(announce(folder / CACHE_FILE), made)
         except LabError as error:
             fault = error
         finally:

@@ -16,7 +16,7 @@ from harness.agent.prepared import Prepared
 from harness.agent.tensors import decode, goldens_of
 from harness.analysis.comparison import Difference, allowances, difference
 from harness.core.build import Capability
-from harness.core.compiled import CACHE_FILE, CacheState
+from harness.core.compiled import CacheState
 from harness.core.errors import LabError
 from harness.core.observation import (
     Control,
@@ -31,13 +31,9 @@ from harness.core.observation import (
 )
 from harness.core.scenario import MAX_LANES, Fault
 from harness.core.secrets import redact
+from harness.store.folders import announce
 
 EVENTS = "events.jsonl"
-FILE_NAMES = (
-    *(EVENTS, "worker-*.log", CACHE_FILE),
-    *("wrong-*-output-*.npy", "golden-*-output-*.npy", "outputs/sample-*-output-*.npy"),
-)
-"""Patterns for all that a run of the agent leaves in a case's folder."""
 
 _UNFETCHED = "the case was cut short before the answer could be fetched"
 
@@ -187,7 +183,7 @@ class Journal:
             self._log += text
 
     def _append(self, name: str, content: bytes) -> None:
-        with (self.folder / name).open("ab") as file:
+        with announce(self.folder / name).open("ab") as file:
             file.write(content)
 
     @property
@@ -260,7 +256,7 @@ class Journal:
         for number, array in enumerate(outputs):
             files.append(self.folder / f"{stem}-output-{number}.npy")
             files[-1].parent.mkdir(exist_ok=True)
-            np.save(files[-1], array)
+            np.save(announce(files[-1]), array)
         return files
 
     def _mismatch(

@@ -12,7 +12,7 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 from hashlib import sha256
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple, Self
+from typing import Self
 
 from harness.core.digest import file_digest, tree_files
 from harness.core.errors import UsageError
@@ -22,7 +22,7 @@ from harness.store import journal
 
 LEDGER = "files.jsonl"
 
-# What a case may write while it runs. The ledger lists those files only once the case has ended.
+# What a case may write. A file of the user's with such a name would be in its way.
 _CASE_FILES = (
     *("events.jsonl", "worker-*.log", "*-output-*.npy", "model.hcc", "logcat*", "tombstone*"),
     *("lab.log", "export.log", "convert.log", "push.log"),
@@ -38,9 +38,7 @@ _UNLISTED = {
 }
 
 
-class _Ledger(NamedTuple):
-    digests: Mapping[str, list[str | None]]  # of each file in turn; None while it is being written
-    unfinished: set[str]  # the folders of cases that have begun and not ended
+_Ledger = Mapping[str, list[str | None]]  # each file's digests in turn; None while it is written
 
 
 class RunFolder:
@@ -88,14 +86,13 @@ class RunFolder:
         """Clear a case's folder of an earlier attempt. Gives the files of others that stay."""
         if (self.path / case).exists():
             self.discard(self.own(under=case))
-        self._note([{"case": case, "ended": False}])
         return set(tree_files(self.path / case))
 
     def end_case(self, case: str, others: set[Path]) -> list[str]:
         """The files that the case has left."""
         made = [self._name(path) for path in tree_files(self.path / case) if path not in others]
         self.adopt(made)
-        self._note([{"case": case, "ended": True}])
+        self._note([{"ended": case}])
         return made
 
     def require_room(self, names: Iterable[str], cases: Iterable[str] = ()) -> None:
@@ -110,25 +107,22 @@ class RunFolder:
 
     def listed(self) -> list[str]:
         """The names in the ledger. It is quick, as it does not look whether they are still so."""
-        return list(self._ledger().digests)
+        return list(self._ledger())
 
     def own(self, *, under: str = "", among: set[str] | None = None) -> list[str]:
         """The run's files that are there and as it left them. Those that prove it come last."""
         if among is not None and not among:
             return []
         ledger = self._ledger()
-        names = {
-            *ledger.digests,
-            *(n for case in ledger.unfinished for n in self._case_files(case)),
-        }
 
         def is_own(name: str) -> bool:
-            path, digests = self.path / name, ledger.digests.get(name, [None])
+            path, digests = self.path / name, ledger[name]
             inside = path.resolve() == self.path.resolve() / name  # no link, and no `..`
-            growing = digests[-1] is None or any(_is_under(name, it) for it in ledger.unfinished)
-            return inside and path.is_file() and (growing or file_digest(path) in digests)
+            return (
+                inside and path.is_file() and (digests[-1] is None or file_digest(path) in digests)
+            )
 
-        chosen = (n for n in names if _is_under(n, under) and (among is None or n in among))
+        chosen = (n for n in ledger if _is_under(n, under) and (among is None or n in among))
         last = [journal.RESULTS_FILE, journal.RUN_FILE, LEDGER]
         return sorted(
             filter(is_own, chosen),
@@ -187,16 +181,19 @@ class RunFolder:
     def _ledger(self) -> _Ledger:
         if _ledger_holder(self.path) != self.run:
             return self._unlisted()
-        ledger = _Ledger(defaultdict(list, {LEDGER: [None]}), set())
+        ledger: dict[str, list[str | None]] = defaultdict(list, {LEDGER: [None]})
+        announced: set[str] = set()
         for line in (self.path / LEDGER).read_bytes().splitlines()[1:]:
             with suppress(ValueError, LookupError, TypeError):
                 entry = json.loads(line)
                 if "file" in entry:
-                    ledger.digests[entry["file"]].append(entry["sha256"])
-                elif entry["ended"]:
-                    ledger.unfinished.discard(entry["case"])
-                else:
-                    ledger.unfinished.add(entry["case"])
+                    ledger[entry["file"]].append(entry["sha256"])
+                    (announced.add if entry["sha256"] is None else announced.discard)(entry["file"])
+                    continue
+                # What a case announced and did not leave is not there, so the name is free again.
+                for name in [it for it in announced if _is_under(it, entry["ended"])]:
+                    ledger[name].append("")
+                    announced.remove(name)
         return ledger
 
     def _unlisted(self) -> _Ledger:
@@ -204,17 +201,22 @@ class RunFolder:
         with suppress(UsageError):
             record = journal.read(self.path)
         if not record or record.run.id != self.run:
-            return _Ledger({}, set())
+            return {}
         run = record.run
         patterns = (*_UNLISTED_REPORT, *_UNLISTED.get(run.kind, ()))
         names = [self._name(path) for each in patterns for path in self.path.glob(each)]
         names += [log for result in record.results for log in result.logs]
         cases = [] if run.ended else self.path.glob("cases/*")
         begun = [case for case in cases if case.stat().st_mtime >= run.started.timestamp()]
-        return _Ledger(
-            {name: [None] for name in (*names, journal.RESULTS_FILE, journal.RUN_FILE)},
-            set(map(self._name, begun)),
-        )
+        names += [name for case in begun for name in self._case_files(self._name(case))]
+        return {name: [None] for name in (*names, journal.RESULTS_FILE, journal.RUN_FILE)}
+
+
+def announce(path: Path) -> Path:
+    """Enter a file in its run's ledger before a case writes it, in case the run is then killed."""
+    if not path.exists() and (root := next(filter(_ledger_holder, path.parents), None)):
+        RunFolder(root, "")._note([{"file": path.relative_to(root).as_posix(), "sha256": None}])
+    return path
 
 
 def _ledger_holder(folder: Path) -> str | None:

@@ -34,6 +34,7 @@ from harness.scheduler.hosts.directory import HostDirectory, Served, is_orphan
 from harness.scheduler.hosts.files import SharedFiles
 from harness.scheduler.leases.lease import Requester
 from harness.scheduler.observe.attempt import Attempt
+from harness.store.folders import announce
 
 log = logging.getLogger(__name__)
 
@@ -224,7 +225,7 @@ class RemoteRunner:
             for log_name, file in reply.logs.items():
                 if (path := (folder / log_name).resolve()).is_relative_to(folder.resolve()):
                     path.parent.mkdir(parents=True, exist_ok=True)
-                    shutil.move(file, path)
+                    shutil.move(file, announce(path))
         if reply.down:
             self.down = reply.down.error()
             raise self.down

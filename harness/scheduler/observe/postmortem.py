@@ -10,6 +10,7 @@ from harness.core.files import replace_file
 from harness.core.result import Judgement
 from harness.core.secrets import redact
 from harness.devices.connection import Connection
+from harness.store.folders import announce
 
 UNNAMED = ("none", "unknown", "native-crash")  # kinds that say no more than "it failed"
 
@@ -20,7 +21,7 @@ def keep_system_logs(connection: Connection, before: Health, folder: Path) -> st
     with suppress(LabError):
         logs = connection.system_logs(before.clock) if before.clock else {}
     for name, text in logs.items():
-        replace_file(folder / name, redact(text))
+        replace_file(announce(folder / name), redact(text))
     return "".join(logs.values())
 
 

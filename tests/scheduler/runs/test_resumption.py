@@ -11,7 +11,7 @@ from tests.tiny_models import onnx_file
 def killed_while_wrong(project):
     going = project.start("--out", "out", "--scenario", "second", seconds="2s")
     project.behave("wrong")
-    project.wait_for(going, "out/cases/*/events.jsonl", '"wrong"')
+    project.wait_for(going, "out/cases/*/events.jsonl", '"event":"wrong"')
     project.kill(going)
     project.behave("right")
 
@@ -27,7 +27,10 @@ def test_a_failure_that_a_killed_run_had_seen_stays(project):
 def test_it_stays_also_if_another_run_takes_the_folder(project):
     killed_while_wrong(project)
     (killed,) = harness.runs()["id"]
+    (case,) = project.folder.glob("out/cases/*")
+    (case / "worker-7.log").write_text("mine")
     assert project.stress("--out", "out").returncode == 0
+    assert [path.name for path in case.iterdir()] == ["worker-7.log"]
     assert harness.results(killed).verdict == "fail"
 
 
