@@ -29,10 +29,24 @@ from harness.store.folders import announce
 
 _LOG = "agent.log"
 # All that the plan and the agent make in a case's folder. Anything else there is somebody's.
-_MADE = (
-    f"{_LOG} agent.pid plan events order-[0-9] inputs goldens tensors outputs traces {WORK} "
-    "models sound-model next-model"
+_FILES = (
+    f"{_LOG} agent.pid plan events order-[0-9] inputs goldens tensors outputs "
+    "sound-model next-model"
 )
+_FOLDERS = f"traces models {WORK}"
+_REMOVE_ALL = f"rm -rf {_FILES} {_FOLDERS}"
+# A dead run's folder has lain there unwatched, so inside its folders too only known files go. A
+# copy of a model lists its files in the marker that was copied with them.
+_REMOVE_KNOWN = f"""
+rm -f {_FILES} traces/guard traces/*.[0-9]* {WORK}/{CACHE_FILE}
+for copy in models/*; do
+  [ -f "$copy/{ownership.MARKER}" ] || continue
+  {{ read -r name; while IFS= read -r name; do
+    case $name in */) rmdir "$copy/$name" ;; *) rm -f "$copy/$name" ;; esac
+  done; }} <"$copy/{ownership.MARKER}"
+  rm -f "$copy/{ownership.MARKER}"; rmdir "$copy"
+done
+rmdir {_FOLDERS}; true"""
 _QUIET = 1.5  # seconds without a pulse, after which we ask whether the agent lives
 _SILENT = 120.0
 _SLOWEST_START = 20.0
@@ -95,7 +109,7 @@ def recall(folder: Path) -> Observation | None:
 def end_leftovers(connection: Connection) -> None:
     """End the agents that a dead run left on the device, and remove their files."""
     for remote in connection.own_folders(CASES):
-        _clean(connection, remote, running=True)
+        _clean(connection, remote, running=True, removal=_REMOVE_KNOWN)
 
 
 def _start(connection: Connection, prepared: Prepared, remote: str) -> None:
@@ -119,14 +133,16 @@ def _signal(connection: Connection, remote: str, name: str) -> bool:
     ).status
 
 
-def _clean(connection: Connection, remote: str, *, running: bool) -> None:
+def _clean(
+    connection: Connection, remote: str, *, running: bool, removal: str = _REMOVE_ALL
+) -> None:
     """An agent's workers die with it. What cannot be removed now, `end_leftovers` will."""
     with contextlib.suppress(LabError):
         if running:
             _signal(connection, remote, "KILL")
         it = quote(remote)
         connection.run(
-            f"{ownership.FUNCTIONS}ours {it} && (cd {it} && rm -rf {_MADE}) && discard {it}"
+            f"{ownership.FUNCTIONS}ours {it} && (cd {it} && {{ {removal}; }}) && discard {it}"
         )
 
 

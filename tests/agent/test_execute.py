@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import threading
 from pathlib import Path
@@ -219,6 +220,20 @@ def test_leftovers_are_ended_but_a_stranger_with_their_number_is_not(rig):
     with pytest.raises(LabError, match="the agent vanished"):
         rig.observe(rig.job("slow", duration=600), on_progress=next_run_begins)
     assert cases(rig) == []
+
+
+def test_what_somebody_put_deep_in_a_dead_run_s_folder_stays(rig):
+    stale = Path(rig.connection.make_folder("cases"))
+    shutil.copytree(rig.connection.stage({"m.bin": rig.model}), stale / "models" / "0")
+    theirs = [stale / folder / "notes.txt" for folder in ("models/0", "traces", "work")]
+    for path in (*theirs, stale / "plan", stale / "traces" / "loader.12"):
+        path.parent.mkdir(exist_ok=True)
+        path.parent.chmod(0o755)
+        path.touch()
+    end_leftovers(rig.connection)
+    left = sorted(path for path in stale.rglob("*") if path.is_file())
+    shutil.rmtree(stale)
+    assert left == theirs
 
 
 def test_a_missing_interpreter_is_the_labs_fault(rig):
