@@ -19,7 +19,7 @@ from harness.core.result import Judgement, Stage, Symptom
 from harness.core.workload import Reading
 from harness.models.datasets.batches import batches, picture_of, saved
 from harness.models.datasets.marking import label_in_words, mark
-from harness.scheduler.observe.trial import Leased, trial
+from harness.scheduler.observe.trial import Leased, ends_the_case, trial
 
 _SHOWN = 40  # readings in a result
 _MASK_CHANGE = 0.05  # in IoU; a mask's edge is never the same twice
@@ -32,9 +32,7 @@ def accuracy_run(prepared: Prepared, leased: Leased, labelled: LabelledSet) -> J
     for index, numbers in enumerate(batches(labelled.samples)):
         batch = counting.under(f"batch-{index}") if index else counting
         judgement, marked = _batch(prepared, batch, labelled, numbers)
-        # A fall back still gives answers, and they are counted before it is.
-        stopped = judgement.findings and judgement.symptoms != (Symptom.FALL_BACK,)
-        if stopped or judgement.lacks or leased.cancel.is_set():
+        if ends_the_case(judgement, leased):
             return judgement
         if len(marked) != len(numbers):
             return _failed(judgement, Finding(kind="wrong-output", message="it gave no outputs"))

@@ -14,7 +14,7 @@ from harness.core.result import Judgement, Stage, Symptom
 from harness.core.scenario import ONCE
 from harness.core.workload import Accuracy, GoldenKind, Workload
 from harness.scheduler.observe.accuracy import accuracy_run
-from harness.scheduler.observe.trial import Leased, answers, trial
+from harness.scheduler.observe.trial import Leased, answers, ends_the_case, trial
 
 QUIET_RUN = "a quiet single-threaded run"
 QUIET_FOLDER = "quiet"
@@ -72,9 +72,7 @@ def _settled(prepared: Prepared, leased: Leased) -> _Settled | Judgement:
     options = {k: v for k, v in case.scenario.options.items() if k in prepared.unoptimised}
     alone = prepared.but(case=case.but(scenario=ONCE.but(options=options), threads=1, beside=()))
     seen, quiet = trial(alone.with_workload(_with_goldens(workload, None, None)), leased, workload)
-    # A fall back still gives answers, and they are judged before it is.
-    stopped = quiet.findings and quiet.symptoms != (Symptom.FALL_BACK,)
-    if stopped or quiet.lacks or leased.cancel.is_set():
+    if ends_the_case(quiet, leased):
         return quiet
     arrays, measured = answers(seen), None
     if workload.golden_source:

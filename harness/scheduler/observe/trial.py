@@ -14,7 +14,7 @@ from harness.agent.prepared import Prepared
 from harness.analysis.judge import judge
 from harness.analysis.tasks import readings
 from harness.core.observation import Observation
-from harness.core.result import Judgement
+from harness.core.result import Judgement, Symptom
 from harness.core.workload import Workload
 from harness.devices.connection import Connection
 from harness.scheduler.observe.provocation import is_provoked
@@ -64,6 +64,12 @@ def trial(prepared: Prepared, leased: Leased, expected: Workload | None = None) 
             readings=read,
         ),
     )
+
+
+def ends_the_case(judgement: Judgement, leased: Leased) -> bool:
+    """Whether a trial left no answers to go on with. A fall back still gives some."""
+    failed = judgement.findings and judgement.symptoms != (Symptom.FALL_BACK,)
+    return bool(failed or judgement.lacks or leased.cancel.is_set())
 
 
 def _observe(leased: Leased, prepared: Prepared, folder: str) -> Observation:
