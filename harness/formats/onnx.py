@@ -24,7 +24,6 @@ _ROUNDING_PAIR = ("QuantizeLinear", "DequantizeLinear")
 _INTEGER_ARITHMETIC = re.compile(
     r"QLinear|QGemm|QAttention|(Dynamic)?Quantize|(Conv|MatMul)Integer"
 )
-_LAYOUT_ONLY = ("Flatten", "Identity", "Reshape", "Squeeze", "Transpose", "Unsqueeze")
 
 
 class Onnx(FileFormat):
