@@ -117,7 +117,7 @@ def test_an_export_script_runs_once_and_again_when_it_changes(tmp_path, monkeypa
     ("code", "edited"),
     [
         ("import parts.layers", "parts/layers.py"),
-        ("sys.path.append('..'); import shared", "../shared.py"),
+        ("sys.path.append('..'); import common", "../common.py"),
         ("open('set' + 'tings').read()", "settings"),
         (
             "import os; os.system('echo > scratch'); open('scratch'); import parts.layers",
@@ -134,7 +134,7 @@ def test_an_export_is_made_again_when_anything_that_it_read_changes(
 ):
     monkeypatch.setenv("HARNESS_CACHE", str(tmp_path / "cache"))
     (project := tmp_path / "project").joinpath("parts").mkdir(parents=True)
-    for name in ("parts/layers.py", "../shared.py", "settings", "read-in-c.bin"):
+    for name in ("parts/layers.py", "../common.py", "settings", "read-in-c.bin"):
         (project / name).write_text("1")
     onnx_file(project)
     ending = "shutil.copy('tiny.onnx', sys.argv[1]); open('../runs', 'a').write('x')"
