@@ -115,14 +115,14 @@ class Throttled(Plain):
 
 
 class Pooled(Plain):
-    """Has a thread pool, and a buffer for each shape that it has seen."""
+    """Has a thread pool, and a buffer for each of the last 16 shapes that it has seen."""
 
     def __init__(self, path, options):
         super().__init__(path, options)
         self.pool, self.plans = ThreadPoolExecutor(options["threads"]), {}
 
     def multiply(self, x):
-        self.plans[x.shape] = ballast(1 << 20)
+        self.plans = dict([*self.plans.items()][-15:]) | {x.shape: ballast(1 << 20)}
         parts = np.array_split(x, self.options["threads"], axis=1)
         return np.concatenate(list(self.pool.map(super().multiply, parts)), axis=1)
 
