@@ -1,5 +1,5 @@
 # The default suite. It has no faults, and every detector. docs/suites.md describes the fields.
-description: Concurrency, reloading, shapes and thread counts, with every output checked.
+description: Concurrency, reloading, shapes, thread counts and the life of a process.
 duration: 30s
 scenarios:
   - name: steady
@@ -58,6 +58,12 @@ scenarios:
     stack_kb: 1024
     share: 2
 
+  - name: new-shapes
+    description: One predictor meets a stream of shapes that never repeats.
+    vary_shapes: true
+    new_shapes: 0.9
+    share: 2
+
   - name: churn
     description: One process loads, runs and unloads, again and again.
     reload_every: 1
@@ -76,14 +82,16 @@ scenarios:
     lanes: 2
     rests: true
     stack_kb: 1024
-    share: 3.5
+    share: 3.75
 
   - name: guarded
     description: Every allocation lies against a page that may not be touched.
-    lanes: 2
+    lanes: 3
+    processes: 2  # one has that page behind each block, and the other in front
     guard: true
     vary_shapes: true
     edge_inputs: true
+    new_shapes: 0.5
     reload_every: 4
     resident_lanes: 1
     share: 2.5

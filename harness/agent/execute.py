@@ -118,7 +118,7 @@ def _start(connection: Connection, prepared: Prepared, remote: str) -> None:
     if plan.commands:
         done = connection.run(" && ".join(plan.commands), timeout=300)
         if done.status:
-            raise _device_error(connection, "cannot copy the model", done.stderr)
+            raise _device_error(connection, "cannot copy the case's files", done.stderr)
     connection.spawn([plan.agent, "plan"], cwd=remote, env=plan.env, log=f"{remote}/{_LOG}")
 
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
+from math import ceil
 from pathlib import Path
 from shlex import quote
 from tempfile import TemporaryDirectory
@@ -88,7 +89,12 @@ def _add_samples(plan: AgentPlan, connection: Connection, prepared: Prepared, re
     else:
         folder, index = tensors.cached_pack(workloads, arithmetic)
         shelf = plan.stage(connection, {name: folder / name for name in tensors.FILES})
-    plan.entries += [(name, f"{shelf}/{name}") for name in tensors.FILES]
+    paths = {name: f"{shelf}/{name}" for name in tensors.FILES}
+    if (share := prepared.case.scenario.new_shapes) and index.new_shapes:
+        staged, paths["inputs"] = paths["inputs"], f"{remote}/inputs"  # the agent writes to it
+        plan.commands.append(f"cat {quote(staged)} >{quote(paths['inputs'])}")
+        plan.entries += [*index.new_shapes, ("new_shape_percent", ceil(100 * share))]
+    plan.entries += paths.items()
     for each in index.samples:
         shape = 0 if prepared.case.scenario.vary_shapes else each.shape  # one predictor takes all
         place = f"{each.input_offset} {each.input_count} {each.golden_offset} {each.golden_count}"

@@ -1,7 +1,9 @@
 """Tensors as the agent and the workers map them: a record, a name and the data, each aligned."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
@@ -31,8 +33,18 @@ class PackedSample(Frozen):
     shape: int  # the same for those of a model's samples whose inputs have the same shapes
 
 
+class PackedShapes(Frozen):
+    """Where the first model's new shapes lie among the inputs. program/plan.h has these names."""
+
+    spare_inputs: int
+    spare_count: int
+    new_shapes: int
+    new_shape_count: int
+
+
 class PackIndex(Frozen):
     samples: tuple[PackedSample, ...]
+    new_shapes: PackedShapes | None = None
 
 
 def pack(workloads: Sequence[Workload], arithmetic: Arithmetic, folder: Path) -> PackIndex:
@@ -59,7 +71,28 @@ def pack(workloads: Sequence[Workload], arithmetic: Arithmetic, folder: Path) ->
                 )
                 inputs.writelines(encode(array, name) for name, array in arrays.items())
                 goldens.writelines(map(encode, (*right, *map(_as_the_agent_reads, limits, right))))
-    return PackIndex(samples=packed)
+        return PackIndex(samples=packed, new_shapes=_pack_new_shapes(workloads[0], inputs))
+
+
+def _pack_new_shapes(workload: Workload, file: BinaryIO) -> PackedShapes | None:
+    """Inputs of the first shapes, which are the largest, and then a table of all."""
+    if not workload.new_shapes:
+        return None
+    stream, spare = json.loads(workload.new_shapes.read_bytes()), file.tell()
+    for (name, path), shape in zip(workload.samples[0].inputs.items(), stream[0], strict=True):
+        file.write(encode(np.resize(np.load(path), shape), name))
+    table = file.tell()
+    file.write(np.array([_padded(shape) for each in stream for shape in each], "<i8").tobytes())
+    return PackedShapes(
+        spare_inputs=spare,
+        spare_count=len(stream[0]),
+        new_shapes=table,
+        new_shape_count=len(stream),
+    )
+
+
+def _padded(shape: Sequence[int]) -> tuple[int, ...]:
+    return (*shape, *(0,) * (8 - len(shape)))
 
 
 def cached_pack(workloads: Sequence[Workload], arithmetic: Arithmetic) -> tuple[Path, PackIndex]:
@@ -78,7 +111,8 @@ def cached_pack(workloads: Sequence[Workload], arithmetic: Arithmetic) -> tuple[
         ]
 
     makers = [file_digest(Path(each)) for each in _MAKERS]
-    key = (makers, arithmetic, [(each.tolerance, content(each)) for each in workloads])
+    stream = workloads[0].new_shapes and file_digest(workloads[0].new_shapes)
+    key = (makers, arithmetic, stream, [(each.tolerance, content(each)) for each in workloads])
     folder = cached("tensors", "samples", key, make)
     return folder, PackIndex.model_validate_json((folder / _INDEX).read_bytes())
 
@@ -105,8 +139,8 @@ def encode(array: np.ndarray, name: str = "") -> bytes:
     label = name.encode()
     data = aligned(RECORD.size + len(label) + 1)
     size = data + aligned(array.nbytes)
-    shape = array.shape + (0,) * (8 - array.ndim)
-    head = RECORD.pack(_CODES[array.dtype.name], array.ndim, data, size, *shape) + label
+    code = _CODES[array.dtype.name]
+    head = RECORD.pack(code, array.ndim, data, size, *_padded(array.shape)) + label
     content = array.astype(array.dtype.name, copy=False).tobytes()  # in this machine's byte order
     return (head.ljust(data, b"\0") + content).ljust(size, b"\0")
 

@@ -78,6 +78,7 @@ class Usage(Event):
     worker: int
     inferences: int
     loads: int
+    new_shapes: int = 0
     resident: int | None = None
     mapped: int | None = None
     descriptors: int | None = None
@@ -101,6 +102,7 @@ class Failure(Event):
     worker: int = 0
     lane: int | None = None
     sample: int | None = None
+    new_shape: str = ""  # of the inputs of a call under way, if they were no sample's
     inferences: int = 0  # of this process, until then
     loads: int = 0
     log: str = ""  # its last lines

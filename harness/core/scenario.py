@@ -79,7 +79,9 @@ class Scenario(Frozen):
 
     models: tuple[str, ...] = ()  # run beside the case's own; the lanes are dealt among them all
     vary_shapes: bool = False
-    edge_inputs: bool = False  # add a blank page, a saturated one, the smallest shape
+    edge_inputs: bool = False  # add blank, saturated and flat inputs, and the smallest shape
+    # The share of the first lane's calls that have a shape not seen before, and so no golden.
+    new_shapes: Annotated[float, Field(ge=0, le=0.95)] = 0
     every_sample: bool = False  # each lane runs them all, however long that takes
 
     warmup: NonNegativeInt = 0  # inferences of each lane before the clock starts
@@ -110,6 +112,8 @@ class Scenario(Frozen):
             raise ValueError("a ramp takes no faults; use a fixed rate with them")
         if self.rests and (self.rate or self.ramp or self.faults or self.restart_every):
             raise ValueError("rests take no rate, ramp, faults or restart_every")
+        if self.new_shapes and not self.vary_shapes:
+            raise ValueError("new_shapes needs vary_shapes: true")
         if self.latency_bound is not None and not (self.rate or self.ramp):
             raise ValueError("latency_bound needs a rate or a ramp")
         if self.models and self.predictor != Predictor.OWN:
@@ -136,7 +140,7 @@ class Scenario(Frozen):
             return ()
         if self.guard or self.rests:  # the first changes what is measured
             return ()
-        speed_varies = self.reload_every and len(self.thread_counts) > 1
+        speed_varies = self.new_shapes or (self.reload_every and len(self.thread_counts) > 1)
         return tuple(each for each in self.checks if not (each == Check.SLOWDOWN and speed_varies))
 
 

@@ -7,6 +7,8 @@ from harness.core.data import Choice, FilePath, Frozen
 from harness.core.layout import Layout
 from harness.core.tolerance import Tolerance
 
+FEWEST_NEW_SHAPES = 48  # from fewer, no trend can be told
+
 
 class GoldenKind(Choice):
     """What a case's outputs were compared with."""
@@ -49,6 +51,7 @@ class Workload(Frozen):
     transient: bool = False  # one of its batches, which neither host nor device should keep
     warnings: tuple[str, ...] = ()
     only_shape: str | None = None  # where other shapes were asked for, and none was found
+    new_shapes: FilePath | None = None  # a JSON list, with a shape for each input in each entry
     labels: FilePath | None = None  # a JSON list that names each class
 
 

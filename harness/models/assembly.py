@@ -16,6 +16,7 @@ from harness.models.datasets.listing import SampleList
 from harness.models.edges import edge_samples
 from harness.models.goldens import Agreement, Goldens, ReferencePanel, Voter
 from harness.models.labels import class_names
+from harness.models.new_shapes import new_shapes
 from harness.models.pictures import thumbnail
 from harness.models.references.base import Feed
 from harness.models.samples import SampleArrays, save_sample
@@ -26,7 +27,7 @@ from harness.models.selection import (
     is_open,
     is_setting,
 )
-from harness.models.shapes import spell
+from harness.models.shapes import Shapes, spell
 
 
 class Assembly:
@@ -39,7 +40,7 @@ class Assembly:
         self._tested, self._original = tested, original
         self._names = class_names(request.model, (original, tested))
         self._rounding: dict[str, Spread] = {}
-        self._taken_by: str | None = None
+        self._taker: Voter | None = None  # of every sample
         # Whether the goldens are the original's own answers. A user's may be a float model's.
         self._is_faithful = False
         self._choice, self._goldens = self._chosen()
@@ -62,20 +63,24 @@ class Assembly:
             )
             for each in samples
         ]
+        stream = None
+        if others := [list(each.values()) for each in self._new_shapes()]:
+            (stream := folder / "new-shapes.json").write_text(json.dumps(others))
         precision = inspected(self._tested.path).precision
         is_alike = self._is_faithful and precision == inspected(self._original.path).precision
         return Workload(
             samples=tuple(samples),
             golden_source=" and ".join(filter(None, sources)) or None,
             golden_kind=kind,
-            taken_by=self._taken_by,
-            sha256=digest_of((content, self._names, model.pixels, model.values, kind)),
+            taken_by=self._taker.title if self._taker else None,
+            sha256=digest_of((content, others, self._names, model.pixels, model.values, kind)),
             tolerance=model.tolerance,
             precision=precision,
             has_exact_goldens=is_alike and _only_stores_halves(self._original),
             rounding=self._rounding if is_alike else {},
             warnings=(*self._choice.warnings, *self._doubts(kind)),
             only_shape=min(shapes) if self._request.vary_shapes and len(shapes) == 1 else None,
+            new_shapes=stream,
             labels=labels,
         )
 
@@ -107,7 +112,7 @@ class Assembly:
             goldens = self._voted(choice, voter)
             # numpy broadcasts where a runtime rightly refuses, so one word does not clear a guess.
             if not rejections or len(goldens.voters) > 1 or not self._has_guesses():
-                self._taken_by = voter.title
+                self._taker = voter
                 return choice, goldens
         if rejections:
             raise rejections[0]
@@ -160,6 +165,13 @@ class Assembly:
         if self._request.edge_inputs and voters and precision == "fp32":
             agreement = Agreement(self._model.tolerance, precision)
             yield from edge_samples(self._request, self._choice.usual, voters, agreement)
+
+    def _new_shapes(self) -> list[Shapes]:
+        if not (self._request.vary_shapes and self._taker):
+            return []
+        files = (self._original.path, *self._original.companions)
+        weight = sum(path.stat().st_size for path in files)
+        return new_shapes(self._request, self._samples[0].inputs, self._taker.infer, weight)
 
     def _saved(self, sample: SampleArrays, folder: Path) -> Sample:
         made = save_sample(sample, folder)

@@ -16,7 +16,8 @@ from harness.models.samples import SampleArrays
 from harness.models.selection import SampleRequest
 from harness.models.shapes import Shapes
 
-_FLAT = {"blank": ("white", 0), "saturated": ("black", 1)}  # for a picture, and for other floats
+# For a picture a colour, or else zeros as in its padding. For other floats, a share of their peak.
+_FLAT = {"blank": ("white", 0), "saturated": ("black", 1), "flat": (None, -1)}
 _NUDGE = 1e-5  # far more than float32 rounding, and far less than any tolerance
 _FIRST_INDEX = 1000  # of seeded samples, past any other's
 
@@ -47,9 +48,11 @@ def _is_signal(x: Array) -> bool:
     return x.dtype.kind == "f" or (x.dtype == np.uint8 and pictures.layout(x.shape) is not None)
 
 
-def _flat(request: SampleRequest, x: Array, colour: str, value: float) -> Array:
+def _flat(request: SampleRequest, x: Array, colour: str | None, share: float) -> Array:
     if (axes := pictures.layout(x.shape)) is None:
-        return np.full_like(x, value)
+        return np.full_like(x, share * abs(x).max(initial=0))
+    if colour is None:
+        return np.zeros_like(x)
     image = Image.new("RGB", (x.shape[axes.width], x.shape[axes.height]), colour)
     return pictures.tensor([image] * len(x), x.shape, x.dtype.name, request.model.pixels)
 

@@ -12,13 +12,13 @@ Axes = frozenset[tuple[str, int]]
 
 MOST_ELEMENTS = 1 << 28
 TALLEST_LINE = 64
+MULTIPLES = (1, 8, 32)  # strided networks often take only round sizes
 
 # Guesses for open axes: a picture's height, and any other axis but the batch.
 _GUESSES = ((224, 16), (48, 32), (32, 64))
 _STATEFUL_GUESSES = ((224, 512), (224, 16))
 _LINE_WIDTH = 320
 _FACTORS = (0.5, 1.5, 0.3, 0.8, 1.2, 2.0)
-_MULTIPLES = (1, 8, 32)  # strided networks often take only round sizes
 _SMALL_SIZES = (1, 2, 4, 8, 16, 32, 64)
 _LINE_ASPECT = 3  # a picture this much wider than high is a line of text
 
@@ -79,10 +79,9 @@ def _guess(model: str, declared: Input, height: int, other: int, inner: int) -> 
 
 def variations(inputs: Sequence[Input], usual: Shapes) -> Iterator[list[Shapes]]:
     """Shapes around `usual`. Each list is one change, as alternatives that get ever rounder."""
-    groups = _dynamic_axes(inputs, usual)
-    beyond_batch = [axes for axes in groups if all(axis for _, axis in axes)]
-    if len(beyond_batch) > 1:  # some models take only square pictures
-        groups.append(frozenset().union(*beyond_batch))
+    groups = dynamic_axes(inputs, usual)
+    if len(sides := beyond_batch(groups)) > 1:  # some models take only square pictures
+        groups.append(frozenset().union(*sides))
     changes = [[(axes, factor) for factor in _factors(axes, usual)] for axes in groups]
     for turn in zip_longest(*changes):
         for axes, factor in filter(None, turn):
@@ -91,7 +90,7 @@ def variations(inputs: Sequence[Input], usual: Shapes) -> Iterator[list[Shapes]]
 
 def smallest(inputs: Sequence[Input], usual: Shapes) -> Iterator[Shapes]:
     """Shapes below `usual` in all their dynamic axes, rising until a model should take one."""
-    axes = frozenset().union(*_dynamic_axes(inputs, usual))
+    axes = frozenset().union(*dynamic_axes(inputs, usual))
     with_pictures = [name for name, shape in usual.items() if pictures.layout(shape)]
     for most in _SMALL_SIZES:
         found = {
@@ -103,7 +102,7 @@ def smallest(inputs: Sequence[Input], usual: Shapes) -> Iterator[Shapes]:
             yield found
 
 
-def _dynamic_axes(inputs: Sequence[Input], usual: Shapes) -> list[Axes]:
+def dynamic_axes(inputs: Sequence[Input], usual: Shapes) -> list[Axes]:
     """Axes of one size vary together if they have the same place or the same name."""
     groups: list[tuple[set[tuple[str, int]], Axes]] = []
     for each in inputs:
@@ -123,26 +122,30 @@ def _dynamic_axes(inputs: Sequence[Input], usual: Shapes) -> list[Axes]:
             groups = [group for group in groups if group not in alike]
             groups.append((marks.union(*(group[0] for group in alike)), axes))
     found = [axes for _, axes in groups]
-    return sorted(found, key=lambda it: (min(n for _, n in it), _least(it, usual)), reverse=True)
+    return sorted(found, key=lambda it: (min(n for _, n in it), least(it, usual)), reverse=True)
 
 
-def _least(axes: Axes, usual: Shapes) -> int:
+def beyond_batch(groups: Sequence[Axes]) -> list[Axes]:
+    return [axes for axes in groups if all(axis for _, axis in axes)]
+
+
+def least(axes: Axes, usual: Shapes) -> int:
     return min(usual[name][axis] for name, axis in axes)
 
 
 def _factors(axes: Axes, usual: Shapes) -> Sequence[float]:
-    return (2, 3) if _least(axes, usual) == 1 else _FACTORS
+    return (2, 3) if least(axes, usual) == 1 else _FACTORS
 
 
 def _multiples(axes: Axes, usual: Shapes) -> list[int]:
-    return [multiple for multiple in _MULTIPLES if multiple <= _least(axes, usual)]
+    return [multiple for multiple in MULTIPLES if multiple <= least(axes, usual)]
 
 
 def _scaled(usual: Shapes, axes: Axes, factor: float, multiple: int) -> Shapes:
     def size(old: int) -> int:
         new = max(1, round(old * factor / multiple)) * multiple
         # An odd size reaches the tails of vector loops, which round sizes never do.
-        return new | 1 if multiple == 1 and old > max(_MULTIPLES) else new
+        return new | 1 if multiple == 1 and old > max(MULTIPLES) else new
 
     return {
         name: tuple(size(old) if (name, axis) in axes else old for axis, old in enumerate(shape))

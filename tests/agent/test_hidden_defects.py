@@ -1,5 +1,6 @@
 """Defects that ordinary load hides, in the benchmark's C runtime. Each has a sound twin."""
 
+import json
 import subprocess
 import sys
 import threading
@@ -7,7 +8,7 @@ import threading
 import numpy as np
 import pytest
 
-from benchmarks.hidden import SOURCE
+from benchmarks.planted.habits import SOURCES
 from benchmarks.planted.sound import WEIGHTS, WIDTH
 from harness.agent import guarding
 from harness.agent.shells import native_worker
@@ -18,6 +19,7 @@ from harness.scheduler.observe.trial import Leased, trial
 
 GUARDED = {"guard": True, "duration": 0.1, "reload_every": 4}
 SMALL_STACK = {"stack_kb": 1024, "lanes": 2}
+BOTH_SIDES = {"guard": True, "lanes": 2, "processes": 2, "duration": 0.05}
 CHURN = {"reload_every": 1, "duration": 0.3, "checks": ["file-leak"]}
 
 
@@ -32,7 +34,7 @@ def planted(rig):
     rig.workload = rig.samples([({"x": x}, [1 / (1 + np.exp(-x @ WEIGHTS))]) for x in inputs])
 
     def run(name, libc=Libc.STATIC, **scenario):
-        worker = native_worker("planted", rig.connection.facts.abi, [SOURCE], libc=libc)
+        worker = native_worker("planted", rig.connection.facts.abi, SOURCES, libc=libc)
         return findings(rig, rig.job(**scenario).but(worker=worker.but(env={"PLANTED": name})))
 
     return run
@@ -61,6 +63,11 @@ def test_a_memory_error_is_named_with_its_place(planted, libc, name, words):
     [
         ("reads-own-padding", GUARDED, []),
         ("reads-past", {}, []),  # the guard is linked in, and off
+        ("reads-past-table", BOTH_SIDES, ["memory-error"]),
+        ("reads-before-table", BOTH_SIDES, ["memory-error"]),
+        ("pools-over-unset", BOTH_SIDES, ["memory-error"]),
+        ("computes-on-own-padding", BOTH_SIDES, []),
+        ("large-sparse-frame", SMALL_STACK, ["stack-overflow"]),
         ("deep-recursion", SMALL_STACK, ["stack-overflow"]),
         ("modest-frame", SMALL_STACK, []),
         ("crashes-at-exit", SMALL_STACK, ["native-crash"]),
@@ -112,6 +119,29 @@ def test_first_calls_wait_for_the_slowest_load(rig):
     job = rig.job(backend=backend, lanes=3, restart_every=2, together=True, disturb=True)
     assert rig.judge(job).metrics.process_starts == 3
     assert set(notes.read_text().split()) == {"3"}
+
+
+@pytest.fixture
+def with_new_shapes(rig):
+    stream = [[[rows, 4]] for rows in range(99, 39, -1)]
+    (path := rig.folder / "new-shapes.json").write_text(json.dumps(stream))
+    rig.workload = rig.workload.but(new_shapes=path)
+    return {"vary_shapes": True, "new_shapes": 0.75, "duration": 0.3}
+
+
+def test_each_new_shape_comes_once_and_is_not_counted_as_checked(rig, with_new_shapes):
+    notes = rig.folder / "notes"
+    top = f"notes = open({str(notes)!r}, 'a', buffering=1)"
+    backend = BACKEND.format(top=top, call="print(len(inputs['x']), file=notes)")
+    metrics = rig.judge(rig.job(backend=backend, lanes=2, **with_new_shapes)).metrics
+    new = [rows for rows in map(int, notes.read_text().split()) if rows != 3]
+    assert new == list(range(99, 39, -1))[: len(new)]
+    assert metrics.inferences - metrics.checked == len(new) > 0
+
+
+def test_a_failure_at_a_new_shape_names_it(rig, with_new_shapes):
+    (finding,) = python(rig, call="len(inputs['x']) == 98 and os.abort()", **with_new_shapes)
+    assert "in an inference on lane 0 with inputs of shape 98,4," in finding.message
 
 
 def test_a_worker_that_the_guard_cannot_reach_is_skipped_with_the_reason(rig):

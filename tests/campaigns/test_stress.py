@@ -5,6 +5,7 @@ import pytest
 from harness.campaigns.suites import share_out
 from harness.core.scenario import Scenario
 from tests import toy
+from tests.tiny_models import onnx_file
 
 LOCAL = ("stress", "--device", "local")
 BRIEF = ("--scenario", "steady", "--duration", "0.2s", "--json")
@@ -16,6 +17,7 @@ DEFAULT_SUITE = {
     "load-storm",
     "churn",
     "shapes",
+    "new-shapes",
     "threads",
     "first-calls",
     "life",
@@ -39,14 +41,27 @@ def test_the_default_suite_checks_every_output_and_writes_its_report(cli, tmp_pa
     cases = {case["scenario"]: case for case in summary["cases"]}
     assert cases.keys() == DEFAULT_SUITE
     assert cases.pop("shared")["status"] == "skip"
-    for case in cases.values():
+    for name, case in cases.items():
         assert case["status"] == "pass"
-        assert case["checked"] == case["inferences"] > 0
+        if name in ("new-shapes", "guarded"):  # a new shape has no golden
+            assert 0 < case["checked"] <= case["inferences"]
+        else:
+            assert case["checked"] == case["inferences"] > 0
         assert case["golden_source"].startswith("onnxruntime@")
     (folder,) = (tmp_path / "reports").iterdir()
     assert json.loads((folder / "summary.json").read_text()) == summary
     assert str(folder / "index.html") in done.stderr
     assert (folder / "junit.xml").exists()
+
+
+def test_a_model_of_one_shape_skips_new_shapes_and_is_still_guarded(in_process, tmp_path):
+    model = onnx_file(tmp_path, "(float[1, 8] x) => (float[1, 8] y) { y = Relu(x) }")
+    scenarios = ("--scenario", "new-shapes", "--scenario", "guarded")
+    done = in_process(*LOCAL, "--model", model, *scenarios, "--duration", "0.1s", "--json")
+    skipped, guarded = json.loads(done.stdout)["cases"]
+    assert (skipped["status"], guarded["status"]) == ("skip", "pass")
+    assert "only a few shapes" in skipped["reason"]
+    assert guarded["checked"] == guarded["inferences"]
 
 
 @pytest.mark.parametrize("device", ["pixel8", "arm64-board", "armv7-board"])

@@ -346,8 +346,11 @@ def test_an_edited_dictionary_beside_the_model_is_not_served_from_the_cache(tiny
 @pytest.mark.parametrize(
     ("body", "edges"),
     [
-        ("y = Add(x, x)", {"blank": (1, 16), "saturated": (1, 16), "smallest": (1, 1)}),
-        ("y = Reciprocal(x)", {"saturated": (1, 16), "smallest": (1, 1)}),
+        (
+            "y = Neg(x)",
+            dict.fromkeys(["blank", "saturated", "flat"], (1, 16)) | {"smallest": (1, 1)},
+        ),
+        ("y = Reciprocal(x)", {"saturated": (1, 16), "flat": (1, 16), "smallest": (1, 1)}),
         ("y = Hardmax(x)", {"smallest": (1, 1)}),  # a flat input is all ties
     ],
 )

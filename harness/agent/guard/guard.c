@@ -2,10 +2,12 @@
  *
  * A block has pages of its own between two that may not be touched. It lies against one of them,
  * and the gap to the other is checked when it is freed. Freed pages stay forbidden for a while.
- * Fresh memory is all ones, which is NaN as a float.
+ *
+ * HARNESS_GUARD says which page: "end", "start", or else mostly the end. Fresh memory is NaN as a
+ * float; under "start" it is 3e38, since a maximum would drop a NaN.
  *
  * It is preloaded into a dynamic worker. With GUARD_LINKED it wraps a static worker's allocator,
- * and does nothing unless HARNESS_GUARD is set. analysis/detectors/memory.py reads its reports. */
+ * and does nothing without that variable. analysis/detectors/memory.py reads its reports. */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
@@ -26,7 +28,7 @@
 /* A block costs two of the 65,530 mappings that Linux allows. An interpreter's small blocks would
  * use them all, so those get a share at start-up, and another once the runtime is about to load. */
 enum { MOST_BLOCKS = 26000, SMALL = 1024, SMALL_SHARE = 4000, BUCKETS = 1 << 15 };
-enum { MOST_FREED = 1024, MOST_FREED_BYTES = 32 << 20, MOST_FILLED = 8 << 20, FRESH = 0xff };
+enum { MOST_FREED = 1024, MOST_FREED_BYTES = 32 << 20, MOST_FILLED = 8 << 20 };
 
 #ifdef GUARD_LINKED
 #define OURS(name) __wrap_##name
@@ -59,6 +61,8 @@ typedef struct Block {
 static Block blocks[MOST_BLOCKS], *buckets[BUCKETS], *spare, *freed[MOST_FREED];
 static size_t page, blocks_used, small_blocks, small_share = SMALL_SHARE, freed_bytes;
 static unsigned first_freed, freed_count, chance;
+static unsigned at_start = 1; /* blocks in four */
+static unsigned char fresh = 0xff;
 static int started;
 static struct sigaction earlier;
 
@@ -147,9 +151,9 @@ static void on_fault(int number, siginfo_t *info, void *context) {
 
 static void check_gaps(const Block *block, const char *when, const void *code) {
     const unsigned char *at = block->start + block->size, *end = block->pages + block->span;
-    while (at < end && *at == FRESH) at++;
+    while (at < end && *at == fresh) at++;
     if (at == end) {
-        for (at = block->start; at > block->pages && at[-1] == FRESH;) at--;
+        for (at = block->start; at > block->pages && at[-1] == fresh;) at--;
         if (at-- == block->pages) return;
     }
     report("a write", block, at, when, code);
@@ -161,9 +165,11 @@ static void check_gaps(const Block *block, const char *when, const void *code) {
 /* The agent knows a guarded process by this mapping, which no later program inherits. */
 static void start(void) {
     char path[4096];
-    const char *traces = getenv("HARNESS_TRACES");
+    const char *traces = getenv("HARNESS_TRACES"), *side = getenv("HARNESS_GUARD");
     page = (size_t)getpagesize(), chance = (unsigned)getpid();
     if (!traces) return;
+    if (side && !strcmp(side, "end")) at_start = 0;
+    if (side && !strcmp(side, "start")) at_start = 4, fresh = 0x7f;
     started = 1;
     struct sigaction action = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK};
     sigaction(SIGSEGV, &action, &earlier);
@@ -212,25 +218,25 @@ static void *guarded(size_t size, size_t alignment, int fill, const void *caller
         Block *block = spare ? spare : blocks_used < MOST_BLOCKS ? &blocks[blocks_used++] : NULL;
         if (block) {
             spare = block == spare ? block->next : spare;
-            chance = chance * 1664525 + 1013904223; /* one in four lies against its first page */
-            start = chance >> 30 ? pages + span - padded : pages;
+            chance = chance * 1664525 + 1013904223;
+            start = chance >> 30 < at_start ? pages : pages + span - padded;
             *block = (Block){NULL, start, pages, size, span, caller, 0};
             *link_to(start) = block;
             small_blocks += size < SMALL;
-            memset(pages, FRESH, (size_t)(start - pages)); /* before an exit can check them */
-            memset(start + size, FRESH, (size_t)(pages + span - start) - size);
+            memset(pages, fresh, (size_t)(start - pages)); /* before an exit can check them */
+            memset(start + size, fresh, (size_t)(pages + span - start) - size);
         }
         unlock();
     }
     if (!start) return munmap(map, span + 2 * page), errno = error, NULL;
-    if (fill) memset(start, FRESH, size < MOST_FILLED ? size : MOST_FILLED);
+    if (fill) memset(start, fresh, size < MOST_FILLED ? size : MOST_FILLED);
     return start;
 }
 
 static void *allocate(size_t size, int fill, const void *caller) {
     void *memory = NULL;
     if (size >= SMALL || small_blocks < small_share) memory = guarded(size, 16, fill, caller);
-    if (!memory && (memory = PLAIN(malloc)(size))) memset(memory, fill ? FRESH : 0, size);
+    if (!memory && (memory = PLAIN(malloc)(size))) memset(memory, fill ? fresh : 0, size);
     return memory;
 }
 

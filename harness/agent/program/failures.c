@@ -1,6 +1,7 @@
 #include "failures.h"
 
 #include "loaded.h"
+#include "new_shapes.h"
 
 const char *call_name(Call call) {
     static const char *const names[] = {"none", "start", "load", "clone", "run", "unload", "exit"};
@@ -17,7 +18,11 @@ void failure_begin(const char *kind, Worker *worker, const Lane *lane, Call call
     event_text("call", call_name(call));
     event_number("worker", worker->number);
     event_number("lane", lane ? lane->number : UNKNOWN);
-    event_number("sample", lane && call == CALL_RUN ? lane->sample : UNKNOWN);
+    event_number("sample", lane && call == CALL_RUN ? most(lane->sample, UNKNOWN) : UNKNOWN);
+    EACH_LANE(each, worker) {
+        if (each->sample == NEW_SHAPE && call == CALL_RUN && (!lane || lane == each))
+            event_text("new_shape", new_shapes_last());
+    }
     event_number("inferences", worker->inferences);
     event_number("loads", worker->loads);
     event_text("log", worker->tail);

@@ -1,6 +1,7 @@
 #include "lanes.h"
 
 #include "faults.h"
+#include "new_shapes.h"
 
 static int64_t moment; /* one reading of the clock for all the decisions of a round */
 
@@ -86,6 +87,13 @@ static int choose_sample(Lane *lane) {
     return choice;
 }
 
+/* Every sample is still run where the phase asks for that, and a lane begins with one. */
+static bool takes_new_shape(const Lane *lane) {
+    bool free = phase.kind == PHASE_LOAD && lane->attempts_in_phase >= 1 &&
+                (phase.quota != EVERY_SAMPLE || lane->attempts_in_phase >= lane->plan->sample_count);
+    return free && !lane->number && lane->worker == workers && new_shapes_take();
+}
+
 static void send_run(Lane *lane) {
     if (plan.predictor == PREDICTOR_HANDOFF && !has_the_turn(lane)) return;
     bool paced = phase.arrival_gap && moment < phase.until;
@@ -99,13 +107,14 @@ static void send_run(Lane *lane) {
     }
     lane->intended = paced ? phase.next_arrival : 0;
     if (paced) phase.next_arrival += phase.arrival_gap;
-    holder->last_sample = lane->sample = chosen;
     holder->shape = plan.samples[chosen].shape;
+    Sample inputs = plan.samples[chosen];
+    if (takes_new_shape(lane)) chosen = NEW_SHAPE, inputs.input_offset = plan.spare_inputs;
+    holder->last_sample = lane->sample = chosen;
     holder->runs_left -= phase.kind != PHASE_FILL;
     lane->worker->turn = lane->slot;
-    const Sample *sample = &plan.samples[lane->sample];
-    lane_send(lane, CALL_RUN, "run\t%d\t%" PRId64 "\t%d\n", holder->slot, sample->input_offset,
-              sample->input_count);
+    lane_send(lane, CALL_RUN, "run\t%d\t%" PRId64 "\t%d\n", holder->slot, inputs.input_offset,
+              inputs.input_count);
 }
 
 static void send_load(Lane *lane) {

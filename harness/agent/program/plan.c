@@ -14,6 +14,8 @@ static const struct {
     FIELD(ramp_steps),    FIELD(memory_cap),   FIELD(memory_percent), FIELD(spare_cpus),
     FIELD(consult),       FIELD(warmup),       FIELD(cache_bytes),    FIELD(guard),
     FIELD(stack),         FIELD(together),     FIELD(disturb),        FIELD(rests),
+    FIELD(spare_inputs),  FIELD(spare_count),  FIELD(new_shapes),     FIELD(new_shape_count),
+    FIELD(new_shape_percent),
 };
 
 static const struct {
@@ -93,7 +95,8 @@ static bool set(const char *key, char *value) {
 static void require_coherence(void) {
     require(plan.command.count && plan.options.count && plan.thread_counts.count);
     require(plan.inputs && plan.goldens && plan.predictor <= PREDICTOR_SHARED);
-    require(plan.memory_percent <= 100);
+    require(plan.memory_percent <= 100 && plan.new_shape_percent <= 100);
+    require(plan.spare_count <= INT16_MAX && plan.new_shape_count <= INT32_MAX);
     require(plan.processes && plan.processes <= plan.lane_count);
     for (int i = 0; i < plan.lane_count; i++) {
         const LanePlan *lane = &plan.lanes[i];

@@ -41,6 +41,8 @@ typedef struct {
     int64_t arrival_gap, ramp_steps;
     int64_t memory_cap, memory_percent, cache_bytes, spare_cpus;
     int64_t guard, stack, together, disturb, rests;
+    /* In the file of inputs: a spare set of so many, and a table of shapes to give them. */
+    int64_t spare_inputs, spare_count, new_shapes, new_shape_count, new_shape_percent;
     int64_t consult; /* the host, which watches trends in the usage */
 } Plan;
 

@@ -3,12 +3,6 @@
 #include <math.h>
 #include <sys/mman.h>
 
-typedef struct {
-    uint32_t dtype, rank;
-    uint64_t data, next;
-    int64_t shape[8];
-} Record;
-
 enum { F32 = 1, U8, I8, U16, I16, I32, I64, BOOL = 9, F16, F64, U32, U64 };
 enum { BLOCK = 1024 }; /* elements */
 static const unsigned char ITEM_BYTES[] = {0, 4, 1, 1, 2, 2, 4, 8, 0, 1, 2, 8, 4, 8};

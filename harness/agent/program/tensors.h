@@ -7,6 +7,14 @@
 
 #include "plan.h"
 
+enum { MAX_RANK = 8 };
+
+typedef struct {
+    uint32_t dtype, rank;
+    uint64_t data, next;
+    int64_t shape[MAX_RANK];
+} Record;
+
 void goldens_open(void);
 
 /* The size of the largest sample's goldens. */

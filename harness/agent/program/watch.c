@@ -3,6 +3,7 @@
 #include "failures.h"
 #include "family.h"
 #include "loaded.h"
+#include "new_shapes.h"
 
 enum { THREAD_CAP = 2000, DESCRIPTOR_CAP = 10000, FILE_CAP = 5000, LARGEST_RESERVE = 256 << 20 };
 #define FAMILY_INTERVAL (250 * MILLISECOND)
@@ -26,6 +27,7 @@ void watch_report_usage(Worker *worker) {
     event_number("worker", worker->number);
     event_number("inferences", worker->inferences);
     event_number("loads", worker->loads);
+    event_number("new_shapes", worker == workers ? new_shapes_taken : 0);
     event_number("resident", worker->usage.resident);
     event_number("mapped", worker->usage.mapped);
     event_number("descriptors", worker->usage.descriptors);

@@ -127,7 +127,7 @@ static void set_environment(void) {
 }
 
 /* glibc sizes every thread's stack by the limit, and the first thread's follows it everywhere. */
-static void provoke(void) {
+static void provoke(const Worker *worker) {
     char text[2 * PATH_MAX];
     struct rlimit limits;
     if (plan.stack && !getrlimit(RLIMIT_STACK, &limits)) {
@@ -137,14 +137,15 @@ static void provoke(void) {
         setenv("HARNESS_STACK", text, 1);
     }
     if (plan.rests) setenv("HARNESS_WHOLE_EXIT", "1", 1);
-    if (plan.guard) setenv("HARNESS_GUARD", "1", 1);
+    const char *side = plan.processes == 1 ? "either" : worker->number % 2 ? "start" : "end";
+    if (plan.guard) setenv("HARNESS_GUARD", side, 1);
     if (!plan.preload) return;
     const char *theirs = getenv("LD_PRELOAD");
     snprintf(text, sizeof text, "%s:%s", plan.preload, theirs ? theirs : "");
     setenv("LD_PRELOAD", text, 1);
 }
 
-static _Noreturn void become_worker(int log, const int *descriptors, int count) {
+static _Noreturn void become_worker(const Worker *worker, int log, const int *descriptors, int count) {
     dup2(log, STDOUT_FILENO);
     dup2(log, STDERR_FILENO);
     char list[4096], *end = list;
@@ -153,7 +154,7 @@ static _Noreturn void become_worker(int log, const int *descriptors, int count) 
         end += sprintf(end, i ? " %d" : "%d", descriptors[i]);
     }
     set_environment();
-    provoke();
+    provoke(worker);
     if (chdir(WORK)) die("start a worker in its folder");
     setenv("HARNESS_DESCRIPTORS", list, 1);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
@@ -179,7 +180,7 @@ void worker_start(Worker *worker) {
         lane->sent = now();
         lane->runs_in_process = lane->reply_size = 0;
     }
-    if (!(worker->pid = worker->child = fork_bound())) become_worker(log[1], theirs, count);
+    if (!(worker->pid = worker->child = fork_bound())) become_worker(worker, log[1], theirs, count);
     while (count) close(theirs[--count]);
     close(log[1]);
     fcntl(worker->log = log[0], F_SETFL, O_NONBLOCK);

@@ -15,6 +15,8 @@ typedef enum { LIMIT_ADDRESSES, LIMIT_DESCRIPTORS, LIMIT_WRITES, LIMIT_KINDS } L
 #define WORK "work"
 #define TRACES "traces"
 
+enum { NEW_SHAPE = -2 };
+
 typedef struct Worker Worker;
 
 typedef struct {
@@ -38,7 +40,7 @@ typedef struct {
 
     Call call; /* the one that is unanswered */
     int64_t sent, intended, inferences_when_sent, processor_time_when_sent;
-    int sample;
+    int sample; /* or NEW_SHAPE */
 
     /* Its predictor. */
     bool loaded;

@@ -312,6 +312,7 @@ int main(void) {
     pthread_attr_init(&attributes);
     const char *stack = getenv("HARNESS_STACK");
     pthread_attr_setstacksize(&attributes, stack ? (size_t)atoi(stack) : STACK_BYTES);
+    if (stack) pthread_attr_setguardsize(&attributes, STACK_BYTES); /* a frame may leap one page */
     int count = 0;
     for (; *list && count < MAX_CHANNELS; count++) {
         harness_call *call = &calls[count];

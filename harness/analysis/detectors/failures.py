@@ -52,6 +52,7 @@ def symptoms(failures: Iterable[Failure]) -> list[Symptom]:
 def explain(failure: Failure) -> Finding:
     last_lines = tuple(line for line in failure.log.splitlines() if line.strip())[-_EVIDENCE_LINES:]
     where = _DURING[failure.call] + ("" if failure.lane is None else f" on lane {failure.lane}")
+    where += f" with inputs of shape {failure.new_shape}" if failure.new_shape else ""
     age = f"after {plural(failure.inferences, 'inference')} and {plural(failure.loads, 'load')}"
     if failure.kind == "cap":
         return _capped(failure, age)

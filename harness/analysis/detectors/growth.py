@@ -4,6 +4,8 @@ The first quarter of a worker's inferences is warm-up. The rest is cut into five
 median of each is its level. A leak raises every level above the one before; a pool that fills and
 stops, a single step and noise do not. A buffer that doubles whenever it is full leaks in ever rarer
 steps, which windows of one length would miss, so steps are looked at too.
+
+Where shapes never repeat, only the readings up to the last new shape count.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -23,9 +25,13 @@ _WARM_UP = 0.25
 _WINDOWS = 5
 _FEWEST_INFERENCES = 20
 _LEAST_RISE = 0.1  # of the whole growth; an even leak puts a quarter into each rise
-_STEPS = 4
-_LEAST_RATIO = 1.3  # of a step to the one before, in size and in the work done by then
+_LEAST_RATIO = 1.3  # of a step to the one before, in the work done by then
+_STEPS = {4: _LEAST_RATIO, 6: 0.8}  # how many it takes, by the least ratio of their sizes
 _OVERDUE = 1.15  # readings are some 6% apart
+
+# Runtimes keep a few kB for each shape, which no user would notice. It hurts if a thousand shapes
+# cost this many bytes, or this share of what the worker held.
+_HURTS_BYTES, _HURTS_SHARE = 32_000_000, 0.25
 
 # The memory that comes with a leaked thread (its stack and malloc arena) or file, at most.
 _COMES_WITH = {
@@ -49,6 +55,10 @@ class _Resource:
 
 
 _FREE = "Look for what each inference or load allocates and nothing frees, or an unbounded cache."
+_BOUND_THE_CACHE = (
+    "It is a leak, or a cache by shape that has not stopped growing. Bound that cache, or round "
+    "the app's inputs to a few shapes."
+)
 _RESOURCES = (
     _Resource(
         Check.THREAD_LEAK,
@@ -101,14 +111,26 @@ class _Trend:
         ]
 
     @property
+    def new_shapes(self) -> int:
+        return self.last.new_shapes - self.first.new_shapes
+
+    @property
+    def hurts(self) -> bool:
+        if not (self.new_shapes and self.resource.check == Check.MEMORY_LEAK):
+            return True
+        bearable = min(_HURTS_BYTES, _HURTS_SHARE * self.levels[0])
+        return 1000 * self.growth / self.new_shapes >= bearable
+
+    @property
     def leaks(self) -> bool:
-        return self.growth >= max(self.resource.floor, 3 * self.noise) and all(self.rises)
+        enough = self.growth >= max(self.resource.floor, 3 * self.noise)
+        return enough and all(self.rises) and self.hurts
 
     @property
     def may_leak(self) -> bool:
         """True of a slow or a stepwise leak that needs more time to show."""
         enough = self.growth >= max(self.resource.floor / 2, 2 * self.noise)
-        return enough and sum(self.rises) >= 2 and any(self.rises[-2:])
+        return enough and sum(self.rises) >= 2 and any(self.rises[-2:]) and self.hurts
 
     def finding(self) -> Finding:
         show = self.resource.show
@@ -116,12 +138,14 @@ class _Trend:
         rate = f"{show(self.growth / inferences)} an inference"
         if loads := self.last.loads - self.first.loads:
             rate = f"{show(self.growth / loads)} a load, or {rate}"
+        if self.new_shapes:
+            rate = f"{show(self.growth / self.new_shapes)} a new shape, or {rate}"
         return Finding(
             kind=self.resource.check,
             message=f"{self.resource.name} grows by {rate}: from {show(self.levels[0])} to "
             f"{show(self.levels[-1])} in {plural(inferences, 'inference')} after warm-up, "
             "and it was still growing at the end",
-            advice=self.resource.advice,
+            advice=_BOUND_THE_CACHE if self.new_shapes else self.resource.advice,
         )
 
 
@@ -148,6 +172,8 @@ def _trends(observation: Observation, checks: Sequence[Check]) -> Iterator[_Tren
     filled = max((tick.at for tick in observation.during(Phase.FILL)), default=-1)
     for worker in sorted({each.worker for each in observation.usage}):
         usage = [each for each in observation.usage if each.worker == worker]
+        if shapes := usage[-1].new_shapes:
+            usage = usage[: [each.new_shapes for each in usage].index(shapes) + 1]
         after = [each for each in usage if each.at > filled]
         before = [each for each in usage if each.at <= filled]
         for resource in _RESOURCES:
@@ -159,11 +185,13 @@ def _trends(observation: Observation, checks: Sequence[Check]) -> Iterator[_Tren
 def is_growing(observation: Observation, checks: Sequence[Check]) -> bool:
     """Whether more time would help to tell a leak from a pool that is still filling."""
     trends = _trends(observation, checks)
-    return any(trend.may_leak for trend in trends) or bool(_doubling(observation, checks))
+    return any(trend.may_leak for trend in trends) or bool(_in_steps(observation, checks))
 
 
-def _doubling(observation: Observation, checks: Sequence[Check]) -> Finding | None:
-    """Steps that grow, as does the work between them, and whose next is not yet overdue."""
+def _in_steps(observation: Observation, checks: Sequence[Check]) -> Finding | None:
+    """An arena rightly grows so where shapes are new, each time that one breaks a record."""
+    if any(each.new_shapes for each in observation.usage):
+        return None
     memory = [each for each in _RESOURCES if each.check in {Check.MEMORY_LEAK} & set(checks)]
     for resource, worker in product(memory, {each.worker for each in observation.usage}):
         own = (each for each in observation.usage if each.worker == worker)
@@ -174,23 +202,29 @@ def _doubling(observation: Observation, checks: Sequence[Check]) -> Finding | No
             (work, after - before)
             for (work, _), (before, after) in zip(readings[1:], pairwise(levels), strict=True)
             if after - before >= resource.floor / 4
-        ][-_STEPS:]
-        if len(steps) < _STEPS or steps[-1][1] < resource.floor:
-            continue
-        (earlier, _), (last, rise) = steps[-2:]
-        widening = all(
-            later >= _LEAST_RATIO * former
-            for pair in pairwise(steps)
-            for former, later in zip(*pair, strict=True)
-        )
-        if widening and readings[-1][0] <= _OVERDUE * last * last / earlier:
+        ]
+        if steps and steps[-1][1] >= resource.floor and _go_on(steps, readings[-1][0]):
+            last, rise = steps[-1]
             return Finding(
                 kind=resource.check,
-                message=f"{resource.name} grows in ever larger and rarer steps, the last of "
+                message=f"{resource.name} grows in ever rarer steps, the last of "
                 f"{size(rise)} after {plural(last, 'inference')}, and has not stopped",
                 advice=resource.advice,
             )
     return None
+
+
+def _go_on(steps: Sequence[tuple[int, int]], work: int) -> bool:
+    """Whether the last steps get rarer and no smaller, and the next is not yet overdue."""
+    widening = any(
+        all(
+            later >= _LEAST_RATIO * sooner and rise >= ratio * former
+            for (sooner, former), (later, rise) in pairwise(steps[-count:])
+        )
+        for count, ratio in _STEPS.items()
+        if count <= len(steps)
+    )
+    return widening and work <= _OVERDUE * steps[-1][0] ** 2 / steps[-2][0]
 
 
 def leaks(observation: Observation, checks: Sequence[Check]) -> dict[Check, Finding]:
@@ -204,8 +238,8 @@ def leaks(observation: Observation, checks: Sequence[Check]) -> dict[Check, Find
         if trend.leaks and trend.growth > explained:
             found.setdefault(trend.resource.check, trend)
     findings = {check: trend.finding() for check, trend in found.items()}
-    if not findings and (doubling := _doubling(observation, checks)):
-        findings[Check.MEMORY_LEAK] = doubling
+    if not findings and (stepwise := _in_steps(observation, checks)):
+        findings[Check.MEMORY_LEAK] = stepwise
     return findings
 
 

@@ -30,7 +30,7 @@ def detect(given: DetectorInput) -> Detection:
     effect = given.earlier.findings[0]
     message = (
         "a read of memory that was never set, or is not the runtime's: it fails under the guard, "
-        f"where fresh memory is NaN, and passes without. {effect.message}"
+        f"where fresh memory is NaN or huge, and passes without. {effect.message}"
     )
     finding = effect.but(kind=KIND, message=message, advice=_ADVICE)
     return Detection(findings=(finding,), explains=(effect.kind,))

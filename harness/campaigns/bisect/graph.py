@@ -33,7 +33,8 @@ class _Operators:
         whole, preparer = search.case, search.session.preparer
         self._search = search
         # A cut's samples are the whole's, in whatever shapes those were given.
-        self._like = whole.but(shapes={}, scenario=whole.scenario.but(vary_shapes=False))
+        one_shape = whole.scenario.but(vary_shapes=False, new_shapes=0)
+        self._like = whole.but(shapes={}, scenario=one_shape)
         self._cutter = Cutter(
             whole.model,
             preparer.source(whole),

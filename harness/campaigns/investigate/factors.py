@@ -42,7 +42,9 @@ def factors_of(failure: Result) -> list[Factor]:
             "with the model loaded only once",
             lambda it: _in(it, reload_every=0, restart_every=0, resident_lanes=0),
         ),
-        Factor("shapes", "with one input shape", lambda it: _in(it, vary_shapes=False)),
+        Factor(
+            "shapes", "with one input shape", lambda it: _in(it, vary_shapes=False, new_shapes=0)
+        ),
         Factor("other-models", "with no other model", lambda it: _in(it.but(beside=()), models=())),
         Factor("place", "on the CPU", lambda it: it.but(place=Place.CPU)),
         Factor("cache", "with no compiled cache", lambda it: it.but(cache=None)),

@@ -3,6 +3,7 @@
 A warm call reads one small file and imports no numpy.
 """
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -14,13 +15,14 @@ from harness.core.errors import NotApplicableError
 from harness.core.figures import plural
 from harness.core.layout import Arrangement, Layout
 from harness.core.model import Input, Source
-from harness.core.workload import Sample, Workload
+from harness.core.workload import FEWEST_NEW_SHAPES, Sample, Workload
 from harness.formats import file_format, inspected
 from harness.formats.inspection import Tensor
 from harness.models.layout.matching import misfits
 from harness.models.recipe import recipe
 
 _INDEX = "fit.json"
+_NEW_SHAPES = "new-shapes.json"
 
 Shapes = tuple[tuple[int, ...], ...]
 
@@ -71,6 +73,8 @@ def fitted(
         }
         for number in taken:
             _rewrite(workload.samples[number], layout, folder / str(number))
+        if workload.new_shapes and 0 in taken and not vague:
+            _rewrite_new_shapes(workload.new_shapes, inputs, layout, folder / _NEW_SHAPES)
         fit = _Fit(layout=layout, taken=taken, doubts=doubts)
         (folder / _INDEX).write_text(fit.model_dump_json(), "utf-8")
 
@@ -86,6 +90,7 @@ def fitted(
         outputs,
         asked,
         vary_shapes,
+        workload.new_shapes and file_digest(workload.new_shapes),
         recipe("models/layout", "core/layout.py"),
     )
     folder = cached("layouts", artifact.path.stem, key, make)
@@ -113,6 +118,7 @@ def fitted(
     return workload.but(
         samples=[_moved(workload.samples[n], fit.layout, folder / str(n)) for n in fit.taken],
         layout=fit.layout,
+        new_shapes=folder / _NEW_SHAPES if (folder / _NEW_SHAPES).exists() else None,
         warnings=(*workload.warnings, *notes),
     )
 
@@ -148,6 +154,18 @@ def _moved(sample: Sample, layout: Layout, folder: Path) -> Sample:
     return sample.but(
         inputs=inputs or sample.inputs, goldens=sample.goldens and (goldens or sample.goldens)
     )
+
+
+def _rewrite_new_shapes(old: Path, inputs: Sequence[Tensor], layout: Layout, new: Path) -> None:
+    """Nothing is written if the file takes too few, or not the first, which is the largest."""
+    stream = json.loads(old.read_bytes())
+    taken = [
+        [each.shape(shapes[each.position]) for each in layout.inputs] or shapes
+        for shapes in stream
+        if _takes(inputs, layout, shapes)
+    ]
+    if len(taken) >= FEWEST_NEW_SHAPES and _takes(inputs, layout, stream[0]):
+        new.write_text(json.dumps(taken))
 
 
 def _rewrite(sample: Sample, layout: Layout, folder: Path) -> None:

@@ -48,13 +48,16 @@ def prepare(
         stage = Stage.CONVERT
         artifact = preparer.artifact(case, facts)
         known = known.but(artifact=artifact)
+        workload = preparer.fitted(case, artifact)
+        if case.scenario.new_shapes and not (workload.new_shapes or case.scenario.guard):
+            raise NotApplicableError(f"{case.model.name} is known to take only a few shapes")
         beside = tuple(_beside(each, facts, preparer) for each in case.neighbours)
         stage = Stage.PUSH
         return known, Prepared(
             worker=preparer.worker(case, device, facts),
             case=case.but(cache=preparer.cache(case, artifact, facts)),
             build=adapter.build,
-            model=PreparedModel(artifact=artifact, workload=preparer.fitted(case, artifact)),
+            model=PreparedModel(artifact=artifact, workload=workload),
             beside=beside,
             place=place.traits,
             gives_outputs=adapter.gives_outputs,

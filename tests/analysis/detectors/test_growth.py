@@ -97,5 +97,39 @@ def test_growth_in_ever_rarer_steps_is_a_leak_until_it_stops():
         return [each.message for each in detect_growth(Observation(usage=usage), ALL).findings]
 
     (message,) = found(until=10**9)
-    assert "ever larger and rarer steps" in message
+    assert "ever rarer steps" in message
     assert found(until=4096) == []
+
+
+@pytest.mark.parametrize(
+    ("slab", "leaks"),
+    [(lambda step: MB, True), (lambda step: 64 * MB * 0.7**step, False)],
+    ids=["equal steps", "steps that die away"],
+)
+def test_rarer_steps_are_a_leak_unless_they_shrink(slab, leaks):
+    work = sorted({int(1.06**power) for power in range(150)})
+    held = [10**7 + int(sum(map(slab, range(n.bit_length())))) for n in work]
+    usage = [
+        Usage(worker=0, inferences=n, loads=1, resident=it)
+        for n, it in zip(work, held, strict=True)
+    ]
+    assert kinds(Observation(usage=usage)) == ["memory-leak"] * leaks
+
+
+@pytest.mark.parametrize(
+    ("base", "held", "leaks"),
+    [
+        (100 * MB, lambda shapes: 100_000 * shapes, True),
+        (3 * MB, lambda shapes: 4000 * shapes, True),
+        (60 * MB, lambda shapes: 4000 * shapes, False),  # nobody would notice
+        (3 * MB, lambda shapes: min(shapes, 300) * MB, False),
+    ],
+)
+def test_growth_with_new_shapes_counts_though_it_ends_with_them(base, held, leaks):
+    usage = [
+        Usage(worker=0, inferences=n, loads=1, new_shapes=shapes, resident=base + held(shapes))
+        for n in range(1, 9000, 20)
+        for shapes in [min(n, 700)]
+    ]
+    found = detect_growth(Observation(usage=usage), ALL).findings
+    assert ["a new shape" in each.message for each in found] == [True] * leaks
