@@ -1,9 +1,8 @@
-"""What quantisation gains and costs: file size, latency, and the lines that detection finds.
+"""What quantisation gains and costs: file size, latency, and the lines found and read.
 
-Run: python -m benchmarks.quantisation [sizes] [speed] [lines]
+Run: python -m benchmarks.quantisation [sizes] [speed] [lines] [text]
 """
 
-import platform
 import sys
 import tempfile
 from pathlib import Path
@@ -12,7 +11,8 @@ import numpy as np
 import onnx
 from scipy import ndimage
 
-from benchmarks.bench_peers import settings_in
+from benchmarks.bench_peers import settings_in, with_interval
+from benchmarks.engine import both_precisions, calibration_samples, loaded, picture
 from harness.analysis.statistics import speed
 from harness.analysis.statistics.starts import MEASURES, entries
 from harness.campaigns.bench.rounds import Effort
@@ -23,9 +23,9 @@ from harness.models import drawing
 from harness.runtime.opt import read_model
 from harness.runtime.opt.conversion import convert, convert_calibrated
 from tests import ppocr
-from tests.runtime.engine.driver import Driver, as_shipped
 
 PAGES = 100
+LINE_SEEDS = range(1000, 1500)
 
 
 def resnet18(path: Path) -> Path:
@@ -80,7 +80,7 @@ def latency(folder: Path) -> None:
     for model in ("det", str(resnet18(folder / "resnet18.onnx"))):
         floats, integers = benched(model, [Precision.FP32, Precision.INT8], folder, rounds=12)
         gain = speed.compare(floats.starts, integers.starts, MEASURES["latency"])
-        print(f"{Path(model).stem}: INT8 {gain.value:.2f}x ({gain.low:.2f} to {gain.high:.2f})")
+        print(f"{Path(model).stem}: INT8's speed over float32's is {with_interval(gain)}")
 
 
 def lines_in(scores: np.ndarray) -> np.ndarray:
@@ -95,28 +95,36 @@ def lines_in(scores: np.ndarray) -> np.ndarray:
 def lines(folder: Path) -> None:
     """A line counts as found if one region of the other mask overlaps it by half their union."""
 
-    def page(seed):
-        picture = drawing.page(np.random.default_rng(seed), 320, 320).convert("RGB")
-        return (np.asarray(picture, np.float32) / 127.5 - 1).transpose(2, 0, 1)[None].copy()
-
     def regions(graph):
-        engine.load(graph)
-        return [lines_in(engine.run(page(seed))[0][0, 0]) for seed in range(PAGES)]
+        with loaded(graph, "det", folder) as engine:
+            return [lines_in(engine.run(picture("det", seed))[0][0, 0]) for seed in range(PAGES)]
 
     model = read_model(ppocr.paddle_folder("det"))
-    integer, kept = convert_calibrated(model, [{"x": page(PAGES + n)} for n in range(8)])
-    abi = {"x86_64": "x86_64", "aarch64": "arm64-v8a"}[platform.machine()]
+    integer, kept = convert_calibrated(model, [{"x": x} for x in calibration_samples("det")])
     found = []
-    with Driver([as_shipped(abi)], folder) as engine:
-        for wanted, got in zip(regions(convert(model)), regions(integer), strict=True):
-            for line in (wanted == label for label in np.unique(wanted) if label):
-                others = (got == label for label in np.unique(got[line]) if label)
-                found.append(any((line & o).sum() * 2 >= (line | o).sum() for o in others))
+    for wanted, got in zip(regions(convert(model)), regions(integer), strict=True):
+        for line in (wanted == label for label in np.unique(wanted) if label):
+            others = (got == label for label in np.unique(got[line]) if label)
+            found.append(any((line & o).sum() * 2 >= (line | o).sum() for o in others))
     print(f"INT8 finds {sum(found)} of {len(found)} lines; {len(kept)} layers stay float32")
 
 
+def text(folder: Path) -> None:
+    """How many drawn lines recognition reads exactly. None was among the calibration samples."""
+    alphabet = np.array(ppocr.characters())
+    for name, graph in zip(("float32", "INT8"), both_precisions("rec"), strict=True):
+        right = 0
+        with loaded(graph, "rec", folder) as engine:
+            for seed in LINE_SEEDS:
+                best = engine.run(picture("rec", seed))[0][0].argmax(-1)
+                read = "".join(alphabet[best[np.diff(best, prepend=-1) != 0]])
+                drawn = drawing.line(np.random.default_rng(seed), *ppocr.SHAPES["rec"][2:])[1]
+                right += read.replace(" ", "") == drawn
+        print(f"{name} reads {right} of {len(LINE_SEEDS)} lines exactly")
+
+
 if __name__ == "__main__":
-    parts = {"sizes": sizes, "speed": latency, "lines": lines}
+    parts = {"sizes": sizes, "speed": latency, "lines": lines, "text": text}
     for name in sys.argv[1:] or parts:
         with tempfile.TemporaryDirectory() as scratch:
             parts[name](Path(scratch))

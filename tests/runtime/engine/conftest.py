@@ -17,7 +17,8 @@ _SETS = {  # best first, each with its word in /proc/cpuinfo
     "neon_dot": "asimddp",
     "neon": "asimd",
 }
-LESSER_SETS = [isa for isa, feature in _SETS.items() if feature in _FEATURES][1:]
+HOST_SETS = [isa for isa, feature in _SETS.items() if feature in _FEATURES]
+LESSER_SETS = HOST_SETS[1:]
 """The instruction sets that this host has, apart from its best and the portable one."""
 
 # name: (ABI or sanitizers, emulator, instruction set)
