@@ -7,11 +7,12 @@ _COLOUR = re.compile(r"(?:\x1b|\^\[|\\033|\\x1b|␛)\[[0-9;?]*[A-Za-z]")
 _TIME = r"(?:\d{4}-)?\d\d-\d\d[ T]\d\d:\d\d:\d\d[.,\d]*Z?"
 _PREFIX = re.compile(
     rf"""
+    [\s>]*+ (?:                                                          # indented, or quoted
       {_TIME} \s+ (?:\w+\s+)? \d+ \s+ \d+ \s [VDIWEFA] \s [^:]*:         # logcat threadtime
-    | {_TIME} \s+ \d+-\d+ \s+ \S+ \s+ \S+ \s+ [VDIWEFA] (?=\s|$)         # Android Studio
+    | (?:{_TIME} \s+)? \d+-\d+ \s+ (?:\S+\s+){{1,3}}? [VDIWEFA] (?=\s|$)  # Android Studio
     | (?:{_TIME} :? \s+ (?:\d+-\d+/\S+\s)?)? [VDIWEFA]/[^:]{{1,60}}:     # logcat time and brief
-    | (?P<job>\[?{_TIME}\]?) (?=\s|$)                                     # a CI job's time stamp
-    """,
+    | (?P<job>\[?{_TIME}\]?) (?=\s|$)                                    # a CI job's time stamp
+    )""",
     re.VERBOSE,
 )
 _PROCESS = re.compile(r"\d\s+(\d+)(?:\s+\d+\s[VDIWEFA]\s|-\d)|\(\s*(\d+)\):$")
@@ -59,8 +60,8 @@ def passages(lines: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
         prefix, message = split_prefix(line)
         continues = (
             0 < len(messages) < _MOST_WRAPS
-            and (not prefix or _FRACTION.sub("", prefix) == _FRACTION.sub("", last_prefix))
             and _had_no_room(lines[index - 1], line, message)
+            and (not prefix or _FRACTION.sub("", prefix) == _FRACTION.sub("", last_prefix))
             and not _NEW_RECORD.match(message)
         )
         if not continues:

@@ -38,7 +38,7 @@ def find_hits(lines: Sequence[str], book: Rulebook) -> list[Hit]:
         Hit(span, rule, _role(rule, lines[span.first]))
         for rule in book.rules
         for span in _applications(rule, spans)
-        if not rule.tag or book.patterns_in(split_prefix(lines[span.first])[0]) & {*rule.tag}
+        if not rule.tag or book.has_tag(rule, split_prefix(lines[span.first])[0])
     ]
     hidden = {index for hit in hits if hit.role == Strength.HARMLESS for index in hit.span.indexes}
     return [

@@ -1,4 +1,4 @@
-"""Diagnosis rules: their file format, and all their patterns compiled into one automaton."""
+"""Diagnosis rules: their file format, and all their patterns compiled into automata."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -18,7 +18,7 @@ _PROJECT_FILES = (Path("diagnosis.yaml"), Path("suites/diagnosis.yaml"))
 _OPTIONS = re2.Options()
 _OPTIONS.case_sensitive = False
 _OPTIONS.log_errors = False
-_OPTIONS.max_mem = 128 << 20
+_OPTIONS.max_mem = 64 << 20  # for each automaton
 
 
 class Strength(Choice):
@@ -27,16 +27,18 @@ class Strength(Choice):
     CAUSE = "cause"  # a message that has one meaning
     PROBABLE = "probable"  # a failure, in words that several causes share
     HINT = "hint"  # healthy programs print it too: counts only just before a failure
+    CLUE = "clue"  # a reason in everyday words: counts only on or beside a failure's line
     CRASH = "crash"  # the process died, and this line does not say why
     FALLBACK = "fallback"  # the program went on, without what it was asked to use
     FAILURE = "failure"  # something failed
     COMPLAINT = "complaint"  # reads as a failure, and is one unless a success follows
+    RETRY = "retry"  # the program tries another way, so a success excuses what came just before
     SUCCESS = "success"  # the program did its work
     WARNING = "warning"  # shown, and never the cause
     HARMLESS = "harmless"  # hides the line from the other rules
 
 
-NO_FAILURE = (Strength.SUCCESS, Strength.WARNING, Strength.HARMLESS)
+NO_FAILURE = (Strength.RETRY, Strength.SUCCESS, Strength.WARNING, Strength.HARMLESS)
 
 
 def _checked(pattern: str) -> str:
@@ -77,26 +79,44 @@ class RuleFile(Frozen):
     rules: tuple[LogRule, ...] = ()
 
 
+def _automaton(patterns: Sequence[str]) -> re2.Set:
+    automaton = re2.Set.SearchSet(_OPTIONS)
+    for pattern in patterns:
+        automaton.Add(pattern)
+    automaton.Compile()
+    return automaton
+
+
+def _single_spaced(text: str) -> bytes:
+    return " ".join(text.split()).encode(errors="replace")
+
+
 class Rulebook:
     """The rules of several files. Between equals, the earlier rule wins."""
 
     def __init__(self, files: Sequence[RuleFile]) -> None:
         self.rules = [rule for file in files for rule in file.rules]
         self._advice = {kind: text for file in files[::-1] for kind, text in file.advice.items()}
-        lists = (
-            it for rule in self.rules for it in (rule.match, rule.after, rule.unless, rule.tag)
-        )
-        self._patterns = sorted({pattern for each in lists for pattern in each})
-        self._automaton = re2.Set.SearchSet(_OPTIONS)
-        for pattern in self._patterns:
-            self._automaton.Add(pattern)
-        self._automaton.Compile()
+        lists = (it for rule in self.rules for it in (rule.match, rule.after, rule.unless))
+        patterns = sorted({pattern for each in lists for pattern in each})
+        # Each `.*` that has begun multiplies an automaton's states, so those patterns go apart.
+        groups = ([p for p in patterns if ".*" in p], [p for p in patterns if ".*" not in p])
+        self._automata = [(group, _automaton(group)) for group in groups if group]
+        tags = {rule.tag for rule in self.rules if rule.tag}
+        self._tags = {patterns: _automaton(patterns) for patterns in tags}
 
     def patterns_in(self, message: str) -> set[str]:
-        """Every pattern that matches, with runs of white space counted as one space."""
-        text = " ".join(message.split()).encode(errors="replace")
-        found = cast("list[int] | None", self._automaton.Match(text))  # its stub says bool
-        return {self._patterns[index] for index in found or ()}
+        """Every pattern that matches the message."""
+        text = _single_spaced(message)
+        found = set[str]()
+        for patterns, automaton in self._automata:
+            if indexes := cast("list[int] | None", automaton.Match(text)):  # its stub says bool
+                found |= {patterns[index] for index in indexes}
+        return found
+
+    def has_tag(self, rule: LogRule, prefix: str) -> bool:
+        """Whether one of the rule's `tag` patterns matches a line's prefix."""
+        return bool(self._tags[rule.tag].Match(_single_spaced(prefix)))
 
     def advice(self, rule: LogRule) -> str:
         return rule.advice or self._advice.get(rule.kind, "")

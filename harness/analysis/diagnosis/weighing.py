@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 
-from harness.analysis.diagnosis.lines import process_of, split_lines
+from harness.analysis.diagnosis.lines import is_below_error, process_of, split_lines
 from harness.analysis.diagnosis.matching import Hit, Span, find_hits
 from harness.analysis.diagnosis.rulebook import NO_FAILURE, Rulebook, Strength, load_rulebook
 from harness.core.data import Frozen
@@ -11,7 +11,9 @@ from harness.core.secrets import redact
 
 _STRENGTH = {role: place for place, role in enumerate(Strength)}
 _ENDINGS = (Strength.CRASH, Strength.FAILURE, Strength.COMPLAINT)
-_HINT_REACH = 8  # lines between a hint and the failure that it may explain
+_TURNS = (Strength.FALLBACK, Strength.RETRY)
+_REACH = 8  # lines from a hint to the failure that it explains, or from a failure to its retry
+_CLUE_REACH = 3
 _MOST_SPANS = 5
 _WIDEST_LINE = 600
 
@@ -38,7 +40,8 @@ def diagnose(text: str, rulebook: Rulebook | None = None) -> Diagnosis:
     context = [h for h in hits if h.role in (Strength.WARNING, Strength.FALLBACK)]
     warnings = _quote(lines, (hit.span for hit in context if hit.rule.kind != kind))
     if best is None:
-        advice = next((hit.rule.advice for hit in context if hit.rule.advice), "")
+        advices = (book.advice(hit.rule) for hit in context if hit.rule.kind != "unknown")
+        advice = next(filter(None, advices), "")
         return Diagnosis(kind=kind, advice=advice, warnings=warnings)
     agreeing = sorted(h.span for h in failures if h.rule.kind == kind and h.span >= best.span)
     ending = endings[bisect_left(endings, best.span) :][:1]
@@ -52,29 +55,44 @@ def diagnose(text: str, rulebook: Rulebook | None = None) -> Diagnosis:
 
 
 def _without_outlived(hits: Sequence[Hit]) -> list[Hit]:
-    """A complaint that the program outlived is only a warning."""
+    """What the program got over, and then did its work, is only a warning."""
     last = max((hit.span.first for hit in hits if hit.role == Strength.SUCCESS), default=-1)
-    return [
-        hit._replace(role=Strength.WARNING)
-        if hit.role == Strength.COMPLAINT and hit.span.last < last
-        else hit
-        for hit in hits
-    ]
+    turns = (hit.span for hit in hits if hit.role in _TURNS and hit.span.last < last)
+    given_up = {index for turn in turns for index in range(turn.first - _REACH, turn.last + 1)}
+
+    def outlived(hit: Hit) -> bool:
+        if hit.role == Strength.COMPLAINT:
+            return hit.span.last < last
+        return hit.span.last in given_up and hit.role not in (Strength.CRASH, *NO_FAILURE)
+
+    return [hit._replace(role=Strength.WARNING) if outlived(hit) else hit for hit in hits]
 
 
 def _rank(hit: Hit) -> tuple[bool, int, int]:
-    return hit.rule.kind == "unknown", _STRENGTH[hit.role], hit.span.first
+    # Clues tie, so they keep the order of their rules, which go from exact to vague.
+    place = 0 if hit.role == Strength.CLUE else hit.span.first
+    return hit.rule.kind == "unknown", _STRENGTH[hit.role], place
 
 
 def _shows_failure(hit: Hit, endings: Sequence[Span], lines: Sequence[str]) -> bool:
-    if hit.role != Strength.HINT:
-        return hit.role not in NO_FAILURE
-    position = bisect_left(endings, (hit.span.first,))
-    return any(
-        ending.first - hit.span.last <= _HINT_REACH
-        and process_of(lines[ending.first]) == process_of(lines[hit.span.first])
-        for ending in endings[position : position + _HINT_REACH]
-    )
+    line = lines[hit.span.first]
+    if hit.role == Strength.HINT:
+        near = _lines_between(hit.span.first, hit.span.last + _REACH, endings, lines)
+        return any(process_of(ending) == process_of(line) for ending in near)
+    if hit.role == Strength.CLUE:
+        first, last = hit.span.first - _CLUE_REACH, hit.span.last + _CLUE_REACH
+        return any(
+            process_of(line) in (None, process_of(ending))
+            and (is_below_error(ending) or not is_below_error(line))
+            for ending in _lines_between(first, last, endings, lines)
+        )
+    return hit.role not in NO_FAILURE
+
+
+def _lines_between(first: int, last: int, spans: Sequence[Span], lines: Sequence[str]) -> list[str]:
+    """The first line of each of the sorted spans that starts from `first` to `last`."""
+    within = spans[bisect_left(spans, (first,)) : bisect_left(spans, (last + 1,))]
+    return [lines[span.first] for span in within]
 
 
 def _quote(lines: Sequence[str], spans: Iterable[Span]) -> tuple[str, ...]:

@@ -29,6 +29,8 @@ FAILURES = {
         "fopen squeeze.param failed",
         "java.io.FileNotFoundException: models/a.nb",
         "a.nb: model file not found",
+        "Open file ./a.rknn failed.",
+        "error_code=310; error_message=Dlc read failure.",
     ],
     "model-truncated": [
         SHORT_READ,
@@ -41,6 +43,8 @@ FAILURES = {
         "ValueError: Model provided has model identifier 'TYPE', should be 'TFL3'",
         "Invalidate buffer to create interpreter",
         "E 00:00:00.000100 executorch:program.cpp:90] Program identifier 'html' != expected 'ET12'",
+        "E RKNN: [01:02:03.400] parseRKNN from buffer: Invalid RKNN format!",
+        "Constant buffer index 4 invalid for program constant buffer range 2\nAborted",
     ],
     "version-mismatch": [
         "Unsupported model IR version: 14, max supported IR version: 9",
@@ -51,6 +55,7 @@ FAILURES = {
             "op_desc.h:90 GetAttr", "Check failed: ok: No attributes called beta found for swish"
         ),
         "E 00:00:00.000100 executorch:program.cpp:90] Program identifier 'ET13' != expected 'ET12'",
+        "rknn_query, info_len(100) < sizeof(rknn_tensor_attr)(120)!",
     ],
     "op-unsupported": [
         "find_blob_index_by_name a failed\nlayer Warp not exists",
@@ -60,20 +65,28 @@ FAILURES = {
         "Fatal error: my.domain:Warp(-1) is not a registered function/op",
         "ERROR: Encountered unresolved custom op: Warp.\nNode number 4 (Warp) failed to prepare.",
         "layer Warp not exists or registered\nnetwork graph not ready\nSegmentation fault",
+        "KeyError: 'No translation registered for op type onnx_warp.'",
+        "Warp not supported yet!",
+        "error_code=900; error_message=Warp",
     ],
     "kernel-missing": [
         SKEW + FATAL("program.cc:300 Build", "kernel for 'gelu' is not supported by Paddle-Lite."),
         "NOT_IMPLEMENTED : Could not find an implementation for Erf(13) node with name 'e'",
         "E 00:00:00.000200 executorch:method.cpp:500] Missing operator: [3] aten::erf.out",
+        "lite/kernels/mul.cc:10 input1->type != input2->type (FLOAT32 != INT8)",
     ],
     "converter-crash": [
         "Loading topology data from a.pdmodel\nSegmentation fault (core dumped)",
         FATAL("core/optimizer/mir/some_pass.cc:10 Apply", "Check failed: node->IsArg():"),
+        "E build: Catch exception when building RKNN model!\nE build: IndexError: 3",
     ],
     "input-mismatch": [
         "INVALID_ARGUMENT : Got invalid dimensions for input: x for the following indices",
         "Cannot copy to a TensorFlowLite tensor (x) with 600 bytes from a Java Buffer of 150.",
         FATAL("operators/conv_op.cc:30 Run", "Check failed: (in_dims[1] == channels): 48!==3"),
+        "[op_add.cpp:10] Check failed (tensors_have_same_shape(a, out)):",
+        "Resize error for type = Concat, name = c",
+        "lite/kernels/pad.cc:10 output_size >= 0 was not true.",
     ],
     "gpu-compile": [
         "clBuildProgram failed: -11",
@@ -89,11 +102,13 @@ FAILURES = {
         "error_code=500; error_message=Target runtime is not available.",
         "Could not find the specified NNAPI accelerator: acme-npu.",
         'Device with "NPU" name is not registered in the OpenVINO Runtime',
+        "rknn_init fail! ret=-3",
     ],
     "npu-compile": [
         "graph_prepare.cc:200:ERROR:could not create op: q::Warp\nSegmentation fault",
         "NN API returned error OP_FAILED at line 9 while completing NNAPI compilation",
         "L0 pfnCreate2 result: ZE_RESULT_ERROR_UNKNOWN, code 0x7ffffffe",
+        "Upper bounds are not specified for node 'a' (type 'Relu')",
     ],
     "optimiser-defect": [
         "Exception during initialization: /src/core/optimizer/a_pass.cc:10 ok was false",
@@ -102,6 +117,7 @@ FAILURES = {
     "cache-mismatch": [
         "Serialization assertion safeVersionRead == safeSerializationVersion failed.",
         "clCreateProgramWithBinary: CL_INVALID_BINARY",
+        "Can't create context from binary. Error 9.",
     ],
     "out-of-memory": [
         "UNKNOWN: Unable to map file to memory buffer, errno=12",
@@ -119,6 +135,7 @@ FAILURES = {
         'UnsatisfiedLinkError: dlopen failed: "/data/libx.so" is 32-bit instead of 64-bit',
         "./bench: /lib/libm.so.6: version `GLIBC_2.38' not found (required by ./bench)",
         "sh: ./bench: Exec format error",
+        'dlopen failed: "/data/libx.so" has invalid phdr offset/size: 9/9',
     ],
     "library-missing": [
         'CANNOT LINK EXECUTABLE "./bench": library "libc++_shared.so" not found',
@@ -142,6 +159,7 @@ FAILURES = {
         "double free or corruption (out)",
         "Loading topology data from a\nSave the optimized model into :a.nb\nSegmentation fault",
         "Can't Find type=3 backend, use 0 instead\nBus error",
+        "  #03  pc 0x0000000000001234  /data/libx.so",
     ],
     "device-unreachable": [
         "adb: device 'A1B2' not found",
@@ -161,6 +179,12 @@ FAILURES = {
         "RuntimeError: no luck\nModel executed successfully.",
         logcat("E", "demo", "load model failed, ret = -3"),
         "E RKNN: [01:02:03.400] failed to submit!, op id: 3",
+        "vkWaitForFences failed -4\ninference time: 9 ms",
+        "acme_start_job failed: -7",
+        "[ ERROR ] it went wrong",
+        "[E:onnxruntime:, a.cc:1 Run] it went wrong",
+        "java.lang.IllegalStateException",
+        logcat("E", "Unity", "MediaPipeException: it went wrong"),
     ],
 }
 HARMLESS = [
@@ -188,6 +212,15 @@ HARMLESS = [
     logcat("E", "Tuner", 'dlopen failed: library "libtuner.so" not found'),
     logcat("E", "cutils", "cannot set the policy: Permission denied"),
     logcat("I", "lowmemorykiller", "Kill 'org.mail' (90), uid 10001, oom_score_adj 955 to free"),
+    "E RKNNAPI: RKNN VERSION:",
+    "E RKNN: [01:02:03.400] Unkown op target: 0",
+    "Can't open file:/data/a.cache\nLoad Cache file error.",
+    "ERROR: [a.cc:1] Dispatch library directory is not set.",
+    "Log level: ERROR",
+    "acme_probe failed: -2, trying the next one",
+    "Unsupported operator Warp stays on the CPU; shapes do not match the cache",
+    logcat("E", "tflite", "Following operations are not supported by GPU delegate:\n")
+    + logcat("E", "tflite", "PAD: Invalid paddings"),
 ]
 CASES = [(kind, log) for kind, logs in FAILURES.items() for log in logs]
 CASES += [("none", log) for log in HARMLESS]
@@ -242,6 +275,71 @@ def test_in_logcat_a_hint_must_come_from_the_process_that_failed():
 )
 def test_in_logcat_any_error_of_a_runtime_is_a_failure(level, tag, kind):
     assert diagnose(logcat(level, tag, "extract failed -100")).kind == kind
+
+
+@pytest.mark.parametrize(
+    ("reason", "kind"),
+    [
+        ("there is not enough device memory", "out-of-memory"),
+        ("the kernel cache is outdated", "cache-mismatch"),
+        ("format version 9 is too new", "version-mismatch"),
+        ("unsupported dtype int4", "kernel-missing"),
+        ("the layer Warp is not implemented", "op-unsupported"),
+        ("the input must have 3 channels", "input-mismatch"),
+        ("the weights are incomplete; the file is too short", "model-truncated"),
+        ("bad magic", "model-corrupt"),
+        ("could not find libacme.so", "library-missing"),
+        ("unable to locate the model", "model-missing"),
+        ("could not compile the blur shader", "gpu-compile"),
+        ("failed to finalize the graph for the NPU", "npu-compile"),
+        ("the DSP is unavailable", "npu-unavailable"),
+        ("Vulkan is not available", "gpu-unavailable"),
+        ("While validating node 'a'", "input-mismatch"),
+    ],
+)
+def test_a_reason_in_everyday_words_names_the_failure_beside_it(reason, kind):
+    logs = (f"AcmeError: {reason}", f"AcmeError: stopped\n{reason}", f"{reason}\nAborted")
+    assert [diagnose(log).kind for log in logs] == [kind] * 3
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        "bad magic\n" + "working\n" * 5,
+        "WARNING: bad magic\n",
+        logcat("W", "demo", "bad magic\n"),
+        logcat("E", "demo", "bad magic\n").replace("4100", "77"),
+    ],
+)
+def test_words_from_afar_from_a_warning_or_from_another_process_explain_no_crash(before):
+    assert diagnose(before + logcat("F", "libc", "Fatal signal 11")).kind == "native-crash"
+
+
+def test_a_reason_comes_before_the_part_that_failed():
+    log = "RuntimeError: stopped\nWhile validating node 'a'\nunsupported element type"
+    assert diagnose(log).kind == "kernel-missing"
+
+
+@pytest.mark.parametrize(
+    ("setback", "kind"),
+    [
+        ("Can't Find type=3 backend, use 0 instead", "gpu-unavailable"),
+        ("ERROR: Failed to build program executable\nFalling back to OpenGL", "gpu-compile"),
+    ],
+)
+def test_a_fallback_that_then_runs_is_a_warning_with_advice(setback, kind):
+    stopped, ran = diagnose(setback), diagnose(f"{setback}\ninference time: 12.5 ms")
+    assert (stopped.kind, ran.kind) == (kind, "none")
+    assert (ran.warnings[0], ran.advice) == (stopped.evidence[0], stopped.advice)
+    assert diagnose(f"{setback}\ninference time: 12.5 ms\nBus error").kind == "native-crash"
+
+
+@pytest.mark.parametrize(
+    "prefix",
+    ["\t" + logcat("E", "Music", ""), "> 4100-4107 Music  org.demo  E  ", "4100-4107 Music  E  "],
+)
+def test_logcat_is_known_when_indented_quoted_or_with_fewer_columns(prefix):
+    assert diagnose(prefix + "cannot set the policy: Permission denied").kind == "none"
 
 
 def test_an_exception_with_no_name_does_not_hide_a_crash():

@@ -4,9 +4,10 @@ rules:
     match: ['CL_INVALID_BINARY', 'clCreateProgramWithBinary.*(fail|error|-42)']
   - kind: gpu-compile
     match:
-      - 'CL_(BUILD|COMPILE|LINK)_PROGRAM_FAILURE|CL_INVALID_BUILD_OPTIONS|CL_COMPILER_NOT_AVAILABLE'
+      - 'CL_(BUILD|COMPILE|LINK)_PROGRAM_FAILURE|CL_INVALID_BUILD_OPTIONS|CL_COMPILER_NOT_AVAILABLE|CL_INVALID_(KERNEL_NAME|PROGRAM_EXECUTABLE)'
       - 'clBuildProgram.*(fail|error|-11\b)'
       - '(failed to|could not) (compile|link|build) (the )?(\w+ )?(shader|OpenCL (kernel|program))'
+      - 'error: \S+\.cl:\d+:\d+|\.cl:\d+:\d+: error: '
       - 'MTLLibraryErrorDomain|NVRTC_ERROR_COMPILATION'
   - kind: out-of-memory
     match:
@@ -22,8 +23,8 @@ rules:
     role: probable
     match:
       - 'CL_(DEVICE_NOT_(FOUND|AVAILABLE)|PLATFORM_NOT_FOUND_KHR|INVALID_PLATFORM)'
-      - 'clGetPlatformIDs.*(fail|error|-1001)'
-      - 'No OpenCL (platform|device)s?\b'
+      - 'clGetPlatformIDs.*(fail|error|returned -|-1001)'
+      - 'No (supported )?OpenCL (platform|device)s?\b'
       - 'VK_ERROR_(INCOMPATIBLE_DRIVER|INITIALIZATION_FAILED)'
       - 'no CUDA-capable device is detected|CUDA driver version is insufficient|Found no NVIDIA driver'
       - 'eglInitialize.*failed|EGL_NOT_INITIALIZED'

@@ -6,6 +6,8 @@ rules:
       - 'is (32|64)-bit instead of (32|64)-bit'
       - 'has unexpected e_(machine|type|version)|is for EM_\w+ .*instead of|has bad ELF magic'
       - 'has text relocations|empty/missing DT_HASH|TLS segment is underaligned'
+      - 'too small to be an ELF|has (unknown ELF class|no (section headers|loadable segments))|file offset for the library'
+      - 'dlopen failed: .*(has (invalid|unsupported) (e_|[sp]hdr)|\.dynamic section|invalid ELF file|not little-endian|[WE] \+ [WE] load segments|unknown reloc)'
       - 'program alignment \(\d+\) cannot be smaller than system page size'
       - 'only position.independent executables'
       - 'not executable: ((32|64)-bit ELF|magic)'
@@ -26,7 +28,7 @@ rules:
     unless: 'OpenCL library|clGet\w+'
   - kind: abi-mismatch
     role: probable
-    match: ['No implementation found for .*\(tried Java_', 'UnsatisfiedLinkError: No implementation found']
+    match: ['No implementation found for .*\(tried Java_', 'UnsatisfiedLinkError: No implementation found', 'NoSuch(Method|Field)Error: ']
   - kind: library-missing
     match:
       - '(UnsatisfiedLinkError|CANNOT LINK EXECUTABLE).*(not found|not accessible|couldn.t find|findLibrary returned null)'
@@ -35,6 +37,7 @@ rules:
       - 'Error loading shared library .*No such file'
       - '(ImportError|OSError): .*(cannot open shared object|DLL load failed)'
       - 'Library not loaded: |find DSO to load'
+      - 'LoadLibrary\w* failed with error 126|Unable to load DLL'
       - 'Failed to load .*(nnadapter|HAL) .*library|Cannot load \S+\.so'
       - 'Could not open ''/lib\S*/ld-'
   # Apps and runtimes probe for optional libraries all the time.
@@ -43,7 +46,7 @@ rules:
     role_in_logcat: hint
     match: ['dlopen failed: .*(not found|not accessible)', 'cannot open shared object file']
     unless:
-      - 'lib(OpenCL|GLES_mali|PVROCL|vulkan)'
+      - 'lib(OpenCL|GLES_mali|PVROCL|vulkan|vndksupport)'
       - 'Could not (load|dlopen) dynamic library|dlerror: lib(cu|nv)'
       - 'lib(magtsync|migui|qti|mbrain|perfctl|penguin|boost|EGL_|GLESv|dolphin|vendor)|/(vendor|system_ext)/'
   - kind: library-missing
@@ -59,7 +62,7 @@ rules:
     role: probable
     match:
       - 'sh: .*: (inaccessible or |command )?not found$'
-      - 'cannot execute: required file not found'
+      - 'cannot execute: required file not found|NoClassDefFoundError: Failed resolution'
       - 'error while loading shared libraries'
   - role: harmless
     match: ['unused DT entry', 'unsupported flags DT_FLAGS_1', 'from LD_PRELOAD cannot be preloaded.*ignored']

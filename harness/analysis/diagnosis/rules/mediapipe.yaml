@@ -4,7 +4,7 @@ rules:
     match:
       - 'Unable to open file at \S+'
       - 'ExternalFile must specify at least one of'
-      - 'Can.t find file: \S+|could not read asset: '
+      - 'Can.t find file: \S+|could not read asset: |doesn.t have a slash in it'
     unless: 'errno=13\b'
   - kind: permission-denied
     match: 'Unable to open file at .*errno=13\b'
@@ -20,12 +20,18 @@ rules:
   - kind: op-unsupported
     match: 'Unable to find Calculator "'
     advice: The graph names a calculator that was not linked in. Add it to the library's build.
+  - kind: input-mismatch
+    role: probable
+    match:
+      - 'Packet (type|timestamp) mismatch on|Input image must contain three channel|Input is too long for the model'
+      - 'Only (4D tensors in BHWD layout are|RGB color space is) supported|assumed to have a single input'
+      - 'RET_CHECK failure .*(shape\(\)|dims|num_(boxes|coords|classes)_)'
   - kind: gpu-unavailable
     role: probable
     match:
       - 'kGpuService.* was not provided'
       - 'Unable to initialize EGL|egl(GetDisplay|MakeCurrent|ChooseConfig)\(\) returned (error|no)'
-      - 'GPU support is not available|GPU processing is disabled in build flags'
+      - 'GPU support is not available|GPU processing is disabled in build flags|Could not create GLES 2 context'
   - kind: unknown
     role: failure
     match:
@@ -35,4 +41,5 @@ rules:
   - role: harmless
     match:
       - 'Feedback manager requires a model with a single signature'
+      - 'Could not create GLES 3 context'  # it goes on with version 2
       - 'All log messages before absl::InitializeLog'

@@ -5,16 +5,18 @@ rules:
       - 'fopen \S+\.(param|bin) failed'  # ncnn
       - 'AAssetManager_open \S+ failed'
       - 'Can.t open file: ?\S+\.mnn'  # MNN
-      - 'Create interpreter failed, open \S+ error'
+      - 'Create interpreter failed, open \S+ error|^Error for open \S+$|NULL file for create interpreter'
       - 'open file failed because of errno 2\b'  # PyTorch
       - 'The provided filename \S+ does not exist'
     unless: 'Permission denied'
   - kind: model-truncated
     match:
       - 'ModelBin read \w+( \w+)? failed'
+      - 'mapped_file consumed \d+ != '
       - 'failed finding central directory'
       - 'data is not within the file bounds'  # ggml
       - 'unexpectedly reached end of file'
+      - 'Create interpreter failed, \S+ is empty'
   - kind: cache-mismatch
     match:
       - 'engine plan file is (generated on an incompatible|not compatible)'
@@ -46,11 +48,12 @@ rules:
       - 'parse (magic|layer_count|layer_type|blob_count|bottom_count|top_count|\w+_name) failed'
       - 'ParamDict (load_param|parse \w+|read \w+) .*failed'
       - 'PytorchStreamReader failed'
+      - 'parameter file has inconsistent content|Invalid net, for null oplist|ModelBin load type \d+ not implemented'
       - 'invalid magic (characters|number)'
   - kind: kernel-missing
     match:
       - 'Could not run ''\S+'' with arguments from the ''\w+'' backend'
-      - 'Create execution error'
+      - 'Create execution error|^Unsupported data type!|opencl \w+put datatype not support'
       - 'not implemented for ''(Half|BFloat16|Long|Int|Byte|Char|Double)'''
   - kind: op-unsupported
     match:
@@ -63,6 +66,9 @@ rules:
       - 'operators are not (supported|implemented) (for|in) frontend'
       - 'Exporting the operator .* is not supported'
   - kind: op-unsupported
+    role: probable
+    match: '^\w+ not supported yet!$|^Unsupported \w+ (step|axis|axes|mode|type|dims|scales)\b.*!$'  # onnx2ncnn
+  - kind: op-unsupported
     role: hint
     match: ['Don.t support type ?\[?\w+', 'Unsupported (op|operator|operation|layer)\b', 'not supported yet!']
   - kind: out-of-memory
@@ -70,7 +76,7 @@ rules:
       - 'Acquire buffer size = -\d+'
       - 'Alloc (Buffer|Image) .*(error|failed)'
       - 'Memory not enough'
-      - 'Memory allocation failed'
+      - 'Memory alloc(ation)? failed|Alloc memory for const tensor error|execution invalid \(OOM\)|_allocTensor failed'
       - 'DefaultCPUAllocator: (not enough|can.t allocate) memory'
       - 'FATAL ERROR! \w* ?pool allocator.*out of memory'
   - kind: input-mismatch
@@ -78,7 +84,7 @@ rules:
       - 'Compute Shape Error'
       - 'Reshape error: \d+ -> \d+'
       - 'Broad ?cast error, dim'
-      - 'Error: can.t find input'
+      - 'Error: can.t find (in|out)put|Can.t find output \S+ from the model|Input type not match session'
       - 'expected input.* to have \d+ channels'
       - 'mat1 and mat2 shapes cannot be multiplied'
       - 'shape ''\[.*\]'' is invalid for input of size'
@@ -90,15 +96,21 @@ rules:
       - 'Can.t Find type ?= ?\d+ backend, use \d+ instead'
       - 'OpenCL init error'
       - 'vk(CreateInstance|EnumeratePhysicalDevices) failed'
-      - 'no vulkan device|load vulkan driver failed'
+      - 'no vulkan device|load vulkan driver failed|no hal driver found|Can.t create Runtime: '
   - kind: gpu-compile
-    match: ['compile spir-v module failed', 'vkCreate(ComputePipelines|ShaderModule) failed', 'Build program failed']
+    match: ['compile.spir-?v.module failed', 'Unable to parse built-ins', 'vkCreate(ComputePipelines|ShaderModule) failed', 'Build program failed']
   - kind: cache-mismatch
     role: fallback
-    match: ['Cache invalid, will be reset']
+    match: ['Cache invalid, will be reset', '(pipeline|spirv) cache .*(hash mismatch|validation failed)']
   - kind: input-mismatch
     role: probable  # also what follows a layer that could not be made
-    match: 'find_blob_index_by_name \S+ failed'
+    match: 'find_blob_index_by_name \S+ failed|Resize error for '
   - kind: unknown
     role: failure
-    match: ['Can.t run session because', 'network graph not ready', 'layer load_(model|param) .*failed', 'load_model error at layer', 'GGML_ASSERT']
+    match:
+      - 'network graph not ready|layer (load_model|load_param|create_pipeline|upload_model) .*failed|load_model error at layer'
+      - 'Can.t run session because|Invalide Session|Runtime not valid for create session|^Error for \S+\.cpp, \d+'
+      - 'GGML_ASSERT'
+  # MNN looks for a cache before it has written one.
+  - role: harmless
+    match: 'Load Cache file error|Can.t open file: ?\S*cache'

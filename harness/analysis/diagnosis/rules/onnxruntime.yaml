@@ -1,7 +1,7 @@
 # ONNX Runtime, its execution providers, and the onnx package.
 rules:
   - kind: model-missing
-    match: ['NO_SUCHFILE', 'Load model .*failed.*File doesn.t exist', 'External data path does not exist']
+    match: ['NO_SUCHFILE', 'Load model .*failed.*File doesn.t exist', 'External data path does not exist', 'Invalid fd was supplied']
   - kind: model-truncated
     match: ['External initializer.*out of bounds', 'ReadFile.*unexpected end of file']
   - kind: cache-mismatch
@@ -26,6 +26,7 @@ rules:
       - 'ORT model verification failed'
       - 'No graph was found in the protobuf|ModelProto does not have a graph'
       - 'Missing opset in the model'
+      - 'ONNX format model is not supported in this build'
   - kind: op-unsupported
     match: ['is not a registered function/op', 'No Op (or Function )?registered for', 'No (opset import|schema registered) for']
   - kind: kernel-missing

@@ -7,7 +7,7 @@ rules:
   - kind: version-mismatch
     match:
       - 'Unsupported IR (file )?version'
-      - 'Cannot create \w+ layer .* from unsupported opset'
+      - 'Cannot create \w+ layer .* (from unsupported opset|id:\d+)'
   - kind: cache-mismatch
     match: 'Cannot import compiled blob'
   - kind: op-unsupported
@@ -38,10 +38,12 @@ rules:
   - kind: npu-compile
     match:
       - 'L0 (pfnCreate\d?|createGraph) result: ZE_RESULT_ERROR'
+      - 'Upper bounds are not specified for node'
+      - '^loc\(.*\): error: |\[(NPU_VCL|vpux-compiler)\].*(fail|error)'
       - 'Failed to compile network\. L0|Failed to compile\. No more devices are left'
     unless: 'OUT_OF_\w+_MEMORY'
   - kind: out-of-memory
-    match: 'ZE_RESULT_ERROR_OUT_OF_\w+_MEMORY|Exceeded max size of memory (object )?allocation'
+    match: 'ZE_RESULT_ERROR_OUT_OF_\w+_MEMORY|Exceeded max size of memory (object )?allocation|\[GPU\] out of GPU resources'
   - kind: unknown
     role: failure
     match: ['Exception from src.(inference|plugins|core|frontends)', 'Check ''.*'' failed at src']

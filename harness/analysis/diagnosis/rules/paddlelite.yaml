@@ -69,7 +69,7 @@ rules:
       - 'No kernels? found for'
       - 'no kernel for kernel type'
       - 'Can.t find a \w+ kernel for'
-      - 'Check failed: \(?!?(instruct\.)?kernels(\(\))?\.(empty|size)\(\)'
+      - 'Check failed: \(?!?(instruct\.|valid_)?kernels_?(\(\))?\.(empty|size)\(\)'
       - 'Check failed: it != kernels\.end\(\)'
       - 'There are no kernels which are registered'
   - kind: op-unsupported
