@@ -31,6 +31,7 @@ class Moment(Frozen):
 class Metrics(Frozen):
     inferences: int = 0
     checked: int = 0
+    new_shapes: int = 0  # inferences at a shape that has no golden
     wrong: int = 0
     loads: int = 0
     failed_loads: int = 0

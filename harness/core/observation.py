@@ -47,6 +47,7 @@ class Tick(Event):
     arrival_gap: int = 0  # between requests that arrive by the clock
     inferences: int = 0
     checked: int = 0
+    new_shapes: int = 0
     wrong: int = 0
     loads: int = 0  # clones and failed loads included
     failed_loads: int = 0

@@ -5,21 +5,19 @@ glibc, for which zig has all that it needs, or Android's bionic, which `bionic/`
 """
 
 import logging
-import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from enum import StrEnum
-from functools import partial
-from importlib.metadata import version
 from pathlib import Path
 from typing import NamedTuple
 
 from harness.core.bionic import android
 from harness.core.cache import cache_dir, cached
 from harness.core.digest import file_digest, tree_digest
-from harness.core.errors import LabError, StageError
-from harness.core.programs import run_program
+from harness.core.errors import LabError
+from harness.core.musl import static
+from harness.core.zig import Zig, zig_version
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +33,8 @@ class Abi(NamedTuple):
     glibc: str  # with the oldest version that a device may have
     loader: str  # glibc's, which a device needs in order to start such a program
     linker: str | None = None  # Android's loader
-    flags: tuple[str, ...] = ()  # for zig
+    cpu: tuple[str, ...] = ()  # the option that chooses the processor
+    flags: tuple[str, ...] = ()
 
 
 # An ABI goes by Android's name for it on every system.
@@ -45,7 +44,7 @@ TARGETS = {
         "x86_64-linux-gnu.2.27",
         "/lib64/ld-linux-x86-64.so.2",
         "/system/bin/linker64",
-        ("-Wl,-z,max-page-size=16384",),
+        flags=("-Wl,-z,max-page-size=16384",),
     ),
     "arm64-v8a": Abi(
         "aarch64-linux-musl",
@@ -58,13 +57,13 @@ TARGETS = {
         "arm-linux-gnueabihf.2.27",
         "/lib/ld-linux-armhf.so.3",
         "/system/bin/linker",
-        ("-mcpu=cortex_a9-neon-d32-fp16",),  # the least: no NEON, integer division or VFPv4
+        cpu=("-mcpu=cortex_a9-neon-d32-fp16",),  # the least: no NEON, integer division or VFPv4
     ),
     "loongarch64": Abi(
         "loongarch64-linux-musl",
         "loongarch64-linux-gnu.2.36",
         "/lib64/ld-linux-loongarch-lp64d.so.1",
-        flags=("-mcpu=baseline-lsx",),  # early boards and emulators have no vector unit
+        cpu=("-mcpu=baseline-lsx",),  # early boards and emulators have no vector unit
     ),
     "riscv64": Abi(
         "riscv64-linux-musl",
@@ -74,7 +73,7 @@ TARGETS = {
     ),
 }
 _FLAGS = ("-std=c11", "-O2", "-Wall", "-Wextra", "-Werror")
-_PROGRESS_SECONDS = 10.0
+_PROGRESS_SECONDS = 5.0
 
 
 def compile_program(
@@ -99,54 +98,49 @@ def compile_program(
     folders = sorted({*include, *(source.parent for source in sources)})
     parts = {part for folder in folders for kind in ("*.h", "*.cl") for part in folder.rglob(kind)}
     content = sorted((path.name, file_digest(path)) for path in {*sources, *parts})
-    it, identity = TARGETS[abi], version("ziglang")
+    it, zig = TARGETS[abi], Zig(name, abi)
     options = [*_FLAGS, *flags]  # after the sources, where libraries must be
-    if libc != Libc.ANDROID:
-        target = (it.musl, "-static") if libc == Libc.STATIC else (it.glibc,)
-        options = ["-target", *target, *it.flags, *options]
-    elif it.linker:
-        identity += tree_digest(android.BIONIC)
+    builder: android.Builder | static.Builder | None = None
+    if libc == Libc.ANDROID:
+        if not it.linker:
+            raise LabError(f"cannot compile {name} for Android on {abi}.", kind="abi-mismatch")
+        builder, identity = android.Builder(abi, it.linker, zig), tree_digest(android.BIONIC)
+    elif libc == Libc.STATIC and "-c" not in flags:
+        builder, identity = static.Builder(it.musl, it.cpu, zig), tree_digest(static.MUSL)
+        options = [*it.flags, *options]
     else:
-        raise LabError(f"cannot compile {name} for Android on {abi}.", kind="abi-mismatch")
+        target, identity = it.musl if libc == Libc.STATIC else it.glibc, ""
+        options = ["-target", target, *it.cpu, *it.flags, *options]
 
     def make(folder: Path) -> None:
         log.info("compiling %s for %s (once)", name, abi)
         search = [f"-I{each.absolute()}" for each in include]
-        files, zig = [each.absolute() for each in sources], partial(_zig, name, abi)
-        with _progress(f"{name} for {abi}", folder):
-            if libc == Libc.ANDROID:
-                builder = android.Builder(abi, str(it.linker), zig)
+        files = [each.absolute() for each in sources]
+        with _progress(f"{name} for {abi}"):
+            if builder:
                 builder.build(files, [*search, *options], folder / name)
             else:
-                zig(["cc", *search, *files, *options], folder / name)
+                zig.make(["cc", *search, *files, *options], folder / name)
 
-    return cached("programs", f"{name}-{abi}", (identity, options, content), make) / name
-
-
-def _zig(name: str, abi: str, arguments: Sequence[str | Path], out: Path) -> None:
-    done = run_program(
-        "the C compiler",
-        [sys.executable, "-m", "ziglang", *arguments, "-o", out],
-        # Started above its own folder, zig names its files otherwise, and builds libc again.
-        cwd=out.parent,
-        env={"ZIG_GLOBAL_CACHE_DIR": str(cache_dir() / "zig")},
-    )
-    if done.failed:
-        raise StageError(f"{name} does not compile for {abi}:\n{done.log}", log=done.log)
+    key = (zig_version(), identity, it, options, content)
+    return cached("programs", f"{name}-{abi}", key, make) / name
 
 
 @contextmanager
-def _progress(what: str, folder: Path) -> Iterator[None]:
+def _progress(what: str) -> Iterator[None]:
     """Says now and then how far the compiler is. It prints nothing, so its objects are counted."""
 
-    def objects() -> int:
-        return len([*(cache_dir() / "zig").glob("o/*"), *folder.glob("*.o")])
+    def objects() -> set[Path]:
+        places = ("zig/o/*", "musl/*/parts/*.o", "programs/*/[0-9]*.o")
+        return {path for place in places for path in cache_dir().glob(place)}
 
-    def report(before: int) -> None:
+    def report(before: set[Path]) -> None:
+        made: set[Path] = set()
         while not ended.wait(_PROGRESS_SECONDS):
+            made |= objects() - before
             log.info(
-                "still compiling %s: %d files so far (an ABI's first program has about 1,100)",
-                *(what, objects() - before),
+                "still compiling %s: %d files so far (an ABI's first run has about 350)",
+                *(what, len(made)),
             )
 
     ended = threading.Event()

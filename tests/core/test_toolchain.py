@@ -1,6 +1,7 @@
-"""Programs for Android. No test can start one, so these read what its loader would."""
+"""No test can start a program for Android, so these read what its loader would."""
 
 import logging
+import subprocess
 from functools import partial
 
 import pytest
@@ -11,7 +12,9 @@ from harness.adapters.library.adapter import library_worker
 from harness.core import toolchain
 from harness.core.build import Place
 from harness.core.device import DeviceFacts
-from harness.core.toolchain import Libc, compile_program
+from harness.core.musl import static
+from harness.core.toolchain import TARGETS, Libc, compile_program
+from harness.core.zig import Zig
 
 ANDROID = {
     "x86_64": ("EM_X86_64", "/system/bin/linker64"),
@@ -26,7 +29,8 @@ dlclose dlerror dlopen dlsym dprintf exit fclose fcntl fflush fgets flock floor 
 fopen fprintf fputc fputs fread free fscanf fstat ftruncate fwrite getauxval getenv getpagesize
 getpid getrlimit isalnum isxdigit linkat llabs longjmp madvise malloc memchr memcmp memcpy memmove
 memset mmap msync munmap nanosleep open openat opendir posix_memalign powf pread printf
-pthread_attr_destroy pthread_attr_init pthread_attr_setstacksize pthread_cond_broadcast
+pthread_attr_destroy pthread_attr_init pthread_attr_setguardsize pthread_attr_setstacksize
+pthread_cond_broadcast
 pthread_cond_destroy pthread_cond_init pthread_cond_wait pthread_create pthread_getspecific
 pthread_join pthread_key_create pthread_mutex_destroy pthread_mutex_init pthread_mutex_lock
 pthread_mutex_unlock pthread_once pthread_setspecific putchar puts pwrite qsort raise read readdir
@@ -93,3 +97,22 @@ def test_a_long_compilation_says_how_far_it_is(tmp_path, monkeypatch, caplog):
     (source := tmp_path / "new.c").write_text("int new;")
     compile_program("new.o", "x86_64", [source], flags=["-c"])
     assert "still compiling new.o for x86_64: " in caplog.text
+
+
+@pytest.mark.parametrize("abi", ["x86_64", "arm64-v8a", "armeabi-v7a"])
+def test_the_listed_part_of_musl_refers_to_nothing_outside_it(abi, tmp_path):
+    zig = Zig("all of it", abi)
+    musl, *rest = static.Builder(TARGETS[abi].musl, TARGETS[abi].cpu, zig).archives()
+    whole = ["--no-gc-sections", "--whole-archive", musl, "--no-whole-archive", *rest]
+    zig.make(["ld.lld", *whole, "--defsym=main=0"], tmp_path / "all")
+    with (tmp_path / "all").open("rb") as file:
+        symbols = ELFFile(file).get_section_by_name(".symtab")
+        assert symbols.get_symbol_by_name("__stdio_exit")[0]["st_info"]["bind"] != "STB_WEAK"
+
+
+def test_a_static_program_flushes_at_its_exit(tmp_path):
+    (source := tmp_path / "hello.c").write_text(
+        '#include <stdio.h>\nint main(int n, char **a) { printf("%.1f %s", n / 2.0, a[0]); }'
+    )
+    program = compile_program("hello", "x86_64", [source])
+    assert subprocess.check_output([program], text=True) == f"0.5 {program}"

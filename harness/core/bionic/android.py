@@ -2,14 +2,14 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from importlib.metadata import distribution, version
 from pathlib import Path
 
 from harness.core.cache import cached
 from harness.core.digest import tree_digest
+from harness.core.zig import Zig, is_for_linker, zig_folder, zig_version
 
 BIONIC = Path(__file__).parent
 
@@ -34,12 +34,12 @@ class Builder:
 
     abi: str
     linker: str
-    zig: Callable[[Sequence[str | Path], Path], None]
+    zig: Zig
 
     def build(self, sources: list[Path], options: list[str], out: Path) -> None:
-        stubs = cached("bionic", self.abi, (version("ziglang"), tree_digest(BIONIC)), self._stubs)
+        stubs = cached("bionic", self.abi, (zig_version(), tree_digest(BIONIC)), self._stubs)
         linking = [each for each in options if each.startswith(("-Wl,", "-shared"))]
-        compiling = [each for each in options if not each.startswith(("-Wl,", "-shared", "-l"))]
+        compiling = [each for each in options if not is_for_linker(each)]
         sources = [*sources, BIONIC / "thread_locals.c"]
         if "-shared" not in options:
             sources.append(BIONIC / "start.c")
@@ -73,14 +73,14 @@ class Builder:
 
     def _compile(self, source: Path, options: Sequence[str], out: Path) -> None:
         triple, _, kernel = _NAMES[self.abi]
-        zig = Path(str(distribution("ziglang").locate_file("ziglang/lib")))
+        zig = zig_folder() / "lib"
         uapi = [zig / f"libc/include/{each}-linux-any" for each in (kernel, "any")]
         headers = [f"-isystem{folder}" for folder in (zig / "include", BIONIC, *uapi)]
         # Out of line, atomics would be calls into the NDK's own support library.
         atomics = ["-mno-outline-atomics"] if self.abi == "arm64-v8a" else []
         fixed = [f"--target={triple}", "-c", "-g", "-fPIC", "-nostdinc", "-fno-stack-protector"]
-        self.zig(["clang", source, *fixed, *atomics, *headers, *options], out)
+        self.zig.make(["clang", source, *fixed, *atomics, *headers, *options], out)
 
     def _link(self, arguments: Sequence[str | Path], out: Path) -> None:
         options = ["-target", _NAMES[self.abi][1], "-O2", "-nostdlib", "-Wl,-z,max-page-size=16384"]
-        self.zig(["cc", *options, *arguments], out)
+        self.zig.make(["cc", *options, *arguments], out)

@@ -61,6 +61,7 @@ ssize_t pread(int, void *, size_t, off_t);
 int printf(const char *, ...);
 int pthread_attr_destroy(pthread_attr_t *);
 int pthread_attr_init(pthread_attr_t *);
+int pthread_attr_setguardsize(pthread_attr_t *, size_t);
 int pthread_attr_setstacksize(pthread_attr_t *, size_t);
 int pthread_cond_broadcast(pthread_cond_t *);
 int pthread_cond_destroy(pthread_cond_t *);
