@@ -23,6 +23,7 @@
 #include <unistd.h>
 
 enum { PROTOCOL = 1, MAX_CHANNELS = 65, MAX_FIELDS = 64, MAX_INPUTS = 64, ALIGNMENT = 64 };
+enum { MEETING_NS = 10000000 };
 enum { STACK_BYTES = 8 << 20 }; /* as glibc's threads have; musl's 128 kB is too little for some */
 
 /* Precedes each tensor's name and data in a mapped file. */
@@ -238,6 +239,20 @@ static void answer(harness_call *call) {
     if (write(call->replies, reply, (size_t)length) != length) give_up("reply");
 }
 
+/* Waits for the instant, and then a little for two lanes to be on cores at once, which on a busy
+ * device they seldom are. They are if the count moves by itself several times running. */
+static void meet(int64_t instant) {
+    static _Atomic int64_t met;
+    static _Atomic unsigned count;
+    while (now() < instant) {}
+    for (int moved = 0; met != instant;) {
+        unsigned mine = ++count;
+        if (now() > instant + MEETING_NS) return;
+        moved = count == mine ? 0 : moved + 1;
+        if (moved == 3) met = instant;
+    }
+}
+
 /* A request may follow a limit that the agent may not set, and a time to begin. Gives the rest. */
 static char *after_prefixes(char *line) {
     for (struct rlimit limits; !strncmp(line, "limit\t", 6); line++) {
@@ -246,7 +261,7 @@ static char *after_prefixes(char *line) {
         if (known) setrlimit(resource, &limits);
     }
     if (strncmp(line, "at\t", 3)) return line;
-    for (int64_t instant = strtoll(line + 3, &line, 10); now() < instant;) {}
+    meet(strtoll(line + 3, &line, 10));
     return line + 1;
 }
 
