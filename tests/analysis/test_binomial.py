@@ -4,7 +4,9 @@ from scipy.stats import binom
 from harness.analysis.statistics.binomial import lower_bound, more_needed, upper_bound
 
 
-@pytest.mark.parametrize(("failures", "trials"), [(0, 59), (1, 10), (7, 3000)])
+@pytest.mark.parametrize(
+    ("failures", "trials"), [(0, 59), (1, 10), (9, 10), (7, 3000), (4000, 10**5), (2, 10**8)]
+)
 def test_at_the_upper_bound_so_few_failures_have_exactly_the_remaining_chance(failures, trials):
     assert binom.cdf(failures, trials, upper_bound(failures, trials, 0.95)) == pytest.approx(0.05)
 

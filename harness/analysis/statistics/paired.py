@@ -2,10 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from statistics import fmean
+from statistics import NormalDist, fmean
 from typing import NamedTuple
-
-from scipy.special import ndtri
 
 
 class Drop(NamedTuple):
@@ -28,7 +26,7 @@ def paired_drop(
     total, typical = sum(weights), fmean(weights)
     estimate = sum(changes) / total
     spread = sum((it - estimate * weight) ** 2 for it, weight in zip(changes, weights, strict=True))
-    z = float(ndtri(confidence))
+    z = NormalDist().inv_cdf(confidence)
     rare = z * typical / 2
     margin = z * (rare + math.sqrt(spread + rare**2)) / total
     return Drop(estimate, max(estimate - margin, -1), min(estimate + margin, 1))
