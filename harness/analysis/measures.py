@@ -18,6 +18,7 @@ def measure(observation: Observation, scenario: Scenario) -> Metrics:
     return Metrics(
         inferences=sum(tick.inferences for tick in ticks),
         checked=sum(tick.checked for tick in ticks),
+        new_shapes=sum(tick.new_shapes for tick in ticks),
         wrong=sum(tick.wrong for tick in ticks),
         loads=sum(tick.loads for tick in ticks),
         failed_loads=sum(tick.failed_loads for tick in ticks),

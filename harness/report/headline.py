@@ -158,6 +158,8 @@ def _checking(results: Sequence[Result]) -> str:
         return ""
     if not checked:
         return "Outputs were not checked."
-    if checked < inferences:
+    new = sum(result.metrics.new_shapes for result in results)
+    if checked + new < inferences:
         return f"Only {checked:,} of {inferences:,} inferences were checked."
-    return f"Every output of {plural(inferences, 'inference')} was checked."
+    more = f" Another {new:,} had new shapes, which have no goldens." if new else ""
+    return f"Every output of {plural(checked, 'inference')} was checked.{more}"

@@ -136,7 +136,7 @@ def test_each_new_shape_comes_once_and_is_not_counted_as_checked(rig, with_new_s
     metrics = rig.judge(rig.job(backend=backend, lanes=2, **with_new_shapes)).metrics
     new = [rows for rows in map(int, notes.read_text().split()) if rows != 3]
     assert new == list(range(99, 39, -1))[: len(new)]
-    assert metrics.inferences - metrics.checked == len(new) > 0
+    assert metrics.inferences - metrics.checked == metrics.new_shapes == len(new) > 0
 
 
 def test_a_failure_at_a_new_shape_names_it(rig, with_new_shapes):

@@ -7,14 +7,21 @@ enum { MOST_ROWS = 1 << 16 };
 
 static void *hold(size_t bytes) { return opaque(memset(opaque(malloc(bytes)), 1, bytes)); }
 
+/* In a list, so that it is never lost, only kept. */
+static void keep(size_t bytes) {
+    static void *_Atomic kept;
+    void **block = hold(bytes);
+    *block = atomic_exchange(&kept, block);
+}
+
 static void by_calls(void) {
     static atomic_long calls;
     long count = ++calls, root = lround(sqrt((double)count));
     int doubled = !(count & (count - 1));
-    if (HAS("doubles-history") && doubled) hold((size_t)count << 9);
-    if (HAS("adds-a-slab-at-each-doubling") && doubled) hold(1 << 20);
-    if (HAS("adds-a-slab-at-each-square") && root * root == count) hold(64 << 10);
-    if (HAS("bounded-arena") && doubled && count <= 256) hold((size_t)count << 9);
+    if (HAS("doubles-history") && doubled) keep((size_t)count << 9);
+    if (HAS("adds-a-slab-at-each-doubling") && doubled) keep(1 << 20);
+    if (HAS("adds-a-slab-at-each-square") && root * root == count) keep(64 << 10);
+    if (HAS("bounded-arena") && doubled && count <= 256) keep((size_t)count << 9);
 }
 
 static void by_shapes(long rows) {

@@ -102,7 +102,7 @@ static void take_run(Lane *lane, int64_t started, int64_t took, int count) {
     tally_overlap(started, took);
     tally.inferences++, phase.inferences++, inferences++, lane->worker->inferences++;
     lane->runs_in_process++, lane->attempts_in_phase++;
-    if (lane->sample == NEW_SHAPE) lane->sample = UNKNOWN; /* it has no golden */
+    if (lane->sample == NEW_SHAPE) lane->sample = UNKNOWN, tally.new_shapes++; /* no golden */
     else check_outputs(lane, count, (size_t)size);
     watch_after_run(lane->worker);
 }

@@ -47,6 +47,7 @@ static void report_histogram(const char *key, const Histogram *histogram) {
 void tally_report(void) {
     event_number("inferences", tally.inferences);
     event_number("checked", tally.checked);
+    event_number("new_shapes", tally.new_shapes);
     event_number("wrong", tally.wrong);
     event_number("loads", tally.loads);
     event_number("failed_loads", tally.failed_loads);

@@ -13,7 +13,8 @@ typedef struct {
 } Histogram;
 
 typedef struct {
-    int64_t inferences, checked, wrong, loads, failed_loads, errors, starts, deaths, unserved;
+    int64_t inferences, checked, new_shapes, wrong, loads, failed_loads, errors;
+    int64_t starts, deaths, unserved;
     int64_t busy, covered; /* the sum of the calls' times, and the length of their union */
     double max_error;
     Histogram latency, load, first, response;
