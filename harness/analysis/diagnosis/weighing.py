@@ -11,7 +11,6 @@ from harness.core.secrets import redact
 
 _STRENGTH = {role: place for place, role in enumerate(Strength)}
 _ENDINGS = (Strength.CRASH, Strength.FAILURE, Strength.COMPLAINT)
-_TURNS = (Strength.FALLBACK, Strength.RETRY)
 _REACH = 8  # lines from a hint to the failure that it explains, or from a failure to its retry
 _CLUE_REACH = 3
 _MOST_SPANS = 5
@@ -57,8 +56,8 @@ def diagnose(text: str, rulebook: Rulebook | None = None) -> Diagnosis:
 def _without_outlived(hits: Sequence[Hit]) -> list[Hit]:
     """What the program got over, and then did its work, is only a warning."""
     last = max((hit.span.first for hit in hits if hit.role == Strength.SUCCESS), default=-1)
-    turns = (hit.span for hit in hits if hit.role in _TURNS and hit.span.last < last)
-    given_up = {index for turn in turns for index in range(turn.first - _REACH, turn.last + 1)}
+    retries = (hit.span for hit in hits if hit.role == Strength.RETRY and hit.span.last < last)
+    given_up = {index for it in retries for index in range(it.first - _REACH, it.last + 1)}
 
     def outlived(hit: Hit) -> bool:
         if hit.role == Strength.COMPLAINT:

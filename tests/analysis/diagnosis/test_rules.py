@@ -324,10 +324,18 @@ def test_a_reason_comes_before_the_part_that_failed():
     ("setback", "kind"),
     [
         ("Can't Find type=3 backend, use 0 instead", "gpu-unavailable"),
-        ("ERROR: Failed to build program executable\nFalling back to OpenGL", "gpu-compile"),
+        ("ERROR: Failed to build program executable\nFalling back to CPU", "gpu-compile"),
     ],
 )
-def test_a_fallback_that_then_runs_is_a_warning_with_advice(setback, kind):
+def test_going_on_without_the_accelerator_is_a_failure_though_it_then_runs(setback, kind):
+    assert diagnose(f"{setback}\ninference time: 12.5 ms").kind == kind
+
+
+def test_a_retry_that_then_runs_is_a_warning_with_advice():
+    setback, kind = (
+        "ERROR: Failed to build program executable\nFalling back to OpenGL",
+        "gpu-compile",
+    )
     stopped, ran = diagnose(setback), diagnose(f"{setback}\ninference time: 12.5 ms")
     assert (stopped.kind, ran.kind) == (kind, "none")
     assert (ran.warnings[0], ran.advice) == (stopped.evidence[0], stopped.advice)

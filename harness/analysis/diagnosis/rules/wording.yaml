@@ -150,7 +150,8 @@ rules:
       - 'Unable to register cu\w+ factory|failed call to cuInit|Could not (load|dlopen) dynamic library ''lib(cu|nv)'  # TensorFlow, on import
       - 're2\.cc:\d+\] Error parsing|hf_tokenizer\.cpp.*Error parsing json'  # tokenizers try each reader in turn
   - role: retry
-    match: 'fall(ing|s)? ?back (to|on)|retrying|turn back to cpu'
+    match: 'fall(ing|s)? ?back (to|on)|retrying'
+    unless: 'cpu|xnnpack'  # that is no retry, but doing without the accelerator
   - role: success
     match:
       - '(model|inference|graph|session|benchmark|prediction) (\w+ )?(ran|executed|completed|finished) successfully'
