@@ -1,5 +1,4 @@
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -8,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from harness.core.cache import cache_dir
-from tests import forked
+from tests import forked, system_programs
 
 pytest_plugins = ["pytester", "tests.browser", "tests.in_process", "tests.lab_fixtures"]
 
@@ -37,7 +36,7 @@ def home(tmp_path_factory, monkeypatch):
 def own_cache(tmp_path_factory, monkeypatch):
     """An empty cache, but for the shelves that take minutes to fill. Those are links."""
     cache, shared = tmp_path_factory.mktemp("cache"), cache_dir()
-    for shelf in ("programs", "zig", "intree", "lab", "templates"):
+    for shelf in ("programs", "musl", "zig", "intree", "lab", "templates"):
         (shared / shelf).mkdir(exist_ok=True)
         (cache / shelf).symlink_to(shared / shelf)
     monkeypatch.setenv("HARNESS_CACHE", str(cache))
@@ -47,11 +46,7 @@ def own_cache(tmp_path_factory, monkeypatch):
 @pytest.fixture(scope="session")
 def require():
     """Gives the path of a system program, or skips the test and names the program."""
-
-    def find(program):
-        return shutil.which(program) or pytest.skip(f"needs {program} on PATH")
-
-    return find
+    return system_programs.find
 
 
 @pytest.hookimpl(wrapper=True)
@@ -61,6 +56,11 @@ def pytest_runtest_makereport():
         report.outcome = "failed"
         report.longrepr = f"{report.longrepr[2]}, and HARNESS_NO_SKIPS is set"
     return report
+
+
+def pytest_terminal_summary(terminalreporter):
+    if terminalreporter.stats.get("skipped"):
+        terminalreporter.write_line("On Debian, `sudo .ci/packages` installs what the tests need.")
 
 
 @pytest.fixture
