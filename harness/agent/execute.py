@@ -216,7 +216,7 @@ def _follow(
         # Often while an end is likely, and seldom in between: each look costs the device a little.
         elapsed = now - began
         distance = min(elapsed, abs(elapsed - expected))
-        time.sleep(min(max(distance / 10, 0.003), 0.5))
+        time.sleep(min(max(distance / 10, 0.001), 0.5))
 
 
 def _order(observation: Observation, scenario: Scenario, earlier: int) -> tuple[str, float]:

@@ -30,13 +30,13 @@ def preloaded(worker: Worker, facts: DeviceFacts) -> Path | None:
     """The library for this worker, if it can load one."""
     if worker.runs:
         raise NotApplicableError("a program that the worker only starts cannot be guarded")
-    if (libc := _libc(worker, facts)) is None:
+    if (libc := worker.libc or _libc(worker, facts)) == Libc.STATIC:
         return None
     flags = [*_FLAGS, "-shared", "-fPIC", "-ldl"]
     return compile_program("libguard.so", facts.abi, [_SOURCE], flags=flags, libc=libc)
 
 
-def _libc(worker: Worker, facts: DeviceFacts) -> Libc | None:
+def _libc(worker: Worker, facts: DeviceFacts) -> Libc:
     """The program itself tells, since an emulated phone runs Linux's. Else it is the device's."""
     from elftools.common.exceptions import ELFError
     from elftools.elf.elffile import ELFFile
@@ -48,6 +48,6 @@ def _libc(worker: Worker, facts: DeviceFacts) -> Libc | None:
             except ELFError:  # a script that starts the real worker
                 pass
             else:
-                glibc = Libc.GLIBC if b"/ld-linux" in loaders else None
+                glibc = Libc.GLIBC if b"/ld-linux" in loaders else Libc.STATIC
                 return Libc.ANDROID if b"/linker" in loaders else glibc
-    return Libc.GLIBC if facts.glibc else Libc.ANDROID if facts.android else None
+    return Libc.GLIBC if facts.glibc else Libc.ANDROID if facts.android else Libc.STATIC

@@ -36,7 +36,7 @@ def native_worker(
         flags=["-fno-omit-frame-pointer", *flags],  # the shell follows them to print a stack
         libc=libc,
     )
-    return Worker(files={name: program}, argv=(f"{{dir}}/{name}",))
+    return Worker(files={name: program}, argv=(f"{{dir}}/{name}",), libc=libc)
 
 
 def python_worker(

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from harness.core.data import Frozen
+from harness.core.toolchain import Libc
 
 
 class Worker(Frozen):
@@ -18,6 +19,8 @@ class Worker(Frozen):
     """The words of a command that it starts. Those that name files count among what it loads."""
     precondition: tuple[str, ...] = ()
     """A command that fails, and says why in its last line, if the device cannot run the worker."""
+    libc: Libc | None = None
+    """What its program is linked to, if the harness linked it."""
 
     @property
     def program(self) -> Path | None:

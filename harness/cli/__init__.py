@@ -36,7 +36,8 @@ def _root(
     """
 
 
-def application() -> typer.Typer:
+def application(typed: str = "") -> typer.Typer:
+    """Every command, or only the one that was typed, since each takes time to set up."""
     app = typer.Typer(
         name="harness",
         callback=_root,
@@ -45,12 +46,13 @@ def application() -> typer.Typer:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    for found in pkgutil.iter_modules(commands.__path__):
-        module = importlib.import_module(f"{commands.__name__}.{found.name}")
+    names = [found.name for found in pkgutil.iter_modules(commands.__path__)]
+    for name in [typed] if typed in names else names:
+        module = importlib.import_module(f"{commands.__name__}.{name}")
         if hasattr(module, "app"):
-            app.add_typer(module.app, name=found.name)
+            app.add_typer(module.app, name=name)
         else:
-            app.command(found.name, **getattr(module, "SETTINGS", {}))(module.command)
+            app.command(name, **getattr(module, "SETTINGS", {}))(module.command)
     return app
 
 
@@ -58,13 +60,13 @@ def main() -> None:
     from harness.cli.terminal import complain, show_progress_messages
 
     # Imports make many objects and no garbage, and at the end the system frees all at once.
-    gc.set_threshold(100_000)
+    gc.set_threshold(500_000)
     atexit.register(gc.freeze)
     show_progress_messages()
     try:
         if not {"-h", "--help", "--version"} & {*sys.argv[1:]}:
             require_posix()
-        application()(with_resumed_flags(sys.argv[1:]), prog_name="harness")
+        application(*sys.argv[1:2])(with_resumed_flags(sys.argv[1:]), prog_name="harness")
     except HarnessError as error:
         complain(str(error))
         sys.exit(error.exit_code)

@@ -10,7 +10,7 @@ from pathlib import Path
 from shlex import join, quote
 from typing import Self
 
-from harness.core.device import Device, DeviceIdentity, Health, Screen
+from harness.core.device import Device, DeviceIdentity, Health, Screen, Transport
 from harness.core.errors import LabError
 from harness.devices import health, ownership, probing, screen, system_logs
 from harness.devices.hashing import Hasher
@@ -117,6 +117,10 @@ class Connection:
 
     def read(self, remote: str, offset: int = 0) -> bytes:
         """A file from `offset` on; nothing if there is no such file yet."""
+        if self.device.transport == Transport.LOCAL:  # a shell for each look would slow the load
+            with suppress(OSError), Path(remote).open("rb") as file:
+                file.seek(offset)
+                return file.read()
         command = f"[ ! -e {quote(remote)} ] || exec tail -c +{offset + 1} {quote(remote)}"
         return self._shell.must(command, f"read {remote}", timeout=_READ_DEADLINE).stdout
 

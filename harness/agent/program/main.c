@@ -148,7 +148,7 @@ static void consult(int round, char *order, size_t size) {
     event_end();
     for (int64_t limit = now() + HOST_PATIENCE; !ending && now() < limit;) {
         if (read_text(path, order, size) && strchr(order, '\n')) return;
-        drive(now() + 5 * MILLISECOND);
+        drive(now() + MILLISECOND);
     }
     *order = 0;
 }

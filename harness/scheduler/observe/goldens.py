@@ -13,7 +13,6 @@ from harness.core.finding import Finding
 from harness.core.result import Judgement, Stage, Symptom
 from harness.core.scenario import ONCE
 from harness.core.workload import Accuracy, GoldenKind, Workload
-from harness.scheduler.observe.accuracy import accuracy_run
 from harness.scheduler.observe.trial import Leased, answers, ends_the_case, trial
 
 QUIET_RUN = "a quiet single-threaded run"
@@ -41,6 +40,8 @@ def checked_run(prepared: Prepared, leased: Leased) -> Judgement:
         return judgement.but(golden_kind=GoldenKind.NONE)
     kind = workload.golden_kind if workload.golden_source else GoldenKind.SELF
     if workload.labelled:
+        from harness.scheduler.observe.accuracy import accuracy_run  # it imports PIL and rapidfuzz
+
         return accuracy_run(prepared, leased, workload.labelled).but(golden_kind=kind)
 
     cases = (prepared.case, *(it.but(precision=Precision.FP32) for it in prepared.case.neighbours))
