@@ -17,6 +17,7 @@ from harness.adapters.artifacts import (
 )
 from harness.adapters.base import Adapter, Conversion
 from harness.adapters.registry import resolve
+from harness.agent.plan import agent_program
 from harness.agent.worker import Worker
 from harness.core.accuracy import ACCURACY
 from harness.core.build import Artifact, Build, Place, Precision
@@ -154,6 +155,10 @@ class Preparer:
         key = ("worker", case.build_spec, device.name, case.place)
         return self._once(key, lambda: adapter.worker_for(case.place, device, facts))
 
+    def begin_agent(self, abi: str) -> None:
+        """Have the agent and its C library compiled meanwhile. Whoever stages it waits for that."""
+        self._begun(("agent", abi), lambda: agent_program(abi))
+
     def cache(self, case: Case, artifact: Artifact, facts: DeviceFacts) -> CacheUse | None:
         """The case's cache, with its file if it starts with one."""
         use, adapter = case.cache, self.runtime(case)
@@ -203,9 +208,11 @@ class Preparer:
         return tuple(sample.inputs for sample in typical.samples)
 
     def _once(self, key: object, make: Callable[[], T]) -> T:
+        return unless_cancelled(self._begun(key, make), self._cancel)
+
+    def _begun(self, key: object, make: Callable[[], T]) -> Future[T]:
         name = digest_of(key)
         with self._lock:
             if name not in self._made:
                 self._made[name] = in_background(make)
-            future: Future[T] = self._made[name]
-        return unless_cancelled(future, self._cancel)
+            return self._made[name]

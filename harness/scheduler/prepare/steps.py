@@ -45,6 +45,7 @@ def prepare(
         known = known.but(source=preparer.source(case))
         check_precision(preparer.converter(case), preparer.source(case), case.precision)
         preparer.workload(case)  # so that a failure to make it is not the converter's
+        preparer.begin_agent(facts.abi)
         stage = Stage.CONVERT
         artifact = preparer.artifact(case, facts)
         known = known.but(artifact=artifact)
