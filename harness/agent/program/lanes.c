@@ -17,6 +17,10 @@ static bool is_first_for_its_model(const Lane *lane) {
     return true;
 }
 
+static int64_t quota_of(const Lane *lane) {
+    return phase.quota == EVERY_SAMPLE ? lane->plan->sample_count : phase.quota;
+}
+
 /* Whether the phase wants more of this lane. */
 static bool is_wanted(Lane *lane) {
     if (is_keeper(lane)) {
@@ -27,8 +31,7 @@ static bool is_wanted(Lane *lane) {
     if (phase.kind == PHASE_CONTROL) return lane == phase.control_turn;
     if (phase.survey && !is_first_for_its_model(lane)) return false;
     if (moment < phase.until) return true;
-    int64_t quota = phase.quota == EVERY_SAMPLE ? lane->plan->sample_count : phase.quota;
-    return lane->attempts_in_phase < quota;
+    return lane->attempts_in_phase < quota_of(lane);
 }
 
 static bool awaits_restart(const Lane *lane) {
@@ -87,11 +90,13 @@ static int choose_sample(Lane *lane) {
     return choice;
 }
 
-/* Every sample is still run where the phase asks for that, and a lane begins with one. */
+/* The first quarter of the load has none, so that growth with them can be told from growth with any
+ * call. Nor has a lane that is yet to run what the phase asks of it. */
 static bool takes_new_shape(const Lane *lane) {
-    bool free = phase.kind == PHASE_LOAD && lane->attempts_in_phase >= 1 &&
-                (phase.quota != EVERY_SAMPLE || lane->attempts_in_phase >= lane->plan->sample_count);
-    return free && !lane->number && lane->worker == workers && new_shapes_take();
+    static int64_t from;
+    if (phase.kind != PHASE_LOAD || lane->number || lane->worker != workers) return false;
+    if (!from) from = moment + plan.duration / 4;
+    return moment >= from && lane->attempts_in_phase >= quota_of(lane) && new_shapes_take();
 }
 
 static void send_run(Lane *lane) {

@@ -39,6 +39,9 @@ void watch_report_usage(Worker *worker) {
 /* Once a tick, and more often at first: a fast leak may end the case within a few ticks. */
 void watch_after_run(Worker *worker) {
     bool early = worker->inferences > worker->reported_work + worker->reported_work / 16;
+    static int64_t reported_shapes;
+    if (worker == workers && new_shapes_taken > reported_shapes + reported_shapes / 16)
+        early = true, reported_shapes = new_shapes_taken;
     if (!early && now() - worker->reported_at < plan.tick && worker->inferences > 1) return;
     worker->reported_at = now();
     worker->reported_work = worker->inferences;

@@ -5,11 +5,12 @@ median of each is its level. A leak raises every level above the one before; a p
 stops, a single step and noise do not. A buffer that doubles whenever it is full leaks in ever rarer
 steps, which windows of one length would miss, so steps are looked at too.
 
-Where shapes never repeat, only the readings up to the last new shape count.
+Where shapes never repeat, only the readings from the first new shape to the last count, and only
+growth that the calls before them did not have.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise, product
 from statistics import median
 
@@ -99,6 +100,7 @@ class _Trend:
     noise: float  # the usual change from one reading to the next, apart from the trend
     first: Usage  # the readings in the middle of the first and the last window
     last: Usage
+    before: float = 0  # the growth with each inference, until the new shapes began
 
     @property
     def growth(self) -> float:
@@ -116,10 +118,13 @@ class _Trend:
 
     @property
     def hurts(self) -> bool:
-        if not (self.new_shapes and self.resource.check == Check.MEMORY_LEAK):
+        if not self.new_shapes:
             return True
+        if self.growth <= 2 * self.before * (self.last.inferences - self.first.inferences):
+            return False  # it may be a pool that fills, which the longer scenarios can tell
         bearable = min(_HURTS_BYTES, _HURTS_SHARE * self.levels[0])
-        return 1000 * self.growth / self.new_shapes >= bearable
+        is_memory = self.resource.check == Check.MEMORY_LEAK
+        return not is_memory or 1000 * self.growth / self.new_shapes >= bearable
 
     @property
     def leaks(self) -> bool:
@@ -167,17 +172,28 @@ def _trend(resource: _Resource, usage: Sequence[Usage]) -> _Trend | None:
     return _Trend(resource, [median(window) for window in values], noise, first, last)
 
 
+def _trend_in_new_shapes(resource: _Resource, usage: Sequence[Usage]) -> _Trend | None:
+    counts = [each.new_shapes for each in usage]
+    began, ended = counts.count(0), counts.index(counts[-1])
+    trend, earlier = _trend(resource, usage[began : ended + 1]), _trend(resource, usage[:began])
+    if not (trend and earlier):
+        return trend
+    rate = earlier.growth / (earlier.last.inferences - earlier.first.inferences)
+    return replace(trend, before=rate)
+
+
 def _trends(observation: Observation, checks: Sequence[Check]) -> Iterator[_Trend]:
     """After a spell of filling, only what follows it counts, unless the case ended too soon."""
     filled = max((tick.at for tick in observation.during(Phase.FILL)), default=-1)
     for worker in sorted({each.worker for each in observation.usage}):
         usage = [each for each in observation.usage if each.worker == worker]
-        if shapes := usage[-1].new_shapes:
-            usage = usage[: [each.new_shapes for each in usage].index(shapes) + 1]
         after = [each for each in usage if each.at > filled]
         before = [each for each in usage if each.at <= filled]
         for resource in _RESOURCES:
-            trend = _trend(resource, after) or _trend(resource, before)
+            if usage[-1].new_shapes:
+                trend = _trend_in_new_shapes(resource, usage)
+            else:
+                trend = _trend(resource, after) or _trend(resource, before)
             if trend and resource.check in checks:
                 yield trend
 

@@ -129,7 +129,15 @@ def test_growth_with_new_shapes_counts_though_it_ends_with_them(base, held, leak
     usage = [
         Usage(worker=0, inferences=n, loads=1, new_shapes=shapes, resident=base + held(shapes))
         for n in range(1, 9000, 20)
-        for shapes in [min(n, 700)]
+        for shapes in [min(max(n - 2000, 0), 700)]
     ]
     found = detect_growth(Observation(usage=usage), ALL).findings
     assert ["a new shape" in each.message for each in found] == [True] * leaks
+
+
+def test_a_pool_that_any_call_fills_is_not_put_down_to_new_shapes():
+    usage = [
+        Usage(worker=0, inferences=n, loads=1, new_shapes=max(n - 100, 0), resident=n * 64_000)
+        for n in range(1, 400, 4)
+    ]
+    assert kinds(Observation(usage=usage)) == []
