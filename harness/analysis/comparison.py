@@ -20,6 +20,8 @@ HALF_DRIFT = 0.05
 
 _COARSENESS = {Arithmetic.FP32: 1, Arithmetic.FP16: 10, Arithmetic.BF16: 80}  # times the tolerance
 _MARGIN = 4  # a small quantity's scale is only an estimate, and a tail's errors are relative
+_LOGIT_SCALE, _TAIL = 25, 1e-5  # of saturating probabilities
+_MOST_FOR_LOGITS = 5  # times the relative tolerance, so that no element is allowed 1% in all
 _FEWEST_IN_A_SLICE = 4  # a single element may honestly be far off
 
 
@@ -56,16 +58,32 @@ def _allowances(
     if not tolerance.per_quantity:
         largest = (float(np.abs(each[np.isfinite(each)]).max(initial=0)) for each in goldens)
         return [np.asarray(tolerance.absolute + tolerance.relative * each) for each in largest]
-    allowed = []
-    for golden, scale in zip(goldens, scales(goldens), strict=True):
+    allowed, saturating = [], _are_saturating(goldens)
+    for golden, own in zip(goldens, scales(goldens), strict=True):
         values = measured(golden)
-        scale = np.minimum(scale, np.abs(values).max(initial=0) / _MARGIN) * _MARGIN
+        scale = np.minimum(own, np.abs(values).max(initial=0) / _MARGIN) * _MARGIN
         if (filling := np.isfinite(golden) & (values != golden)).any():
             scale = np.where(filling, np.abs(golden), scale)
         stored = Arithmetic.FP16 if golden.dtype == np.float16 else Arithmetic.FP32
         factor = max(_COARSENESS[arithmetic], _COARSENESS[stored])
-        allowed.append(factor * (tolerance.absolute + tolerance.relative * scale))
+        limit = factor * (tolerance.absolute + tolerance.relative * scale)
+        if saturating:
+            magnified = _LOGIT_SCALE * golden * (1.0 - golden)
+            limit = limit + tolerance.relative * np.minimum(magnified, _MOST_FOR_LOGITS * own)
+        allowed.append(limit)
     return allowed
+
+
+def _are_saturating(goldens: Sequence[Array]) -> bool:
+    """Whether they are probabilities from large logits, whose rounding shows in the middle ones.
+
+    Values that were only clipped to that range have no long tail toward zero.
+    """
+    if not all(each.size and each.min() >= 0 and each.max() <= 1 for each in goldens):
+        return False
+    tail = sum(np.count_nonzero((each > 0) & (each < _TAIL)) for each in goldens)
+    middle = sum(np.count_nonzero((each > 0.1) & (each < 0.9)) for each in goldens)
+    return 10 * tail > middle and max(each.max() for each in goldens) > 0.99
 
 
 def difference(
@@ -128,7 +146,7 @@ def drift(goldens: Outputs, outputs: Outputs, limit: float) -> str | None:
 
 
 def _drift(errors: Sequence[Array], values: Sequence[Array], limit: float) -> str | None:
-    error, size = _rms(errors), _rms(values)
+    error, size = rms(*errors), rms(*values)
     if error <= limit * size + Tolerance().absolute:
         return None
     return (
@@ -153,7 +171,8 @@ def _lost_slice(errors: Sequence[Array], values: Sequence[Array], limit: float) 
     return None
 
 
-def _rms(arrays: Sequence[Array]) -> float:
+def rms(*arrays: Array) -> float:
+    """The root mean square of all their elements."""
     values = np.concatenate(arrays, axis=None)
     return float(np.sqrt(np.square(values).sum() / max(values.size, 1)))
 

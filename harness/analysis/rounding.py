@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from harness.analysis.comparison import Outputs
+from harness.analysis.comparison import Outputs, rms
 from harness.analysis.quantities import Array, kinds
 from harness.core.tolerance import Tolerance
 from harness.core.workload import Spread
@@ -21,7 +21,7 @@ def allowed_spreads(goldens: Outputs, rounds: Sequence[Outputs]) -> dict[str, Sp
         errors = np.concatenate([each[name] - golden for each in noise])
         least = _step(golden) + Tolerance().relative * abs(golden).max() + Tolerance().absolute
         allowed[name] = Spread(
-            rms=max(_RMS_MARGIN * _rms(errors), least),
+            rms=max(_RMS_MARGIN * rms(errors), least),
             peak=max(_PEAK_MARGIN * abs(errors).max(), 2 * least),
         )
     return allowed
@@ -44,9 +44,9 @@ def beyond_rounding(
                 f"{name} is off by up to {errors.max():.3g}, and rounding in this model explains "
                 f"at most {limit.peak:.3g}"
             )
-        if _rms(errors) > limit.rms:
+        if rms(errors) > limit.rms:
             return (
-                f"{name} has an RMS error of {_rms(errors):.3g}, and rounding in this model "
+                f"{name} has an RMS error of {rms(errors):.3g}, and rounding in this model "
                 f"explains at most {limit.rms:.3g}"
             )
     return None
@@ -70,7 +70,3 @@ def _step(values: Array) -> float:
     """The least gap between values, which for an output that was quantised last is its scale."""
     gaps = np.diff(np.unique(values))
     return float(gaps.min()) if gaps.size else 0
-
-
-def _rms(values: Array) -> float:
-    return float(np.sqrt(np.square(values).mean()))

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from harness.analysis.comparison import HALF_DRIFT, Outputs, drift
+from harness.analysis.comparison import HALF_DRIFT, Outputs, drift, rms
 from harness.analysis.rounding import beyond_rounding
 from harness.core.model import Model, Task
 from harness.core.tolerance import QuantisedTolerance
@@ -174,19 +174,15 @@ def _relative_error(pairs: Sequence[Pair], absolute: float) -> float:
 def _stray_sample(workload: Workload, by_output: Sequence[Sequence[Pair]], limit: float) -> str:
     """One wrong sample among many, such as the only one of its width, is lost in their mean."""
     for index, pairs in enumerate(by_output):
-        usual = _rms(_joined(pairs)[0])
+        usual = rms(_joined(pairs)[0])
         for sample, (golden, output) in zip(workload.samples, pairs, strict=True):
-            allowed = 2 * limit * max(usual, _rms(golden)) + workload.tolerance.absolute
-            if golden.size >= _FEWEST_ALONE and (error := _rms(output - golden)) > allowed:
+            allowed = 2 * limit * max(usual, rms(golden)) + workload.tolerance.absolute
+            if golden.size >= _FEWEST_ALONE and (error := rms(output - golden)) > allowed:
                 return (
                     f"output {index} has an RMS error of {error:.3g} for {sample.name} alone; "
                     f"{allowed:.3g} is allowed"
                 )
     return ""
-
-
-def _rms(values: Array) -> float:
-    return float(np.linalg.norm(values) / np.sqrt(max(values.size, 1)))
 
 
 def _decoded(scores: Array) -> list[list[int]]:

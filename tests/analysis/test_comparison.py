@@ -164,6 +164,22 @@ def test_a_users_figures_are_for_the_whole_tensor_unless_they_say_otherwise(writ
     assert any(verdicts(heads(), heads() * np.float32([1] * 4 + [0] * 2), tolerance)) == wrong
 
 
+@pytest.mark.parametrize(
+    ("make", "error", "passes"),
+    [
+        (lambda x: sigmoid(12 * x), lambda p: 0.016 * p * (1 - p), True),
+        (lambda x: sigmoid(12 * x), lambda p: 0.04 * p * (1 - p), False),
+        (lambda x: sigmoid(12 * x), lambda p: 0.002 * p, False),
+        (lambda x: sigmoid(x), lambda p: 0.016 * p * (1 - p), False),
+        (lambda x: np.clip(x, 0, 1), lambda p: 0.016 * p * (1 - p), False),
+    ],
+)
+def test_only_large_logits_excuse_a_little_more_where_the_curve_is_steep(make, error, passes):
+    goldens = [[make(each)] for each in noise(6, 1, 40, 40)]
+    (golden,), allowed = goldens[0], allowances(goldens, Tolerance())[0]
+    assert (difference([golden + error(golden)], [golden], allowed) is None) == passes
+
+
 def test_integers_are_exact_however_large():
     goldens = np.array([[2**62, 5]])
     assert verdicts(goldens, goldens + np.array([1, 0])) == [True]
