@@ -3,8 +3,8 @@
 Run: python -m benchmarks.runtimes [CHECK]...
 
 `onnx2tf` installs TensorFlow and `executorch` PyTorch, some gigabytes each, so no test runs them.
-Every check should pass against an independent golden. OpenVINO 2026.5.1 fails for two defects of
-its own, which `benchmarks.openvino_findings` shows.
+Every check should pass against an independent golden, but for the defects of OpenVINO and
+Paddle-Lite, which `benchmarks.findings` shows without the harness.
 """
 
 import json
@@ -13,6 +13,8 @@ import sys
 import tempfile
 from functools import partial
 from pathlib import Path
+
+import onnxruntime
 
 from harness.adapters.registry import resolve
 from tests import mediapipe
@@ -39,9 +41,14 @@ numpy.save("y.npy", model(x).detach().numpy())
 """
 
 
-def ppocr(build: str, folder: Path) -> list[object]:
+def ppocr(build: str, folder: Path, kind: str = "rec") -> list[object]:
     write_catalog(folder / "catalog.yaml")
-    return ["--model", "ppocr_v4_rec", "--export", "onnx", "--build", build]
+    return ["--model", f"ppocr_v4_{kind}", "--export", "onnx", "--build", build]
+
+
+def onnxruntime_library(folder: Path) -> list[object]:
+    library = next(Path(onnxruntime.__file__).parent.glob("capi/libonnxruntime.so*"))
+    return ppocr(f"library:{library}", folder)
 
 
 def face_detector(folder: Path) -> list[object]:
@@ -57,9 +64,13 @@ def exported_pte(folder: Path) -> list[object]:
 
 
 CHECKS = {
-    "ncnn": partial(ppocr, "ncnn"),
-    "mnn": partial(ppocr, "mnn"),
-    "openvino": partial(ppocr, "openvino"),
+    **{
+        f"{build}-{kind}": partial(ppocr, build, kind=kind)
+        for build in ("intree", "onnxruntime", "ncnn", "mnn", "openvino")
+        for kind in ("rec", "det")
+    },
+    "library": onnxruntime_library,
+    "paddlelite": lambda folder: ["--model", "ocr_rec", "--build", "paddlelite@2.14rc0"],
     "litert": face_detector,
     "onnx2tf": lambda folder: ["--model", "ocr_rec", "--build", "litert"],
     "executorch": exported_pte,
@@ -72,16 +83,20 @@ def check(name: str) -> bool:
     argv = [sys.executable, "-m", "harness", "stress", *flags]
     done = subprocess.run(argv, cwd=folder, capture_output=True, text=True)
     if not done.stdout:
-        print(f"{name:12}exit {done.returncode}: {done.stderr.strip().splitlines()[-1]}")
+        print(f"{name:17}exit {done.returncode}: {done.stderr.strip().splitlines()[-1]}")
         return False
     cases = json.loads(done.stdout)["cases"]
     ran = [case for case in cases if case["status"] != "skip"]
     passed = [case for case in ran if case["status"] == "pass"]
     goldens = {case["golden_kind"] for case in ran}
     print(
-        f"{name:12}{len(passed)} of {len(ran)} passed, {len(cases) - len(ran)} skipped; "
+        f"{name:17}{len(passed)} of {len(ran)} passed, {len(cases) - len(ran)} skipped; "
         f"goldens: {', '.join(sorted(map(str, goldens)))}; {folder / 'run/index.html'}"
     )
+    for case in ran:
+        for finding in case["findings"]:
+            print(f"    {case['scenario']}: {finding['kind']}: {finding['message'][:200]}")
+    sys.stdout.flush()
     return done.returncode == 0 and goldens == {"independent"}
 
 
