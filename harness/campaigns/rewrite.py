@@ -15,7 +15,7 @@ from harness.core.errors import UsageError
 from harness.core.files import typed_path
 from harness.core.record import Details, Record
 from harness.core.run import Run
-from harness.report.files import PAGE, REPORT_NAMES, SUMMARY, report_files
+from harness.report.files import PAGE, SUMMARY, report_files, report_names
 from harness.report.links import Links
 from harness.report.summary import summary
 from harness.scheduler.runs.folder_lease import write_again
@@ -81,8 +81,8 @@ def rewrite(run: str, out: Path | None = None) -> Path:
     logs = [log for result in record.results for log in result.logs if log in here]
     files = {
         **({} if in_place else here.read(logs)),
-        **report_files(record, Links({*logs, *REPORT_NAMES})),
-        **(here.read(REPORT_NAMES) if _is_document(record) else {}),
+        **report_files(record, Links({*logs, *report_names(record.run.kind)})),
+        **(here.read(report_names(record.run.kind)) if _is_document(record) else {}),
     }
     write_again(record.but(run=record.run.but(folder=folder)), files, store)
     return folder / PAGE

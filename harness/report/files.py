@@ -17,11 +17,16 @@ from harness.report.summary import summary
 
 PAGE = "index.html"
 SUMMARY = "summary.json"
-REPORT_NAMES = (
-    *(PAGE, SUMMARY, "junit.xml"),
-    *("history.html", "summary.md", "matrix.csv"),
-    *("policy.yaml", "evidence.jsonl"),
-)
+_ALWAYS = (PAGE, SUMMARY, "junit.xml")
+_BY_KIND = {
+    "matrix": ("history.html", "summary.md", "matrix.csv"),
+    "signoff": ("policy.yaml", "evidence.jsonl"),
+}
+
+
+def report_names(kind: str) -> tuple[str, ...]:
+    """What `report_files` writes for a run of this kind."""
+    return (*_ALWAYS, *_BY_KIND.get(kind, ()))
 
 
 def report_files(record: Record, links: Links | None = None) -> dict[str, bytes]:

@@ -3,7 +3,6 @@
 import hashlib
 import logging
 import os
-import re
 from http import HTTPStatus
 from pathlib import Path
 
@@ -12,6 +11,7 @@ import requests
 from harness.adapters.library.adapter import Library
 from harness.core.cache import cached
 from harness.core.errors import LabError, NotApplicableError, UsageError
+from harness.core.secrets import redact
 
 log = logging.getLogger(__name__)
 
@@ -46,24 +46,24 @@ def _fetched(name: str, version: str) -> Path:
     url = f"{repository}/{group}/{artifact}/{version}/{file}"
 
     def fetch(folder: Path) -> None:
-        log.info("fetching %s (once)", _public(url))
+        log.info("fetching %s (once)", redact(url))
         try:
             _download(url, folder / file)
             _verify(url, folder / file)
         except requests.RequestException as error:
             raise LabError(
-                f"cannot fetch {_public(url)}: {_public(str(error))}. Set {REPOSITORY} to a "
+                f"cannot fetch {redact(url)}: {redact(str(error))}. Set {REPOSITORY} to a "
                 f"mirror, or download the file and give it as library:{file}."
             ) from None
 
-    return cached("maven", file, _public(url), fetch) / file
+    return cached("maven", file, redact(url), fetch) / file
 
 
 def _download(url: str, to: Path) -> None:
     with requests.get(url, stream=True, timeout=_SECONDS) as response, to.open("wb") as file:
         if response.status_code == HTTPStatus.NOT_FOUND:
             raise NotApplicableError(
-                f"there is no {_public(url)}. Name a release that has an AAR, or give one as "
+                f"there is no {redact(url)}. Name a release that has an AAR, or give one as "
                 "library:PATH"
             )
         response.raise_for_status()
@@ -80,13 +80,8 @@ def _verify(url: str, path: Path) -> None:
             found = hashlib.file_digest(file, algorithm).hexdigest()
         if response.text.lower().split()[:1] == [found]:  # the file's name may follow
             return
-        raise LabError(f"{_public(url)} does not match its {algorithm} checksum. Try again.")
+        raise LabError(f"{redact(url)} does not match its {algorithm} checksum. Try again.")
     raise LabError(
-        f"{_public(url)} has no checksum beside it, so it is not used. If you trust the file, "
+        f"{redact(url)} has no checksum beside it, so it is not used. If you trust the file, "
         "download it and give it as library:PATH."
     )
-
-
-def _public(text: str) -> str:
-    """Without the user and the password that a mirror's address may hold."""
-    return re.sub(r"[^/\s]+@(?=[^/\s]+/)", "", text)

@@ -7,18 +7,13 @@ from harness.core.case import Case
 from harness.core.record import Details, Record
 from harness.core.result import Result
 from harness.core.run import Run
-from harness.report.files import report_files
+from harness.report import manifest
+from harness.report.files import report_files, report_names
 from harness.scheduler.runs import resumption
 from harness.scheduler.runs.folder_lease import FolderLease
 from harness.scheduler.runs.retention import prune_now_and_then
 from harness.store import journal
 from harness.store.results import Store
-
-_REPORT = ("index.html", "summary.json", "junit.xml")
-_MORE = {
-    "matrix": ("history.html", "summary.md", "matrix.csv"),
-    "signoff": ("policy.yaml", "evidence.jsonl", "manifest.json"),
-}
 
 
 class Recorder:
@@ -33,7 +28,8 @@ class Recorder:
         """A resumed run has `earlier` results. A `joined` one is begun and ended elsewhere."""
         self.run, self._store = run, store
         self.results = list(earlier or ())
-        self._report = (*_REPORT, *_MORE.get(run.kind, ()))
+        self._manifest = (manifest.NAME,) if run.kind == "signoff" else ()
+        self._report = (*report_names(run.kind), *self._manifest)
         names = (*self._report, *journal.NAMES, resumption.INPUTS_FILE)
         self._lease = FolderLease(run, names, store)
         if not joined:
@@ -90,7 +86,7 @@ class Recorder:
         self.folder.adopt(journal.NAMES)
         self.folder.write(report_files(record))
         # A sign-off's manifest covers the ledger, so it is entered there before it is written.
-        self.folder.reserve(name for name in self._report if name == "manifest.json")
+        self.folder.reserve(self._manifest)
         return record
 
     def close(self) -> None:
