@@ -1,8 +1,11 @@
 """Function names for the stack that the C shell prints, and for the guard's reports."""
 
 import re
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
+
+from itanium_demangler import parse
 
 from harness.agent.worker import Worker
 
@@ -20,16 +23,25 @@ def with_symbols(log: str, worker: Worker) -> str:
 
     def frame(found: re.Match[str]) -> str:
         function = name(worker.program, found[1])
-        return f"{found[0]} in {function}" if function else found[0]
+        return f"{found[0]} in {_readable(function)}" if function else found[0]
 
     def place(found: re.Match[str]) -> str:
         path, offset, exported = found.groups()
         base = path.rpartition("/")[2]
         ours = {Path(name).name: file for name, file in worker.files.items()}
         function = name(ours.get(base) if path else worker.program, offset) or exported
+        function = _readable(function)
         return f"{function} ({base})" if function and base else function or f"{base}+0x{offset}"
 
     return _PLACE.sub(place, _FRAME.sub(frame, log))
+
+
+def _readable(symbol: str) -> str:
+    """A C++ function's name, without its parameters."""
+    with suppress(NotImplementedError):
+        if symbol.startswith("_Z") and (found := parse(symbol)):
+            return str(found.name if found.kind == "func" else found)
+    return symbol
 
 
 def _functions(program: Path) -> list[tuple[range, str]]:

@@ -105,6 +105,18 @@ def test_native_code_in_a_python_worker_is_guarded(rig):
     assert "past the end of a block of 4096 bytes" in finding.message
 
 
+def test_an_overrun_in_memset_is_traced_to_its_caller_by_a_readable_name(rig, require):
+    source = """#include <string.h>
+    namespace fast { int clear(char *block, size_t size) { memset(block, 0, size); return 0; } }"""
+    library = rig.folder / "libfast.so"
+    command = [require("g++"), "-shared", "-fPIC", "-x", "c++", "-", "-o", library]
+    subprocess.run(command, input=source, text=True, check=True)
+    top = f"clear = ctypes.CDLL({str(library)!r})._ZN4fast5clearEPcm"
+    call = "clear(ctypes.create_string_buffer(4096), 4100)"
+    (finding,) = python(rig, top, call, guard=True)
+    assert finding.message.endswith("seems to be called from fast::clear (libfast.so)")
+
+
 def test_a_python_workers_exit_is_whole_where_it_has_a_life(rig):
     (finding,) = python(rig, "atexit.register(os.abort)", rests=True)
     assert "SIGABRT while exiting" in finding.message

@@ -24,6 +24,9 @@
 #include <sys/mman.h>
 #include <ucontext.h>
 #include <unistd.h>
+#ifdef __GLIBC__
+#include <link.h>
+#endif
 
 /* A block costs two of the 65,530 mappings that Linux allows. An interpreter's small blocks would
  * use them all, so those get a share at start-up, and another once the runtime is about to load. */
@@ -86,8 +89,8 @@ static void locate(char *text, size_t size, const void *code) {
     const char *file = "", *symbol = "", *base = __ehdr_start;
 #else
     Dl_info found = {0};
-    dladdr(code, &found);
-    const char *file = found.dli_fname ? found.dli_fname : "generated code";
+    if (!dladdr(code, &found)) return (void)snprintf(text, size, "generated code");
+    const char *file = found.dli_fname;
     const char *symbol = found.dli_sname ? found.dli_sname : "", *base = found.dli_fbase;
 #endif
     snprintf(text, size, "{%.200s+0x%" PRIxPTR " %.200s}", file,
@@ -109,6 +112,35 @@ static void report(const char *what, const Block *block, const unsigned char *at
                           block->freed ? "freed " : "", block->size, when, here, there);
     if (write(STDERR_FILENO, line, (size_t)length) < 0) return;
 }
+
+/* Generated code has no name, and memcpy's says little. Neither keeps a frame pointer, so the stack
+ * is searched for the first address in another file's code. Android's tombstone does better. */
+#if defined(__GLIBC__) && defined(__x86_64__) && !defined(GUARD_LINKED)
+static int holds_code(struct dl_phdr_info *file, size_t size, void *address) {
+    (void)size;
+    for (const ElfW(Phdr) *it = file->dlpi_phdr; it < file->dlpi_phdr + file->dlpi_phnum; it++) {
+        uintptr_t offset = (uintptr_t)address - file->dlpi_addr - it->p_vaddr;
+        if (it->p_type == PT_LOAD && it->p_flags & PF_X && offset < it->p_memsz) return 1;
+    }
+    return 0;
+}
+
+static void report_caller(const mcontext_t *machine, const void *code) {
+    Dl_info here = {0}, there;
+    if (dladdr(code, &here) && !strstr(here.dli_fname, "/libc.so")) return;
+    void **word = (void **)machine->gregs[REG_RSP];
+    for (int left = 256; left; left--, word++) {
+        if (!dl_iterate_phdr(holds_code, *word) || !dladdr(*word, &there)) continue;
+        if (there.dli_fbase == here.dli_fbase) continue;
+        char place[448];
+        locate(place, sizeof place, (char *)*word - 1);
+        dprintf(STDERR_FILENO, "harness guard: that code seems to be called from %s\n", place);
+        return;
+    }
+}
+#else
+static void report_caller(const mcontext_t *machine, const void *code) { (void)machine, (void)code; }
+#endif
 
 static const char *access_of(const mcontext_t *machine, const void **code) {
 #if defined(__x86_64__)
@@ -141,8 +173,10 @@ static void on_fault(int number, siginfo_t *info, void *context) {
         if (!each->pages || at < each->pages - page || at >= each->pages + each->span + page)
             continue;
         const void *code;
-        const char *what = access_of(&((ucontext_t *)context)->uc_mcontext, &code);
+        const mcontext_t *machine = &((ucontext_t *)context)->uc_mcontext;
+        const char *what = access_of(machine, &code);
         report(what, each, at, "in", code);
+        report_caller(machine, code);
         break;
     }
     sigaction(number, &earlier, NULL);

@@ -10,6 +10,7 @@ ORDER = 35
 KIND = "memory-error"
 REPORT = "harness guard: "
 
+_CALLER = "seems to be called from"
 _ADVICE = (
     "Without the guard this goes unnoticed, until the memory next to it happens to matter. "
     "`--scenario guarded` repeats it."
@@ -20,10 +21,11 @@ def detect(given: DetectorInput) -> Detection:
     if not given.scenario.guard:
         return Detection()
     for failure in given.observation.failures:
-        if said := re.search(f"^{REPORT}(.+)$", failure.log, re.MULTILINE):
+        if said := re.findall(f"^{REPORT}(.+)$", failure.log, re.MULTILINE):
             death = explain(failure)
             evidence = (death.message, *(it for it in death.evidence if not it.startswith(REPORT)))
-            finding = Finding(kind=KIND, message=said[1], evidence=evidence, advice=_ADVICE)
+            message = "; ".join([said[0], *(it for it in said[1:2] if _CALLER in it)])
+            finding = Finding(kind=KIND, message=message, evidence=evidence, advice=_ADVICE)
             return Detection(findings=(finding,), explains=(death.kind,))
     if not (given.observation.provoked and given.earlier.findings):
         return Detection()
