@@ -61,7 +61,7 @@ scenarios:
   - name: new-shapes
     description: One predictor meets a stream of shapes that never repeats.
     vary_shapes: true
-    new_shapes: 0.9
+    new_shapes: 90%
     share: 2
 
   - name: churn
@@ -91,7 +91,7 @@ scenarios:
     guard: true
     vary_shapes: true
     edge_inputs: true
-    new_shapes: 0.5
+    new_shapes: 50%
     reload_every: 4
     resident_lanes: 1
     share: 2.5

@@ -16,18 +16,10 @@ from harness.config.document import Document
 from harness.config.matrix import OneOrMore
 from harness.config.reader import read
 from harness.core.build import Place, Precision
-from harness.core.data import Choice, Frozen, Seconds, Shape, parse_seconds
+from harness.core.data import Choice, Frozen, Seconds, Shape, parse_seconds, parse_share
 from harness.core.signoff import Waiver
 
 _MAY_BE_EMPTY = {("description",), ("waivers",)}
-
-
-def _from_percent(value: object) -> object:
-    text = str(value).strip()
-    try:
-        return float(text[:-1]) / 100 if text.endswith("%") else float(text)
-    except ValueError:
-        raise ValueError(f"{value!r} is not a share; write it like 5% or 0.05") from None
 
 
 def _with_unit(value: object) -> object:
@@ -37,8 +29,8 @@ def _with_unit(value: object) -> object:
     return value
 
 
-Share = Annotated[float, BeforeValidator(_from_percent), Field(gt=0, lt=1)]
-Fraction = Annotated[float, BeforeValidator(_from_percent), Field(ge=0, le=1)]
+Share = Annotated[float, BeforeValidator(parse_share), Field(gt=0, lt=1)]
+Fraction = Annotated[float, BeforeValidator(parse_share), Field(ge=0, le=1)]
 Size = Annotated[ByteSize, BeforeValidator(_with_unit), Field(gt=0)]
 Time = Annotated[float, BeforeValidator(parse_seconds), BeforeValidator(_with_unit), Field(gt=0)]
 

@@ -88,6 +88,15 @@ def parse_seconds(value: str | float) -> float:
     raise ValueError(f"{value!r} is not a duration; write it like 30s, 5m or 1h30m")
 
 
+def parse_share(value: object) -> float:
+    """Read `5%` or `0.05`."""
+    text = str(value).strip()
+    try:
+        return float(text[:-1]) / 100 if text.endswith("%") else float(text)
+    except ValueError:
+        raise ValueError(f"{value!r} is not a share; write it like 5% or 0.05") from None
+
+
 def _split_shape(value: object) -> object:
     return re.split(r"\s*[,xX]\s*", value.strip()) if isinstance(value, str) else value
 

@@ -3,10 +3,17 @@
 from collections import Counter
 from typing import Annotated, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt, StringConstraints, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    StringConstraints,
+    model_validator,
+)
 
 from harness.core.build import Capability
-from harness.core.data import Choice, Frozen, Seconds
+from harness.core.data import Choice, Frozen, Seconds, parse_share
 
 MAX_LANES = 64
 
@@ -81,7 +88,7 @@ class Scenario(Frozen):
     vary_shapes: bool = False
     edge_inputs: bool = False  # add blank, saturated and flat inputs, and the smallest shape
     # The share of the first lane's calls that have a shape not seen before, and so no golden.
-    new_shapes: Annotated[float, Field(ge=0, le=0.95)] = 0
+    new_shapes: Annotated[float, Field(ge=0, le=0.95), BeforeValidator(parse_share)] = 0
     every_sample: bool = False  # each lane runs them all, however long that takes
 
     warmup: NonNegativeInt = 0  # inferences of each lane before the clock starts
