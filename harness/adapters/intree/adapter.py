@@ -1,6 +1,7 @@
 """`intree`, `intree@VERSION` and `intree@GIT-REF`, each built by its own files."""
 
 import logging
+import os
 import subprocess
 import sys
 from collections.abc import Mapping, Sequence
@@ -19,7 +20,8 @@ from harness.core.cache import cached
 from harness.core.compiled import CACHE_FILE, Chip
 from harness.core.device import Device, DeviceFacts
 from harness.core.digest import file_digest, tree_digest
-from harness.core.errors import NotApplicableError
+from harness.core.environments import python_environment
+from harness.core.errors import NotApplicableError, StageError
 from harness.core.model import Format, Source
 from harness.core.toolchain import Libc
 from harness.formats import Inspection
@@ -143,8 +145,20 @@ class InTree(Adapter):
             *([f"--param_file={source.params}"] if source.params else []),
             f"--optimize_out={Path(OUTPUT).stem}",
         ]
-        env = {"PYTHONPATH": str(self.tree.parent)}
-        return run_converter(self.build, source, options, lambda: command, target=target, env=env)
+
+        def run(*packages: Path) -> Artifact:
+            env = {"PYTHONPATH": os.pathsep.join(map(str, (self.tree.parent, *packages)))}
+            return run_converter(
+                self.build, source, options, lambda: command, target=target, env=env
+            )
+
+        try:
+            return run()
+        except StageError as failure:
+            if "No module named 'scipy'" not in failure.log:
+                raise
+        # Converters before 0.5 need it to compute an error function, which few conversions do.
+        return run(python_environment(["scipy"], dependencies=False).site_packages)
 
     def passes(self) -> dict[str, str]:
         command = [sys.executable, "-B", "-m", f"{trees.PACKAGE}.opt", "--print_passes"]

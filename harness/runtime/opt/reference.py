@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -112,9 +113,7 @@ def _slice(x: Array, start: Array, end: Array, *, axis: int, step: int) -> Array
 
 
 def _erf(x: Array) -> Array:
-    from scipy.special import erf  # Slow to import, and few models need it.
-
-    return np.asarray(erf(x))
+    return np.fromiter(map(math.erf, x.flat), x.dtype, x.size).reshape(x.shape)
 
 
 def _gelu_tanh(x: Array, **_: float) -> Array:

@@ -1,5 +1,6 @@
 """Seeded one-operator graphs, with sizes on both sides of every vector and tile boundary."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -30,7 +31,8 @@ def conv_int8(d):
     y = d.add("Conv", x, weight, d.floats(outputs), *residual, **window, **d.fused())
     # Steps so fine that some of the input is clipped.
     step, lowest = d.rng.uniform(0.01, 0.05, inputs), d.rng.integers(-255, 1, inputs)
-    levels = Levels(x, step.astype(np.float32), lowest.astype(np.float32))
+    mean = d.pick(None, np.zeros(inputs, np.float32))  # with one, the pairs of weights are bounded
+    levels = Levels(x, step.astype(np.float32), lowest.astype(np.float32), mean)
     return with_integers(d.builder.finish(y), {y: levels})
 
 
@@ -41,6 +43,41 @@ def wide_conv_int8(d):
     weight = np.sign(d.floats(outputs, inputs, size, size)) / 8
     y = d.add("Conv", x, weight, d.floats(outputs), pads=(1, 0, 0, 1))
     levels = Levels(x, np.full(inputs, 1e-3, np.float32), np.full(inputs, -99, np.float32))
+    return with_integers(d.builder.finish(y), {y: levels})
+
+
+def pairs_at_the_bound(d):
+    """With bytes at their ends, every pair of products just fits in 16 bits, or one does not."""
+    pairs, outputs, taps = d.pick(4, 9), d.pick(7, 29), d.pick(1, 3)
+    x = d.tensor(1, 2 * pairs, 3, 7)
+    y = d.add("Conv", x, d.floats(outputs, 2 * pairs, 1, taps))
+    levels = Levels(x, np.full(2 * pairs, 1e-3, np.float32), np.full(2 * pairs, -99, np.float32))
+    graph = with_integers(d.builder.finish(y), {y: levels})
+    fitting = [(64, 64), (127, 1), (-64, -64), (-128, 0), (127, -128)]
+    weight = d.rng.choice(fitting, (outputs, taps, pairs)).astype(np.int8)
+    anywhere = tuple(d.rng.integers(weight.shape[:3]))
+    weight[anywhere] = d.pick((0, 0), (65, 64), (-1, -128), (-128, -128))
+    weight = weight.reshape(outputs, 1, taps, -1).transpose(0, 3, 1, 2).copy()
+    return replace(graph, constants={**graph.constants, f"{y}/weight": weight})
+
+
+def separable_int8(d):
+    """A depthwise layer hands its result on as bytes, unless something else needs the floats.
+
+    Its sums are exact, so that no rounding error moves one to another level.
+    """
+    channels, size = d.pick(*CHANNELS[1:]), d.pick(3, 5, 2)
+    x = d.add("Quantise", d.image(channels, 44), alpha=0.25, beta=-128)
+    weight = np.rint(d.floats(channels, 1, size, size) * 2)
+    activation = d.pick("", "Relu", "Relu", "LeakyRelu")
+    after = {"activation": activation, "alpha": 0.5}
+    x = d.add("Conv", x, weight, group=channels, **d.window(), **after)
+    weight, bias = d.floats(channels, channels, 1, 1), d.floats(channels)
+    residual, window = d.pick(*[([], {})] * 4, ([x], {}), ([], d.window()))
+    y = d.add("Conv", x, weight, bias, *residual, **window)
+    step, lowest = np.full(channels, 0.5), d.rng.integers(-255, 1, channels)
+    mean = d.pick(None, np.zeros(channels, np.float32))
+    levels = Levels(x, step.astype(np.float32), lowest.astype(np.float32), mean)
     return with_integers(d.builder.finish(y), {y: levels})
 
 
@@ -217,6 +254,8 @@ FAMILIES = {
     conv: 60,
     conv_int8: 40,
     wide_conv_int8: 8,
+    pairs_at_the_bound: 12,
+    separable_int8: 20,
     quantise: 5,
     winograd: 12,
     depthwise: 60,

@@ -59,6 +59,13 @@ def test_calibrated_convolutions_stay_close_on_unseen_inputs(path):
     assert 0 < error(got, want) < 0.02
 
 
+def test_no_pair_of_calibrated_weights_passes_the_bound_of_the_quick_kernels(path):
+    graph, _ = convert_calibrated(read_model(path), [sample(0)])
+    for node in graph.nodes[::2]:
+        weight = np.asarray(graph.constants[node.inputs[1]]).astype(int)
+        assert abs(weight[:, ::2] + weight[:, 1::2]).max() in (127, 128)
+
+
 def test_the_command_names_the_layers_that_stay_in_float32(path, tmp_path, capsys):
     np.save(tmp_path / "a.npy", sample(0)["x"])
     np.savez(tmp_path / "b.npz", **sample(1))

@@ -55,16 +55,20 @@ static bool any(uint32_t unclaimed) {
     return (unclaimed & 0xffff) < unclaimed >> 16;
 }
 
-static bool do_one_share(pool *p, bool from_front) {
-    uint32_t seen = atomic_load(&p->unclaimed);
-    do {
-        if (!any(seen)) return false;
-    } while (!atomic_compare_exchange_weak(&p->unclaimed, &seen,
-                                           from_front ? seen + 1 : seen - 0x10000));
-    uint64_t share = from_front ? seen & 0xffff : (seen >> 16) - 1;
-    p->run(p->job, p->items * share / p->shares, p->items * (share + 1) / p->shares);
-    atomic_fetch_sub(&p->unfinished, 1);
-    return true;
+/* Returns whether there were any. They are reported together, since each write to the pool takes
+ * its cache line from the other cores. */
+static bool do_shares(pool *p, bool from_front) {
+    uint32_t done = 0;
+    for (uint32_t seen = atomic_load(&p->unclaimed); any(seen);) {
+        uint32_t left = from_front ? seen + 1 : seen - 0x10000;
+        if (!atomic_compare_exchange_weak(&p->unclaimed, &seen, left)) continue;
+        uint64_t share = from_front ? seen & 0xffff : (seen >> 16) - 1;
+        p->run(p->job, p->items * share / p->shares, p->items * (share + 1) / p->shares);
+        done++;
+        seen = left;
+    }
+    if (done) atomic_fetch_sub(&p->unfinished, done);
+    return done;
 }
 
 static void sleep_until_needed(pool *p) {
@@ -87,7 +91,7 @@ static void *help(void *argument) {
     pool *p = argument;
     thread_index = atomic_fetch_add(&p->started, 1) + 1;
     for (int idle = 0; !atomic_load(&p->stopping);) {
-        if (do_one_share(p, false)) {
+        if (do_shares(p, false)) {
             idle = 0;
         } else if (idle++ < SPINS) {
             relax();
@@ -113,8 +117,7 @@ void pool_run(pool *p, task *run, const void *job, size_t items, uint64_t work) 
     atomic_store(&p->unfinished, shares);
     atomic_store(&p->unclaimed, shares << 16);
     wake_sleepers(p);
-    while (do_one_share(p, true)) {
-    }
+    do_shares(p, true);
     for (int spins = 0; atomic_load(&p->unfinished);) {
         if (spins < SPINS)
             spins++, relax();

@@ -39,11 +39,17 @@ INLINE vec at_most(vec high, vec x) {
     return _mm256_min_ps(high, x);
 }
 
-/* vpmaddubsw would take the bytes as they are, but it saturates. */
 #define BYTES_PER_WORD 2
 #define DOT_BYTES dot_of_pairs
 INLINE ivec dot_of_pairs(ivec sum, ivec image, ivec weights) {
     return (ivec)settled((vec)(sum + (ivec)_mm256_madd_epi16((__m256i)image, (__m256i)weights)));
+}
+
+/* vpmaddubsw takes the bytes as they are. With other weights it would saturate. */
+#define BOUNDED_DOT_BYTES dot_of_bounded
+INLINE ivec dot_of_bounded(ivec sum, ivec image, ivec weights) {
+    __m256i pairs = _mm256_maddubs_epi16((__m256i)image, (__m256i)weights);
+    return dot_of_pairs(sum, (ivec)pairs, (ivec)_mm256_set1_epi16(1));
 }
 
 #define DOT_ISA avx_vnni

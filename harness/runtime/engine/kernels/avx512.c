@@ -54,6 +54,12 @@ INLINE ivec dot_by_halves(ivec sum, ivec image, ivec weights) {
            (ivec)_mm512_madd_epi16(_mm512_srli_epi16(x, 8), _mm512_srai_epi16(w, 8));
 }
 
+#define BOUNDED_DOT_BYTES dot_of_bounded
+INLINE ivec dot_of_bounded(ivec sum, ivec image, ivec weights) {
+    __m512i pairs = _mm512_maddubs_epi16((__m512i)image, (__m512i)weights);
+    return sum + (ivec)_mm512_madd_epi16(pairs, _mm512_set1_epi16(1));
+}
+
 #define DOT_ISA avx512_vnni
 #define NATIVE_DOT_BYTES dot_by_vnni
 INLINE ivec dot_by_vnni(ivec sum, ivec image, ivec weights) {

@@ -64,13 +64,21 @@ typedef struct {
     activation activation;
 } gemm_block;
 
+/* A pair is the weights in one half of a word. If they add up to no more than this in magnitude,
+ * their two products with any bytes add up within 16 bits, where most CPUs work twice as fast. */
+#define PAIR_BOUND 128
+
 /* Channel c of a pixel becomes the whole number nearest to x * factors[c], from lowest[c] to
  * lowest[c] + 255. Both are padded to whole vectors. */
 typedef struct {
     size_t channels;
     const float *factors, *lowest;
-    size_t per_word; /* the kernels' bytes_per_word; where that is 2, also 1, for floats */
+    size_t per_word; /* 4; where the kernels' bytes_per_word is 2, also 2, or 1 for floats */
 } rounding;
+
+static inline size_t words_in_pixel(const rounding *r) {
+    return (r->channels + r->per_word - 1) / r->per_word;
+}
 
 /* One output row of a depthwise convolution, channels last. Only the kernel's rows that fall
  * inside the image are given; `x` and `weights` ([row][column][channel]) start at the first. */
@@ -123,6 +131,8 @@ typedef struct {
     void (*gemm_int8)(const gemm_block *block);
     /* How many a word holds: 4, or 2 that are widened to 16 bits. */
     size_t bytes_per_word;
+    /* The same, always with 4 to a word, for weights of which no pair passes PAIR_BOUND. */
+    void (*gemm_int8_bounded)(const gemm_block *block);
     /* A byte is the level less the lowest, less byte_origin: 128 where bytes are signed, else 0.
      * Each pixel is padded to whole words. */
     int byte_origin;

@@ -46,6 +46,19 @@ INLINE ivec dot_by_pairs(ivec sum, ivec image, ivec weights) {
     return sum + pairs.val[0] + pairs.val[1];
 }
 
+#define BOUNDED_DOT_BYTES dot_of_bounded
+INLINE ivec dot_of_bounded(ivec sum, ivec image, ivec weights) {
+    int8x16_t x = (int8x16_t)image, w = (int8x16_t)weights;
+    int16x8_t low = vmull_s8(vget_low_s8(x), vget_low_s8(w));
+    int16x8_t high = vmull_s8(vget_high_s8(x), vget_high_s8(w));
+#ifdef __aarch64__
+    return vpadalq_s16(sum, vpaddq_s16(low, high));
+#else
+    return vpadalq_s16(sum, vcombine_s16(vpadd_s16(vget_low_s16(low), vget_high_s16(low)),
+                                         vpadd_s16(vget_low_s16(high), vget_high_s16(high))));
+#endif
+}
+
 #ifdef __aarch64__
 #define DOT_ISA neon_dot
 #define NATIVE_DOT_BYTES dot_by_sdot

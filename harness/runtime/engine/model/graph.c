@@ -53,6 +53,8 @@ static const char *take_text(cursor *c) {
 static uint32_t take_value(cursor *c) {
     uint32_t value = take_u32(c);
     if (value >= c->values) loader_corrupt(c->loader, "a value is used before it is set");
+    node *producer = model_producer(c->loader->model, value);
+    if (producer) producer->reads++;
     return value;
 }
 

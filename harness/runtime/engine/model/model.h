@@ -55,6 +55,7 @@ typedef struct {
     uint32_t input_count, attribute_count;
     uint32_t *inputs;
     attribute *attributes;
+    uint32_t reads;     /* of its result, by other nodes and as an output */
     place place;        /* after any fall back */
     uint32_t packed;    /* bit i: input i went into `params`, and is not needed again */
     const void *params; /* what the operator's `create` made */
@@ -78,6 +79,12 @@ typedef struct {
     struct cache *cache;            /* NULL without one */
     notices notices;                /* from the load */
 } model;
+
+/* The node that computes the value, or NULL for an input or a constant. */
+static inline node *model_producer(const model *m, uint32_t value) {
+    uint32_t first = m->input_count + m->constant_count;
+    return value < first ? NULL : &m->nodes[value - first];
+}
 
 static inline bool node_has_packed(const node *n, uint32_t input) {
     return input < 32 && (n->packed >> input & 1);

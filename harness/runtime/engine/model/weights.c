@@ -239,13 +239,10 @@ const void *weights_scatter_bytes(loader *l, constant *c, scattering how, bool w
     return scatter(l, c, how, 1, widened);
 }
 
-void weights_sum_rows(loader *l, constant *c, const int16_t *factors, size_t columns, float *scales,
-                      int32_t *sums) {
-    runs r = runs_open(l, c, columns, 1);
-    memcpy(scales, r.stream.scales, r.stream.scale_count * sizeof *scales);
-    while (runs_next(l, &r)) {
-        int32_t sum = r.begin ? sums[r.row] : 0;
-        for (size_t j = r.begin; j < r.end; j++) sum += (int8_t)r.from[j - r.begin] * factors[j];
-        sums[r.row] = sum;
+void weights_visit_rows(loader *l, constant *c, int8_t *bytes, size_t columns, row_visitor *visit,
+                        void *context) {
+    for (runs r = runs_open(l, c, columns, 1); runs_next(l, &r);) {
+        memcpy(bytes + r.begin, r.from, r.end - r.begin);
+        if (r.end == columns) visit(context, r.row, r.stream.scales[r.row], bytes);
     }
 }

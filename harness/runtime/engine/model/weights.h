@@ -31,6 +31,7 @@ const float *weights_scatter(loader *l, constant *c, scattering how);
 /* These two are for a constant that is stored as int8 with a scale for each row. If `widened`,
  * every byte goes to an even position, and its sign to the next. */
 const void *weights_scatter_bytes(loader *l, constant *c, scattering how, bool widened);
-/* Gives each row's scale, and the sum of its bytes times `factors`, which must fit. */
-void weights_sum_rows(loader *l, constant *c, const int16_t *factors, size_t columns, float *scales,
-                      int32_t *sums);
+/* Reads each row in turn into `bytes`, and shows it to `visit` with its scale. */
+typedef void row_visitor(void *context, size_t row, float scale, const int8_t *bytes);
+void weights_visit_rows(loader *l, constant *c, int8_t *bytes, size_t columns, row_visitor *visit,
+                        void *context);

@@ -126,7 +126,7 @@ static view convolve(planner *p, const conv_params *c, view x, const view *resid
 
 view lower_conv(planner *p, const void *params, const view *inputs) {
     const conv_params *c = params;
-    view x = image_from_graph(p, inputs[0], c->input_channels);
+    view x = image_from_graph(p, inputs[0], c->given_words ? 0 : c->input_channels);
     uint32_t last = p->node->op->max_inputs - 1; /* the residual */
     if (p->node->input_count <= last) return image_to_graph(convolve(p, c, x, NULL));
 

@@ -12,8 +12,10 @@ typedef struct {
     const float *depthwise_weights; /* instead of `weights` */
     const float *bias;              /* unless the product adds it */
     activation activation;
-    rounding rounding; /* this and the next are for ConvInt8 */
+    rounding rounding; /* this and the next two are for ConvInt8 */
     const void *zero_pixel;
+    bool given_words;         /* its input comes rounded, from a depthwise layer with the next */
+    const rounding *hands_on; /* NULL, or how its one reader wants its result */
 } conv_params;
 
 /* How many pixels a window has. */

@@ -48,7 +48,7 @@ void gemm_read_bias(loader *l, gemm_weights *w, size_t count) {
 }
 
 typedef struct {
-    const kernels *kernels;
+    void (*multiply)(const gemm_block *block);
     gemm_weights weights;
     gemm_block block; /* with what all blocks have in common */
     const float *a, *residual;
@@ -90,7 +90,7 @@ static void run_gemm(const void *job, size_t begin, size_t end) {
             block.c = j->c + corner;
             if (j->residual) block.residual = j->residual + corner;
             if (w->scales) block.scales = w->scales + column;
-            (w->scales ? j->kernels->gemm_int8 : j->kernels->gemm)(&block);
+            j->multiply(&block);
         }
     }
 }
@@ -108,7 +108,8 @@ void gemm_step(planner *p, const gemm *g) {
     bool fused = g->activation.kind <= LAST_FUSED_ACTIVATION;
 
     gemm_job *j = planner_alloc(p, 1, sizeof *j);
-    j->kernels = p->kernels;
+    const kernels *k = p->kernels;
+    j->multiply = !w->scales ? k->gemm : w->bounded ? k->gemm_int8_bounded : k->gemm_int8;
     j->weights = *w;
     j->block = (gemm_block){
         .depth = w->depth / tap_count,

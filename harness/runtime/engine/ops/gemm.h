@@ -11,6 +11,7 @@ typedef struct {
     const float *data;
     float *bias;
     const float *scales; /* NULL, or one for each column where `data` holds words of int8 */
+    bool bounded;        /* no pair of those passes PAIR_BOUND */
 } gemm_weights;
 
 /* A zero bias, and a layout in which the kernel reads each panel straight through. No data yet. */

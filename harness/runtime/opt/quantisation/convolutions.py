@@ -26,7 +26,8 @@ class Levels:
     step: Array
     lowest: Array
     mean: Array | None = None
-    """Of each channel, if known: the bias then makes up for how the weights were rounded."""
+    """Of each channel, known if the levels were calibrated. The weights were then not trained for
+    any steps, so they take those that suit the engine, and the bias makes up for the rounding."""
 
 
 def gains_from_integers(graph: Graph, node: Node) -> bool:
@@ -46,7 +47,8 @@ def with_integers(graph: Graph, levels: Mapping[str, Levels]) -> Graph:
             nodes.append(node)
             continue
         exact = mapped(np.multiply, constants[node.inputs[1]], given.step[:, None, None])
-        weight, weight_scales = rounded(exact, 0, "int8", node.output)
+        reach = 0 if given.mean is None else _largest_pairs(np.asarray(exact))
+        weight, weight_scales = rounded(exact, 0, "int8", node.output, reach)
         bias = constants[node.inputs[2]] if node.inputs[2:] else np.zeros(weight.shape[0], "f4")
         if given.mean is not None:
             error = (
@@ -61,6 +63,17 @@ def with_integers(graph: Graph, levels: Mapping[str, Levels]) -> Graph:
         inputs = (given.tensor, *named, *node.inputs[3:])
         nodes.append(Node("ConvInt8", inputs, node.output, attributes))
     return replace(graph, nodes=tuple(nodes), constants=constants, scales=scales).pruned()
+
+
+def _largest_pairs(filters: Array) -> Array:
+    """Each filter's largest sum of the weights of channels 2n and 2n + 1, in magnitude.
+
+    Where that spans 127 steps, a rounded pair adds up to at most 128. That is the engine's
+    PAIR_BOUND, within which it multiplies twice as fast.
+    """
+    odd = filters[:, 1::2]
+    sums = filters[:, : 2 * odd.shape[1] : 2] + odd
+    return np.asarray(np.abs(sums).max((1, 2, 3), initial=0))
 
 
 def trained_levels(graph: Graph) -> dict[str, Levels]:

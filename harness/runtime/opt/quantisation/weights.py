@@ -9,7 +9,7 @@ import numpy as np
 
 from ..deferred import Constant, largest_along, mapped
 from ..errors import ConversionError
-from ..graph import Graph, Scales
+from ..graph import Array, Graph, Scales
 
 _CHANNEL_AXIS = {"Conv": 0, "ConvTranspose": 1, "MatMul": -1}
 
@@ -26,8 +26,11 @@ def quantise_weights(graph: Graph, dtype: str, ops: Collection[str] = _CHANNEL_A
     return replace(graph, constants=constants, scales=scales)
 
 
-def rounded(weight: Constant, axis: int, dtype: str, layer: str) -> tuple[Constant, Scales]:
-    largest = largest_along(weight, axis)
+def rounded(
+    weight: Constant, axis: int, dtype: str, layer: str, reach: Array | float = 0
+) -> tuple[Constant, Scales]:
+    """The integers of each channel span its largest weight, or its `reach` if that is more."""
+    largest = np.maximum(largest_along(weight, axis), reach)
     if not np.isfinite(largest).all():
         raise ConversionError(f"the weight of '{layer}' has NaN or infinite values")
     steps = largest / np.iinfo(dtype).max

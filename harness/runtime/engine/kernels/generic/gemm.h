@@ -23,11 +23,11 @@ INLINE void add_floats(vec *sums, const float *element, const vec *weights, cons
     UNROLLED(v, vectors) sums[v] = settled(multiply_add(x, weights[v], sums[v]));
 }
 
-/* In int8.h. */
-INLINE void add_bytes(ivec *sums, const float *word, const vec *weights, int vectors, bool native);
+/* What is multiplied: floats, or words of bytes in one of the three ways of int8.h. */
+typedef enum { FLOATS, BYTES, BOUNDED_BYTES, NATIVE_BYTES } product_kind;
 
-/* What is multiplied: floats, or words of bytes, without or with an instruction for that. */
-typedef enum { FLOATS, BYTES, NATIVE_BYTES } product_kind;
+INLINE void add_bytes(ivec *sums, const float *word, const vec *weights, int vectors,
+                      product_kind kind);
 
 /* A tile of sums stays in registers for the whole depth. Each step loads one row of the panel and
  * broadcasts one element from each row of `a`, which therefore needs no packing. */
@@ -45,8 +45,7 @@ INLINE void gemm_accumulate(const gemm_block *g, size_t first_row, vec *floats, 
                 if (kind == FLOATS)
                     add_floats(floats + r * vectors, a[r] + k, weights, vectors);
                 else
-                    add_bytes(integers + r * vectors, a[r] + k, weights, vectors,
-                              kind == NATIVE_BYTES);
+                    add_bytes(integers + r * vectors, a[r] + k, weights, vectors, kind);
             }
         }
     }

@@ -1,14 +1,20 @@
+/* Of several vectors, those that would pass the last channel overlap the ones before them. */
 INLINE void pool_vectors(const pool_window *w, size_t channel, const int vectors,
                          const bool maximum, float scale, float *y) {
     const size_t count = vectors > 1 ? LANES : w->channels - channel;
+    size_t at[4];
+    UNROLLED(v, vectors) {
+        at[v] = channel + v * LANES;
+        if (at[v] + count > w->channels) at[v] = w->channels - count;
+    }
     vec results[4];
     ivec nans[4] = {0}; /* which a later maximum would hide; a lane of all ones is itself a NaN */
     UNROLLED(v, vectors) results[v] = splat(maximum ? -INFINITY : 0);
     for (size_t i = 0; i < w->rows; i++) {
-        const float *row = w->x + (ptrdiff_t)i * w->row_step + channel;
+        const float *row = w->x + (ptrdiff_t)i * w->row_step;
         for (size_t j = 0; j < w->columns; j++) {
             UNROLLED(v, vectors) {
-                vec x = load_up_to(row + (ptrdiff_t)j * w->pixel_step + v * LANES, count, 0);
+                vec x = load_up_to(row + (ptrdiff_t)j * w->pixel_step + at[v], count, 0);
                 results[v] = maximum ? at_least(results[v], x) : results[v] + x;
                 if (maximum) nans[v] |= x != x;
             }
@@ -16,15 +22,15 @@ INLINE void pool_vectors(const pool_window *w, size_t channel, const int vectors
     }
     UNROLLED(v, vectors) {
         vec result = maximum ? (vec)((ivec)results[v] | nans[v]) : results[v] * scale;
-        store_up_to(y + channel + v * LANES, result, count);
+        store_up_to(y + at[v], result, count);
     }
 }
 
 INLINE void pool_channels(const pool_window *w, const bool maximum, float scale, float *y) {
     size_t channel = 0;
-    for (; channel + 4 * LANES <= w->channels; channel += 4 * LANES)
+    for (; channel + LANES < w->channels; channel += 4 * LANES)
         pool_vectors(w, channel, 4, maximum, scale, y);
-    for (; channel < w->channels; channel += LANES) pool_vectors(w, channel, 1, maximum, scale, y);
+    if (channel < w->channels) pool_vectors(w, channel, 1, maximum, scale, y);
 }
 
 static void pool_max(const pool_window *w, float *y) {

@@ -22,24 +22,32 @@
     .round_to_words = round_to_words
 
 static void gemm_int8(const gemm_block *g) {
-    int8_block(g, false);
+    int8_block(g, BYTES);
 }
+
+#ifndef multiply_bounded
+static void multiply_bounded(const gemm_block *g) {
+    int8_block(g, BOUNDED_BYTES);
+}
+#endif
 
 TABLE(ISA) = {.name = QUOTED(ISA),
               .available = available,
               .gemm_int8 = gemm_int8,
+              .gemm_int8_bounded = multiply_bounded,
               .bytes_per_word = BYTES_PER_WORD,
               SHARED};
 
 /* The same set, on CPUs that have NATIVE_DOT_BYTES as one instruction. */
 #ifdef DOT_ISA
 static void gemm_int8_native(const gemm_block *g) {
-    int8_block(g, true);
+    int8_block(g, NATIVE_BYTES);
 }
 
 TABLE(DOT_ISA) = {.name = QUOTED(DOT_ISA),
                   .available = dot_available,
                   .gemm_int8 = gemm_int8_native,
+                  .gemm_int8_bounded = gemm_int8_native,
                   .bytes_per_word = 4,
                   SHARED};
 #endif
