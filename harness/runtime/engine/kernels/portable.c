@@ -4,6 +4,7 @@
 #define ISA portable
 #define LANES 4
 #define ACCUMULATORS 12
+#define COMPACT 1
 #include "generic/vector.h"
 
 INLINE vec splat(float x) {

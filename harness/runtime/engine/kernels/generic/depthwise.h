@@ -59,7 +59,7 @@ INLINE void depthwise_tiles(const depthwise_row *d, const int width, const int s
     const int pixels = 8;
     for (ptrdiff_t first = 0; first < d->output_width; first += pixels) {
         ptrdiff_t left = first * stride - d->pad, right = left + (pixels - 1) * stride + width;
-        if (left >= 0 && right <= d->width && first + pixels <= d->output_width)
+        if (!COMPACT && left >= 0 && right <= d->width && first + pixels <= d->output_width)
             depthwise_tile(d, first, pixels, width, stride, false);
         else
             depthwise_tile(d, first, pixels, width, stride, true);

@@ -82,7 +82,8 @@ INLINE void gemm_panel(const gemm_block *g, const int vectors) {
         prefetch_share(&next);
         gemm_tile(g, row, tall, vectors);
     }
-    for (; row + tall / 2 <= g->rows; row += tall / 2) gemm_tile(g, row, tall / 2, vectors);
+    for (; !COMPACT && row + tall / 2 <= g->rows; row += tall / 2)
+        gemm_tile(g, row, tall / 2, vectors);
     for (; row < g->rows; row++) gemm_tile(g, row, 1, vectors);
 }
 

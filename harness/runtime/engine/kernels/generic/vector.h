@@ -1,8 +1,13 @@
 /* The vector type. The including file defines ISA (its name), LANES, and ACCUMULATORS (how many
  * registers a tile of results may take), and then the four primitives declared here. With
- * masks in hardware, it also defines LOAD_PART and STORE_PART. */
+ * masks in hardware, it also defines LOAD_PART and STORE_PART. A set that few devices use defines
+ * COMPACT, and gives up a little speed to compile sooner. */
 #include <math.h>
 #include <string.h>
+
+#ifndef COMPACT
+#define COMPACT 0
+#endif
 
 typedef float vec __attribute__((vector_size(LANES * 4)));
 typedef int32_t ivec __attribute__((vector_size(LANES * 4)));
