@@ -22,6 +22,13 @@ static void depthwise_any(const depthwise_row *d) {
 
 #define MAX_FAST_WIDTH 5
 
+/* A tile reads across pixels, which a CPU does not foresee. So each of its vectors of channels
+ * fetches a share of the next tile's `pixels`, which may be in another core's cache. */
+INLINE void fetch_share(const float *row, ptrdiff_t start, ptrdiff_t channel, const int pixels) {
+    uintptr_t at = (uintptr_t)row + (start + channel * pixels) * sizeof(float);
+    UNROLLED(line, pixels * (int)sizeof(vec) / 64) __builtin_prefetch((void *)(at + line * 64));
+}
+
 /* `pixels` neighbouring outputs at once, so that each input is loaded once for all that use it.
  * Only a tile at an edge pays for asking which columns exist. */
 INLINE void depthwise_tile(const depthwise_row *d, ptrdiff_t first, const int pixels,
@@ -36,6 +43,8 @@ INLINE void depthwise_tile(const depthwise_row *d, ptrdiff_t first, const int pi
         UNROLLED(p, pixels) sums[p] = load(d->bias + channel);
         for (ptrdiff_t i = 0; i < d->kernel_rows; i++) {
             const float *row = d->x + i * d->row_step + channel;
+            fetch_share(d->x + i * d->row_step, (left + (pixels - 1) * stride + width) * step, next,
+                        pixels * stride);
             vec weights[MAX_FAST_WIDTH];
             UNROLLED(j, width) weights[j] = load(d->weights + (i * width + j) * channels + channel);
             UNROLLED(column, (pixels - 1) * stride + width) {
