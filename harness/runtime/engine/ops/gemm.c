@@ -1,7 +1,7 @@
 #include "gemm.h"
 
 /* A block of rows meets every panel in turn, so it should stay in the second-level cache. */
-#define BLOCK_BYTES (128 * 1024)
+#define BLOCK_BYTES (256 * 1024)
 #define MAX_BLOCK_ROWS 240
 #define TILE_ROWS 24 /* a multiple of the height of every kernel's tile */
 
@@ -95,10 +95,15 @@ static void run_gemm(const void *job, size_t begin, size_t end) {
     }
 }
 
-static size_t rows_per_block(size_t rows, size_t depth) {
-    size_t most = BLOCK_BYTES / sizeof(float) / depth / TILE_ROWS * TILE_ROWS;
+static size_t rows_per_block(size_t rows, const gemm_weights *w, size_t threads) {
+    size_t most = BLOCK_BYTES / sizeof(float) / w->depth / TILE_ROWS * TILE_ROWS;
     most = MAX(2 * TILE_ROWS, MIN(most, MAX_BLOCK_ROWS));
-    return ROUND_UP(DIVIDE_UP(rows, DIVIDE_UP(rows, most)), TILE_ROWS);
+    size_t blocks = DIVIDE_UP(rows, most);
+    /* A thread with rows of its own finds them in its cache in the next layer, but it must read
+     * all the weights. That pays unless the rows are few beside the columns. */
+    if (blocks < threads && rows >= threads * MAX(16, w->columns / 32))
+        return ROUND_UP(DIVIDE_UP(rows, threads), 4);
+    return ROUND_UP(DIVIDE_UP(rows, blocks), TILE_ROWS);
 }
 
 void gemm_step(planner *p, const gemm *g) {
@@ -120,7 +125,7 @@ void gemm_step(planner *p, const gemm *g) {
         .activation = g->activation,
     };
     j->rows = g->c.shape.dims[1];
-    j->block_rows = rows_per_block(j->rows, w->depth);
+    j->block_rows = rows_per_block(j->rows, w, p->threads);
     j->blocks = DIVIDE_UP(j->rows, j->block_rows);
     j->panels = DIVIDE_UP(w->columns, w->panel);
     j->c_group_step = g->c.strides[0];
