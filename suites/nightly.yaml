@@ -3,9 +3,9 @@ description: Files from each in-tree converter on each in-tree runtime.
 
 matrix:
   model: [ocr_rec, shufflenet_v2]
-  converter: [intree@0.1, intree@0.2, intree@0.3, intree@0.4, intree]
+  converter: [intree@0.1, intree@0.2, intree@0.3, intree@0.4, intree@0.5, intree]
   precision: [fp32, int8-weights, int8]
-  runtime: [intree@0.1, intree@0.2, intree@0.3, intree@0.4, intree]
+  runtime: [intree@0.1, intree@0.2, intree@0.3, intree@0.4, intree@0.5, intree]
 
 exclude:
   - {converter: intree@0.1, precision: int8-weights}  # weight quantisation came with 0.2
@@ -24,7 +24,7 @@ adjust:
     shapes: {x: [1, 3, 64, 64]}
 
 expect:
-  - converter: [intree@0.3, intree@0.4, intree]
+  - converter: [intree@0.3, intree@0.4, intree@0.5, intree]
     runtime: [intree@0.1, intree@0.2]
     kinds: [version-mismatch, op-unsupported]
     reason: From 0.3, files use new fusions and kernels, unless --target_version names an older one.
