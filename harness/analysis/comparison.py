@@ -83,7 +83,7 @@ def _are_saturating(goldens: Sequence[Array]) -> bool:
         return False
     tail = sum(np.count_nonzero((each > 0) & (each < _TAIL)) for each in goldens)
     middle = sum(np.count_nonzero((each > 0.1) & (each < 0.9)) for each in goldens)
-    return 10 * tail > middle and max(each.max() for each in goldens) > 0.99
+    return bool(10 * tail > middle and max(each.max() for each in goldens) > 0.99)
 
 
 def difference(

@@ -12,11 +12,11 @@ from enum import StrEnum
 from pathlib import Path
 from typing import NamedTuple
 
-from harness.core.bionic import android
+from harness.core.bionic.android import BIONIC, AndroidBuilder
 from harness.core.cache import cache_dir, cached
 from harness.core.digest import file_digest, tree_digest
 from harness.core.errors import LabError
-from harness.core.musl import static
+from harness.core.musl.static import MUSL, StaticBuilder
 from harness.core.zig import Zig, zig_version
 
 log = logging.getLogger(__name__)
@@ -100,13 +100,13 @@ def compile_program(
     content = sorted((path.name, file_digest(path)) for path in {*sources, *parts})
     it, zig = TARGETS[abi], Zig(name, abi)
     options = [*_FLAGS, *flags]  # after the sources, where libraries must be
-    builder: android.Builder | static.Builder | None = None
+    builder: AndroidBuilder | StaticBuilder | None = None
     if libc == Libc.ANDROID:
         if not it.linker:
             raise LabError(f"cannot compile {name} for Android on {abi}.", kind="abi-mismatch")
-        builder, identity = android.Builder(abi, it.linker, zig), tree_digest(android.BIONIC)
+        builder, identity = AndroidBuilder(abi, it.linker, zig), tree_digest(BIONIC)
     elif libc == Libc.STATIC and "-c" not in flags:
-        builder, identity = static.Builder(it.musl, it.cpu, zig), tree_digest(static.MUSL)
+        builder, identity = StaticBuilder(it.musl, it.cpu, zig), tree_digest(MUSL)
         options = [*it.flags, *options]
     else:
         target, identity = it.musl if libc == Libc.STATIC else it.glibc, ""

@@ -12,7 +12,7 @@ from harness.adapters.library.adapter import library_worker
 from harness.core import toolchain
 from harness.core.build import Place
 from harness.core.device import DeviceFacts
-from harness.core.musl import static
+from harness.core.musl.static import StaticBuilder
 from harness.core.toolchain import TARGETS, Libc, compile_program
 from harness.core.zig import Zig
 
@@ -102,7 +102,7 @@ def test_a_long_compilation_says_how_far_it_is(tmp_path, monkeypatch, caplog):
 @pytest.mark.parametrize("abi", ["x86_64", "arm64-v8a", "armeabi-v7a"])
 def test_the_listed_part_of_musl_refers_to_nothing_outside_it(abi, tmp_path):
     zig = Zig("all of it", abi)
-    musl, *rest = static.Builder(TARGETS[abi].musl, TARGETS[abi].cpu, zig).archives()
+    musl, *rest = StaticBuilder(TARGETS[abi].musl, TARGETS[abi].cpu, zig).archives()
     whole = ["--no-gc-sections", "--whole-archive", musl, "--no-whole-archive", *rest]
     zig.make(["ld.lld", *whole, "--defsym=main=0"], tmp_path / "all")
     with (tmp_path / "all").open("rb") as file:

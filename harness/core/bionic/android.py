@@ -29,7 +29,7 @@ _VARIABLE = re.compile(r"(?m)^extern .*?(\w+);")
 
 
 @dataclass(frozen=True)
-class Builder:
+class AndroidBuilder:
     """It compiles with zig's bare clang, as `zig cc` wants a C library, and gives ARMv7 no FPU."""
 
     abi: str

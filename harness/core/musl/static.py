@@ -33,7 +33,7 @@ _BATCH = 48  # files for one process
 
 
 @dataclass(frozen=True)
-class Builder:
+class StaticBuilder:
     triple: str
     cpu: tuple[str, ...]  # the option that chooses the processor, if there is one
     zig: Zig
@@ -46,7 +46,8 @@ class Builder:
         with ThreadPoolExecutor() as pool:
             archives = pool.submit(self.archives)
             self.zig.make(["cc", *self._target, "-c", "-g0", *sources, *compiling], compiled)
-        link = ["cc", *self._target, "-static", "-O2", compiled, *objects, *linking]
+        link: list[str | Path] = ["cc", *self._target, "-static", "-O2", compiled, *objects]
+        link += linking
         try:
             self.zig.make([*link, "-nostdlib", *archives.result()], out)
         except StageError as error:
