@@ -29,6 +29,7 @@ _LEAST_RISE = 0.1  # of the whole growth; an even leak puts a quarter into each 
 _LEAST_RATIO = 1.3  # of a step to the one before, in the work done by then
 _STEPS = {4: _LEAST_RATIO, 6: 0.8}  # how many it takes, by the least ratio of their sizes
 _OVERDUE = 1.15  # readings are some 6% apart
+_IRREGULAR = 1.3  # of the widest spacing of steps to the narrowest
 
 # Runtimes keep a few kB for each shape, which no user would notice. It hurts if a thousand shapes
 # cost this many bytes, or this share of what the worker held.
@@ -233,14 +234,21 @@ def _in_steps(observation: Observation, checks: Sequence[Check]) -> Finding | No
 def _go_on(steps: Sequence[tuple[int, int]], work: int) -> bool:
     """Whether the last steps get rarer and no smaller, and the next is not yet overdue."""
     widening = any(
-        all(
-            later >= _LEAST_RATIO * sooner and rise >= ratio * former
-            for (sooner, former), (later, rise) in pairwise(steps[-count:])
-        )
+        _follow_a_rule(steps[-count:], ratio)
         for count, ratio in _STEPS.items()
         if count <= len(steps)
     )
     return widening and work <= _OVERDUE * steps[-1][0] ** 2 / steps[-2][0]
+
+
+def _follow_a_rule(steps: Sequence[tuple[int, int]], least_ratio: float) -> bool:
+    """An allocator's high-water mark also rises ever more rarely, but at random moments."""
+    spacings = [later / max(sooner, 1) for (sooner, _), (later, _) in pairwise(steps)]
+    return (
+        min(spacings) >= _LEAST_RATIO
+        and max(spacings) <= _IRREGULAR * min(spacings)
+        and all(rise >= least_ratio * former for (_, former), (_, rise) in pairwise(steps))
+    )
 
 
 def leaks(observation: Observation, checks: Sequence[Check]) -> dict[Check, Finding]:

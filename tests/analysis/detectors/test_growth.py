@@ -116,6 +116,15 @@ def test_rarer_steps_are_a_leak_unless_they_shrink(slab, leaks):
     assert kinds(Observation(usage=usage)) == ["memory-leak"] * leaks
 
 
+def test_a_high_water_mark_that_rises_at_random_moments_is_no_leak():
+    records = (9, 14, 60, 95, 410, 1300)
+    usage = [
+        Usage(worker=0, inferences=n, loads=1, resident=10**7 + MB * sum(n >= it for it in records))
+        for n in sorted({int(1.06**power) for power in range(135)})
+    ]
+    assert kinds(Observation(usage=usage)) == []
+
+
 @pytest.mark.parametrize(
     ("base", "held", "leaks"),
     [
