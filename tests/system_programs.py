@@ -57,7 +57,7 @@ def _fetch(packages, folder):
         '<fontconfig><dir prefix="relative">root/usr/share/fonts</dir>'
         '<include ignore_missing="yes">/etc/fonts/fonts.conf</include></fontconfig>'
     )
-    libraries = ":".join(sorted({str(each.parent) for each in root.glob("usr/lib/*/**/*.so.*")}))
+    libraries = ":".join(sorted({str(each.parent) for each in root.glob("usr/lib/*/**/*.so*")}))
     variables = (f"LD_LIBRARY_PATH={libraries}", f"FONTCONFIG_FILE={fonts}")
     for program, (its_packages, place) in _FETCHED.items():
         if its_packages == packages:
