@@ -8,6 +8,7 @@ _Noreturn void __libc_init(void *, void (*)(void), int (*)(int, char **), const 
 int __sched_cpucount(size_t, const cpu_set_t *);
 _Noreturn void _exit(int);
 _Noreturn void abort(void);
+int abs(int);
 int atoi(const char *);
 void *calloc(size_t, size_t);
 int clock_gettime(clockid_t, struct timespec *);
