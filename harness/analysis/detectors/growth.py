@@ -5,13 +5,14 @@ median of each is its level. A leak raises every level above the one before; a p
 stops, a single step and noise do not. A buffer that doubles whenever it is full leaks in ever rarer
 steps, which windows of one length would miss, so steps are looked at too.
 
-Where shapes never repeat, only the readings from the first new shape to the last count, and only
-growth that the calls before them did not have.
+Where shapes never repeat, the work is counted in new shapes, and only growth counts that the calls
+before them did not have.
 """
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise, product
+from operator import attrgetter
 from statistics import median
 
 from harness.analysis.detectors import Detection, DetectorInput
@@ -155,14 +156,18 @@ class _Trend:
         )
 
 
-def _trend(resource: _Resource, usage: Sequence[Usage]) -> _Trend | None:
+def _trend(
+    resource: _Resource,
+    usage: Sequence[Usage],
+    work: Callable[[Usage], int] = attrgetter("inferences"),
+) -> _Trend | None:
     readings = [each for each in usage if getattr(each, resource.field) is not None]
-    start = readings[0].inferences - 1 if readings else 0
-    if not readings or (total := readings[-1].inferences - start) < _FEWEST_INFERENCES:
+    start = work(readings[0]) - 1 if readings else 0
+    if not readings or (total := work(readings[-1]) - start) < _FEWEST_INFERENCES:
         return None
     windows: list[list[Usage]] = [[] for _ in range(_WINDOWS)]
     for each in readings:
-        if (position := ((each.inferences - start) / total - _WARM_UP) / (1 - _WARM_UP)) >= 0:
+        if (position := ((work(each) - start) / total - _WARM_UP) / (1 - _WARM_UP)) >= 0:
             windows[min(int(position * _WINDOWS), _WINDOWS - 1)].append(each)
     if not all(windows):
         return None
@@ -176,7 +181,8 @@ def _trend(resource: _Resource, usage: Sequence[Usage]) -> _Trend | None:
 def _trend_in_new_shapes(resource: _Resource, usage: Sequence[Usage]) -> _Trend | None:
     counts = [each.new_shapes for each in usage]
     began, ended = counts.count(0), counts.index(counts[-1])
-    trend, earlier = _trend(resource, usage[began : ended + 1]), _trend(resource, usage[:began])
+    trend = _trend(resource, usage[began : ended + 1], attrgetter("new_shapes"))
+    earlier = _trend(resource, usage[:began])
     if not (trend and earlier):
         return trend
     rate = earlier.growth / (earlier.last.inferences - earlier.first.inferences)

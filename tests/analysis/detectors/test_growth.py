@@ -144,6 +144,17 @@ def test_growth_with_new_shapes_counts_though_it_ends_with_them(base, held, leak
     assert ["a new shape" in each.message for each in found] == [True] * leaks
 
 
+def test_growth_with_new_shapes_shows_on_a_device_that_soon_uses_them_up():
+    """There, many plain calls pass between the last new shape and the next reading."""
+    during = [(6000 + n, n) for n in sorted({int(1.06**power) for power in range(114)})]
+    readings = [*((n, 0) for n in range(1, 6000, 300)), *during, (7500, 757), (8000, 757)]
+    usage = [
+        Usage(worker=0, inferences=n, loads=1, new_shapes=shapes, resident=MB + shapes * 128_000)
+        for n, shapes in readings
+    ]
+    assert kinds(Observation(usage=usage)) == ["memory-leak"]
+
+
 def test_a_pool_that_any_call_fills_is_not_put_down_to_new_shapes():
     usage = [
         Usage(worker=0, inferences=n, loads=1, new_shapes=max(n - 100, 0), resident=n * 64_000)
