@@ -18,7 +18,7 @@ _PREFIX = re.compile(
 _PROCESS = re.compile(r"\d\s+(\d+)(?:\s+\d+\s[VDIWEFA]\s|-\d)|\(\s*(\d+)\):$")
 _BELOW_ERROR = re.compile(r"(?:^|\s)[VDIW](?:/|\s|$)")
 _NEW_RECORD = re.compile(r"\[[IWEF\d] +\d+/|[IWEF]\d{4} \d\d:|(?:INFO|WARNING|ERROR|[Ee]rror):")
-_FRACTION = re.compile(r"\.\d+")  # the pieces of one message are logged within a second
+_FRACTION = re.compile(r"\.\d+")
 _NARROWEST_WRAP = 36
 _MOST_WRAPS = 12
 
@@ -28,10 +28,17 @@ def split_lines(text: str) -> list[str]:
     return _COLOUR.sub("", text).splitlines()
 
 
-def split_prefix(line: str) -> tuple[str, str]:
-    """What logcat or a CI job put before the message, and the message."""
-    prefix = _PREFIX.match(line)
-    return (prefix[0], line[prefix.end() + 1 :]) if prefix else ("", line)
+def prefix_of(line: str) -> str:
+    """What logcat or a CI job put before the message."""
+    found = _PREFIX.match(line)
+    return found[0] if found else ""
+
+
+def split_prefixes(lines: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The lines' prefixes, and their messages."""
+    prefixes = [*map(prefix_of, lines)]
+    pairs = zip(prefixes, lines, strict=True)
+    return prefixes, [line[len(prefix) + 1 :] if prefix else line for prefix, line in pairs]
 
 
 def is_logcat(line: str) -> bool:
@@ -41,36 +48,43 @@ def is_logcat(line: str) -> bool:
 
 def is_below_error(line: str) -> bool:
     """Whether logcat shows it as a warning, or as less."""
-    return bool(_BELOW_ERROR.search(split_prefix(line)[0]))
+    return bool(_BELOW_ERROR.search(prefix_of(line)))
 
 
 def process_of(line: str) -> str | None:
     """The id of the process that wrote a line of logcat, where its prefix has one."""
-    found = _PROCESS.search(split_prefix(line)[0])
+    found = _PROCESS.search(prefix_of(line))
     return found[1] or found[2] if found else None
 
 
-def passages(lines: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
-    """Runs of messages that may be one wrapped message, each with the index of its first line.
+def passages(
+    lines: Sequence[str], prefixes: Sequence[str], messages: Sequence[str]
+) -> Iterator[range]:
+    """Runs of two or more lines that may be one wrapped message.
 
     Wrapping cannot be told for certain, so the caller matches each message alone as well.
     """
-    start, messages, last_prefix = 0, list[str](), ""
-    for index, line in enumerate(lines):
-        prefix, message = split_prefix(line)
+    start = 0
+    for index, prefix in enumerate(prefixes[1:], 1):
         continues = (
-            0 < len(messages) < _MOST_WRAPS
-            and _had_no_room(lines[index - 1], line, message)
-            and (not prefix or _FRACTION.sub("", prefix) == _FRACTION.sub("", last_prefix))
-            and not _NEW_RECORD.match(message)
+            (not prefix or _are_of_one_record(prefixes[start], prefix))
+            and index - start < _MOST_WRAPS
+            and _had_no_room(lines[index - 1], lines[index], messages[index])
+            and not _NEW_RECORD.match(messages[index])
         )
         if not continues:
-            if messages:
-                yield start, messages
-            start, messages, last_prefix = index, [], prefix
-        messages.append(message)
-    if messages:
-        yield start, messages
+            if index - start > 1:
+                yield range(start, index)
+            start = index
+    if len(lines) - start > 1:
+        yield range(start, len(lines))
+
+
+def _are_of_one_record(first: str, later: str) -> bool:
+    """The pieces of one message are logged within a second."""
+    return first.partition(".")[0] == later.partition(".")[0] and (
+        _FRACTION.sub("", first) == _FRACTION.sub("", later)
+    )
 
 
 def _had_no_room(above: str, line: str, message: str) -> bool:

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from harness.analysis.diagnosis.lines import is_below_error, is_logcat, passages, split_prefix
-from harness.analysis.diagnosis.rulebook import LogRule, Rulebook, Strength
+from harness.analysis.diagnosis.lines import is_below_error, is_logcat, passages, split_prefixes
+from harness.analysis.diagnosis.rulebook import LogRule, Patterns, Rulebook, Strength
 
 _CONTEXT_LINES = 200  # how far back a rule's `after` looks
 
@@ -30,15 +30,24 @@ class Hit(NamedTuple):
 
 def find_hits(lines: Sequence[str], book: Rulebook) -> list[Hit]:
     """Every place where a rule applies, in the order of the rules, without harmless lines."""
-    spans: dict[str, list[Span]] = defaultdict(list)
-    for start, messages in passages(lines):
-        for pattern, first, last in _matches(messages, book):
-            spans[pattern].append(Span(start + first, start + last))
+    prefixes, messages = split_prefixes(lines)
+    alone, wrapped = book.lines_by_pattern(messages), defaultdict(list)
+    for passage in passages(lines, prefixes, messages):
+        for pattern, span in _wrapped_matches(messages, passage, book):
+            wrapped[pattern].append(span)
+
+    def spans_of(patterns: Sequence[str], tag: Patterns = ()) -> list[Span]:
+        def is_tagged(index: int) -> bool:
+            return not tag or book.has_tag(tag, prefixes[index])
+
+        found = {Span(at, at) for it in patterns for at in filter(is_tagged, alone[it])}
+        return sorted(found.union(s for it in patterns for s in wrapped[it] if is_tagged(s.first)))
+
     hits = [
         Hit(span, rule, _role(rule, lines[span.first]))
         for rule in book.rules
-        for span in _applications(rule, spans)
-        if not rule.tag or book.has_tag(rule, split_prefix(lines[span.first])[0])
+        if (matches := spans_of(rule.match, rule.tag))
+        for span in _applications(rule, matches, spans_of(rule.after), spans_of(rule.unless))
     ]
     hidden = {index for hit in hits if hit.role == Strength.HARMLESS for index in hit.span.indexes}
     return [
@@ -51,33 +60,28 @@ def _role(rule: LogRule, line: str) -> Strength:
     return Strength.WARNING if role == Strength.COMPLAINT and is_below_error(line) else role
 
 
-def _matches(messages: Sequence[str], book: Rulebook) -> Iterator[tuple[str, int, int]]:
-    """Each matching pattern, with the fewest messages of the passage that it needs."""
-    whole = set()
-    for index, message in enumerate(messages):
-        for pattern in book.patterns_in(message):
-            whole.add(pattern)
-            yield pattern, index, index
-    if len(messages) == 1:
-        return
+def _wrapped_matches(
+    messages: Sequence[str], passage: range, book: Rulebook
+) -> Iterator[tuple[str, Span]]:
+    """Each pattern that no one message matches, with the fewest of them that it needs."""
 
     def across(first: int, last: int) -> set[str]:
         # An editor wraps between words, a terminal inside them.
         part = messages[first : last + 1]
-        return book.patterns_in(" ".join(part)) | book.patterns_in("".join(part))
+        return set(book.lines_by_pattern([" ".join(part), "".join(part)]))
 
-    for pattern in across(0, len(messages) - 1) - whole:
-        last = next(end for end in range(len(messages)) if pattern in across(0, end))
-        first = next(start for start in range(last, -1, -1) if pattern in across(start, last))
-        yield pattern, first, last
+    whole = set(book.lines_by_pattern(messages[passage.start : passage.stop]))
+    for pattern in across(passage[0], passage[-1]) - whole:
+        last = next(end for end in passage if pattern in across(passage[0], end))
+        first = next(it for it in range(last, passage[0] - 1, -1) if pattern in across(it, last))
+        yield pattern, Span(first, last)
 
 
-def _applications(rule: LogRule, spans: dict[str, list[Span]]) -> Iterator[Span]:
-    matches = sorted({span for pattern in rule.match for span in spans[pattern]})
-    if not matches:
-        return
-    contexts = sorted(span.first for pattern in rule.after for span in spans[pattern])
-    vetoes = sorted(i for pattern in rule.unless for span in spans[pattern] for i in span.indexes)
+def _applications(
+    rule: LogRule, matches: Sequence[Span], after: Sequence[Span], unless: Sequence[Span]
+) -> Iterator[Span]:
+    contexts = [span.first for span in after]
+    vetoes = sorted(index for span in unless for index in span.indexes)
     for span in matches:
         since = span.first
         if rule.after:

@@ -1,7 +1,8 @@
 """Diagnosis rules: their file format, and all their patterns compiled into automata."""
 
-from collections.abc import Sequence
-from functools import cache
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Annotated, Self, cast
 
@@ -13,6 +14,7 @@ from harness.core.data import Choice, Frozen
 
 _SHIPPED = Path(__file__).with_name("rules")
 _PROJECT_FILES = (Path("diagnosis.yaml"), Path("suites/diagnosis.yaml"))
+_TIME_AND_IDS = "0123456789-:., "
 
 # RE2 tries every pattern in one pass over a line, and no pattern can make that pass slow.
 _OPTIONS = re2.Options()
@@ -91,6 +93,11 @@ def _single_spaced(text: str) -> bytes:
     return " ".join(text.split()).encode(errors="replace")
 
 
+@lru_cache(maxsize=4096)
+def _is_in(automaton: re2.Set, text: str) -> bool:
+    return bool(automaton.Match(_single_spaced(text)))
+
+
 class Rulebook:
     """The rules of several files. Between equals, the earlier rule wins."""
 
@@ -105,18 +112,20 @@ class Rulebook:
         tags = {rule.tag for rule in self.rules if rule.tag}
         self._tags = {patterns: _automaton(patterns) for patterns in tags}
 
-    def patterns_in(self, message: str) -> set[str]:
-        """Every pattern that matches the message."""
-        text = _single_spaced(message)
-        found = set[str]()
+    def lines_by_pattern(self, messages: Sequence[str]) -> defaultdict[str, list[int]]:
+        """For each pattern that matches any of the messages, the indexes of those."""
+        texts, found = [*map(_single_spaced, messages)], defaultdict(list)
         for patterns, automaton in self._automata:
-            if indexes := cast("list[int] | None", automaton.Match(text)):  # its stub says bool
-                found |= {patterns[index] for index in indexes}
+            # Its stub says that it gives a bool.
+            matched = cast("Iterator[list[int] | None]", map(automaton.Match, texts))
+            for index, numbers in enumerate(matched):
+                for number in numbers or ():
+                    found[patterns[number]].append(index)
         return found
 
-    def has_tag(self, rule: LogRule, prefix: str) -> bool:
-        """Whether one of the rule's `tag` patterns matches a line's prefix."""
-        return bool(self._tags[rule.tag].Match(_single_spaced(prefix)))
+    def has_tag(self, tag: Patterns, prefix: str) -> bool:
+        """Whether one of a rule's `tag` patterns matches a line's prefix."""
+        return _is_in(self._tags[tag], prefix.lstrip(_TIME_AND_IDS))
 
     def advice(self, rule: LogRule) -> str:
         return rule.advice or self._advice.get(rule.kind, "")
