@@ -14,7 +14,6 @@ import typer
 from harness.cli import commands
 from harness.cli.resuming import with_resumed_flags
 from harness.core.errors import ExitCode, HarnessError, require_posix
-from harness.core.secrets import redact
 
 
 def _show_version(wanted: bool) -> None:
@@ -75,6 +74,8 @@ def main() -> None:
         complain(f"{error}.{cure}")
         sys.exit(ExitCode.LAB)
     except Exception:
+        from harness.core.secrets import redact
+
         # Python would exit with 1, which means that the runtime under test failed.
         print(redact(traceback.format_exc()), end="", file=sys.stderr)
         complain("this is a defect of the harness itself, so there is no verdict.")

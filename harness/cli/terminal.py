@@ -4,8 +4,6 @@ import logging
 from functools import cache
 from typing import TYPE_CHECKING
 
-from harness.core.secrets import redact
-
 if TYPE_CHECKING:
     from rich.console import Console
 
@@ -20,6 +18,7 @@ def console() -> "Console":
 
 def safe(text: str) -> str:
     """With no secret, and nothing that a terminal would obey. Further lines are indented."""
+    from harness.core.secrets import redact
     from harness.report.text import printable
 
     return printable(redact(text)).replace("\r", "\\r").replace("\n", "\n  ")

@@ -5,8 +5,6 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from enum import IntEnum
 
-from harness.core.secrets import redact
-
 
 class ExitCode(IntEnum):
     OK = 0
@@ -21,6 +19,8 @@ class HarnessError(Exception):
     exit_code = ExitCode.LAB
 
     def __str__(self) -> str:
+        from harness.core.secrets import redact  # `harness --help` need not wait for it
+
         return redact(super().__str__())
 
 
