@@ -68,8 +68,9 @@ def benched(model: str, precisions: list[Precision], folder: Path, rounds: int):
 
 
 def sizes(folder: Path) -> None:
+    precisions = [each for each in Precision if each != Precision.FP16]
     for model in ("rec", "shufflenet_v2"):
-        results = [entry.result for entry in benched(model, list(Precision), folder, rounds=1)]
+        results = [entry.result for entry in benched(model, precisions, folder, rounds=1)]
         whole = results[0].artifact.size
         for result in results:
             size = result.artifact.size

@@ -26,7 +26,7 @@ def zig_version() -> str:
 
 
 def is_for_linker(option: str) -> bool:
-    return option.startswith(("-Wl,", "-shared", "-l"))
+    return option == "-s" or option.startswith(("-Wl,", "-shared", "-l"))
 
 
 @dataclass(frozen=True)
