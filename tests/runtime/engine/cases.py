@@ -31,8 +31,8 @@ def conv_int8(d):
     y = d.add("Conv", x, weight, d.floats(outputs), *residual, **window, **d.fused())
     # Steps so fine that some of the input is clipped.
     step, lowest = d.rng.uniform(0.01, 0.05, inputs), d.rng.integers(-255, 1, inputs)
-    mean = d.pick(None, np.zeros(inputs, np.float32))  # with one, the pairs of weights are bounded
-    levels = Levels(x, step.astype(np.float32), lowest.astype(np.float32), mean)
+    bounded = d.pick(False, True)
+    levels = Levels(x, step.astype(np.float32), lowest.astype(np.float32), bounded=bounded)
     return with_integers(d.builder.finish(y), {y: levels})
 
 
@@ -76,8 +76,8 @@ def separable_int8(d):
     residual, window = d.pick(*[([], {})] * 4, ([x], {}), ([], d.window()))
     y = d.add("Conv", x, weight, bias, *residual, **window)
     step, lowest = np.full(channels, 0.5), d.rng.integers(-255, 1, channels)
-    mean = d.pick(None, np.zeros(channels, np.float32))
-    levels = Levels(x, step.astype(np.float32), lowest.astype(np.float32), mean)
+    bounded = d.pick(False, True)
+    levels = Levels(x, step.astype(np.float32), lowest.astype(np.float32), bounded=bounded)
     return with_integers(d.builder.finish(y), {y: levels})
 
 

@@ -66,6 +66,15 @@ def test_no_pair_of_calibrated_weights_passes_the_bound_of_the_quick_kernels(pat
         assert abs(weight[:, ::2] + weight[:, 1::2]).max() in (127, 128)
 
 
+def test_a_layer_takes_the_full_range_of_weights_before_it_stays_in_float32(path):
+    model, samples = read_model(path), [sample(0)]
+    _, finest = convert_calibrated(model, samples, largest_loss=0)
+    graph, losses = convert_calibrated(model, samples, largest_loss=max(finest.values()))
+    assert not losses
+    weights = [np.asarray(graph.constants[it.inputs[1]]).astype(int) for it in graph.nodes[::2]]
+    assert max(abs(it[:, ::2] + it[:, 1::2]).max() for it in weights) > 128
+
+
 def test_the_command_names_the_layers_that_stay_in_float32(path, tmp_path, capsys):
     np.save(tmp_path / "a.npy", sample(0)["x"])
     np.savez(tmp_path / "b.npz", **sample(1))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -38,8 +38,9 @@ def calibrate(graph: Graph, samples: Sequence[Sample], largest_loss: float) -> C
         )
     nodes = {node.output: node for node in graph.nodes}
     levels = {name: _levels(graph, nodes[name], np.array(rows)) for name, rows in seen.items()}
-    losses = _losses(graph, with_integers(graph, levels).expanded(), samples)
-    lossy = {name: loss for name, loss in losses.items() if loss > largest_loss}
+    lossy = _lossy(graph, levels, samples, largest_loss)
+    if finer := {name: replace(levels[name], bounded=False) for name in lossy}:
+        levels, lossy = levels | finer, _lossy(graph, finer, samples, largest_loss)
     return Calibration({name: each for name, each in levels.items() if name not in lossy}, lossy)
 
 
@@ -67,16 +68,21 @@ def _levels(graph: Graph, node: Node, statistics: Array) -> Levels:
     balance = np.sqrt(span / reach)
     step = balance * (span / balance).max() / 255
     lowest = np.rint(np.clip(share_below, -1, 0) * 255).astype(np.float32)
-    return Levels(node.inputs[0], step.astype(np.float32), lowest, statistics[:, 2].mean(0))
+    mean = statistics[:, 2].mean(0)
+    return Levels(node.inputs[0], step.astype(np.float32), lowest, mean, bounded=True)
 
 
-def _losses(graph: Graph, integer: Graph, samples: Sequence[Sample]) -> dict[str, float]:
+def _lossy(
+    graph: Graph, levels: Mapping[str, Levels], samples: Sequence[Sample], largest_loss: float
+) -> dict[str, float]:
     """Each layer is tried alone, on the inputs that the float graph gives it."""
-    twins = {node.output: node for node in integer.nodes}
+    integer = with_integers(graph, levels).expanded()
+    twins = {node.output: node for node in integer.nodes if node.output in levels}
     sums: dict[str, Array] = defaultdict(lambda: np.zeros(2))
     for node, (x, *rest), y in _convolutions(graph, samples):
-        twin = twins[node.output]
-        constants = [np.asarray(integer.constants[name]) for name in twin.inputs[1:5]]
-        error = evaluate(twin, [x, *constants, *rest[2:]]) - y
-        sums[node.output] += np.square(error).mean(), y.var()
-    return {name: float(np.sqrt(error / (spread or 1))) for name, (error, spread) in sums.items()}
+        if twin := twins.get(node.output):
+            constants = [np.asarray(integer.constants[name]) for name in twin.inputs[1:5]]
+            error = evaluate(twin, [x, *constants, *rest[2:]]) - y
+            sums[node.output] += np.square(error).mean(), y.var()
+    losses = {name: float(np.sqrt(error / (spread or 1))) for name, (error, spread) in sums.items()}
+    return {name: loss for name, loss in losses.items() if loss > largest_loss}

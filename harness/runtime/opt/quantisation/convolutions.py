@@ -26,8 +26,9 @@ class Levels:
     step: Array
     lowest: Array
     mean: Array | None = None
-    """Of each channel, known if the levels were calibrated. The weights were then not trained for
-    any steps, so they take those that suit the engine, and the bias makes up for the rounding."""
+    """Of each channel, if the levels were calibrated. The bias then makes up for the rounding."""
+    bounded: bool = False
+    """Whether the weights take the coarser steps that suit the engine's quicker products."""
 
 
 def gains_from_integers(graph: Graph, node: Node) -> bool:
@@ -47,7 +48,7 @@ def with_integers(graph: Graph, levels: Mapping[str, Levels]) -> Graph:
             nodes.append(node)
             continue
         exact = mapped(np.multiply, constants[node.inputs[1]], given.step[:, None, None])
-        reach = 0 if given.mean is None else _largest_pairs(np.asarray(exact))
+        reach = _largest_pairs(np.asarray(exact)) if given.bounded else 0
         weight, weight_scales = rounded(exact, 0, "int8", node.output, reach)
         bias = constants[node.inputs[2]] if node.inputs[2:] else np.zeros(weight.shape[0], "f4")
         if given.mean is not None:
