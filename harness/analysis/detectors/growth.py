@@ -206,7 +206,10 @@ def _trends(observation: Observation, checks: Sequence[Check]) -> Iterator[_Tren
 
 
 def is_growing(observation: Observation, checks: Sequence[Check]) -> bool:
-    """Whether more time would help to tell a leak from a pool that is still filling."""
+    """Whether more time would help: to tell a leak from a filling pool, or to meet more shapes."""
+    new_shapes = max((each.new_shapes for each in observation.usage), default=0)
+    if checks and 0 < new_shapes < _FEWEST_INFERENCES:
+        return True
     trends = _trends(observation, checks)
     return any(trend.may_leak for trend in trends) or bool(_in_steps(observation, checks))
 

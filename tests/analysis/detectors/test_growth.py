@@ -155,6 +155,15 @@ def test_growth_with_new_shapes_shows_on_a_device_that_soon_uses_them_up():
     assert kinds(Observation(usage=usage)) == ["memory-leak"]
 
 
+@pytest.mark.parametrize(("shapes", "overtime"), [(0, False), (12, True), (30, False)])
+def test_a_slow_model_gets_overtime_to_meet_enough_new_shapes(shapes, overtime):
+    usage = [
+        Usage(worker=0, inferences=n, loads=1, new_shapes=max(n - 8, 0), resident=100 * MB)
+        for n in range(1, 9 + shapes)
+    ]
+    assert is_growing(Observation(usage=usage), ALL) == overtime
+
+
 def test_a_pool_that_any_call_fills_is_not_put_down_to_new_shapes():
     usage = [
         Usage(worker=0, inferences=n, loads=1, new_shapes=max(n - 100, 0), resident=n * 64_000)
