@@ -146,10 +146,12 @@ class DeviceQueue:
         if reservation and reservation.user != ticket.user:
             return str(reservation)
         entitled = [t for t in self.queue if not reservation or t.user == reservation.user]
-        if entitled[:1] in ([], [ticket]) and not self._kept_for_another(ticket):
+        if entitled[:1] in ([], [ticket]):
             with suppress(Timeout):
                 lock.acquire(blocking=False)
-                return None
+                if not self._kept_for_another(ticket):  # only now is the last holder certain
+                    return None
+                lock.release()
         holder = self.holder
         return f"in use by {holder.user}'s run {holder.run}" if holder else ""
 
