@@ -1,12 +1,17 @@
+import gc
 import os
+import shutil
 import signal
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from harness.core.cache import cache_dir
+from harness.store.results import Store
 from tests import forked, system_programs
 
 pytest_plugins = ["pytester", "tests.browser", "tests.in_process", "tests.lab_fixtures"]
@@ -22,12 +27,28 @@ settings.load_profile("seeded")
 
 # A shell's background job ignores Ctrl-C, and so would the programs that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# Otherwise NumPy's threads spin for a tenth of a second in each of the hundreds of Pythons started.
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # the modules stay to the end, so no collection need walk them
+
+
+@pytest.fixture(scope="session")
+def first_home(tmp_path_factory):
+    """What each test's home starts as: a database is quicker to copy than to migrate."""
+    folder = tmp_path_factory.mktemp("homes") / "first"
+    folder.mkdir()
+    Store(f"sqlite:///{folder}/results.db").close()
+    return folder
 
 
 @pytest.fixture(autouse=True)
-def home(tmp_path_factory, monkeypatch):
+def home(first_home, monkeypatch):
     """Every test has its own database and leases. The cache is shared, so builds stay warm."""
-    folder = tmp_path_factory.mktemp("home")
+    folder = Path(tempfile.mkdtemp(dir=first_home.parent))
+    shutil.copytree(first_home, folder, dirs_exist_ok=True)
     monkeypatch.setenv("HARNESS_HOME", str(folder))
     return folder
 

@@ -65,6 +65,7 @@ def python_environment(
         # Without uv's cache, which would keep each wheel twice, and share damage by hard links.
         flags += ["--no-cache", "--python", str(Environment(folder=folder).python)]
         flags += ["--project", str(folder)]  # the settings of the user's own project stay out
+        flags += ["--compile-bytecode"]  # workers write none, so each start would compile NumPy
         _run(
             [find_uv_bin(), "pip", "install", *flags, "--", *packages],
             f"cannot install {names}. Check the version, the network and pip's settings",

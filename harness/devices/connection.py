@@ -2,6 +2,7 @@
 
 import io
 import logging
+import os
 import secrets
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -118,6 +119,8 @@ class Connection:
     def read(self, remote: str, offset: int = 0) -> bytes:
         """A file from `offset` on; nothing if there is no such file yet."""
         if self.device.transport == Transport.LOCAL:  # a shell for each look would slow the load
+            if not os.path.lexists(remote):
+                return b""
             with suppress(OSError), Path(remote).open("rb") as file:
                 file.seek(offset)
                 return file.read()

@@ -29,7 +29,8 @@ def test_pips_own_settings_apply(tmp_path, monkeypatch):
         wheel.writestr("sample-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
         wheel.writestr("sample-1.dist-info/RECORD", "")
     environment = python_environment(["sample==1"])
-    assert subprocess.check_output([environment.python, "-Im", "sample"]) == b"installed\n"
+    assert subprocess.check_output([environment.python, "-IBm", "sample"]) == b"installed\n"
+    assert list(environment.site_packages.glob("__pycache__/sample.*.pyc"))
     assert (environment.site_packages / "sample.py").exists()
 
 
