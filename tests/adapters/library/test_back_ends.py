@@ -35,6 +35,11 @@ def test_onnx_runtime_takes_every_type_and_shape_on_any_thread(tmp_path, release
     assert results[0].build.version == library.name.removeprefix("libonnxruntime.so.")
 
 
+def test_one_lane_loads_while_another_unloads_onnx_runtimes_last_session(tmp_path):
+    build = f"library:{own_onnxruntime()}"
+    assert independently_right(run(tmp_path, build, scenarios=["churn"], duration=0.4))
+
+
 @pytest.mark.parametrize("place", ["nnapi", "qnn"])
 def test_a_provider_that_the_library_lacks_is_a_fall_back(tmp_path, place):
     [result] = run(tmp_path, f"library:{own_onnxruntime()}", place=place)

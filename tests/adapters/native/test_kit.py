@@ -31,6 +31,10 @@ def test_onnx_runtimes_c_api_passes_under_load(dist, tmp_path):
     assert clones.status == "skip"
 
 
+def test_one_lane_loads_while_another_unloads_the_last_session(dist, tmp_path):
+    assert passed_checked(*run(tmp_path, f"native:{dist}", scenarios=["churn"], duration=0.4))
+
+
 def test_the_libraries_of_an_apk_run_on_a_phone(dist, bare, tmp_path, lab):
     (bare / "linux-x86_64").rename(bare / "android-x86_64")
     with zipfile.ZipFile(tmp_path / "app.apk", "w") as apk:

@@ -35,7 +35,6 @@ typedef void logger(void *, int, const char *, const char *, const char *, const
     F(69, status, CreateCpuMemoryInfo, int, int, void **)                                          \
     F(76, status, AllocatorFree, void *, void *)                                                   \
     F(78, status, GetAllocatorWithDefaultOptions, void **)                                         \
-    F(92, void, ReleaseEnv, void *)                                                                \
     F(93, void, ReleaseStatus, status)                                                             \
     F(94, void, ReleaseMemoryInfo, void *)                                                         \
     F(95, void, ReleaseSession, void *)                                                            \
@@ -53,7 +52,7 @@ static void **(*GetApi)(uint32_t version);
 static status (*append_nnapi)(void *options, uint32_t flags);
 
 typedef struct {
-    void *env, *session, *memory, *allocator;
+    void *session, *memory, *allocator;
     size_t output_count;
     char *output_names[MAX_TENSORS];
     bool accelerated; /* the log has said that some node is not on the CPU's own provider */
@@ -137,12 +136,14 @@ static bool configure(harness_call *call, predictor *self, void *settings,
 static bool load(harness_call *call, void *handle, const char *path,
                  const harness_options *options) {
     predictor *self = handle;
-    void *settings = NULL;
-    bool ok = good(call, CreateEnvWithCustomLogger(on_log, NULL, WARNING, "worker", &self->env)) &&
-              good(call, DisableTelemetryEvents(self->env)) &&
+    /* Every call gives the process's one environment. It is never released, as its makers advise:
+     * a load fails while another thread is ending the last one. */
+    void *env, *settings = NULL;
+    bool ok = good(call, CreateEnvWithCustomLogger(on_log, NULL, WARNING, "worker", &env)) &&
+              good(call, DisableTelemetryEvents(env)) &&
               good(call, CreateSessionOptions(&settings)) &&
               configure(call, self, settings, options) &&
-              good(call, CreateSession(self->env, path, settings, &self->session)) &&
+              good(call, CreateSession(env, path, settings, &self->session)) &&
               good(call, CreateCpuMemoryInfo(0, 0, &self->memory)) &&
               good(call, GetAllocatorWithDefaultOptions(&self->allocator)) &&
               good(call, SessionGetOutputCount(self->session, &self->output_count));
@@ -196,7 +197,6 @@ static void unload(void *handle) {
         ReleaseStatus(AllocatorFree(self->allocator, self->output_names[i]));
     ReleaseMemoryInfo(self->memory);
     ReleaseSession(self->session);
-    ReleaseEnv(self->env);
 }
 
 const back_end onnxruntime = {"onnxruntime", bind, sizeof(predictor), load, run, unload};

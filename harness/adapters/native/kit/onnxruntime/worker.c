@@ -8,7 +8,6 @@
 enum { MAX_TENSORS = 64 };
 
 typedef struct {
-    OrtEnv *env;
     OrtSession *session;
     OrtMemoryInfo *memory;
     OrtAllocator *allocator;
@@ -39,15 +38,16 @@ void *harness_load(harness_call *call, const char *path, const harness_options *
         harness_fail(call, ort ? "out of memory" : "the library is older than its headers");
         return NULL;
     }
+    OrtEnv *env; /* the process's only one; releasing it would fail other threads' loads */
     OrtSessionOptions *settings = NULL;
-    int ok = good(call, ort->CreateEnv(ORT_LOGGING_LEVEL_WARNING, "worker", &self->env)) &&
+    int ok = good(call, ort->CreateEnv(ORT_LOGGING_LEVEL_WARNING, "worker", &env)) &&
              good(call, ort->CreateSessionOptions(&settings)) &&
              good(call, ort->SetIntraOpNumThreads(settings, options->threads)) &&
              (!is_off(call, "optimise") ||
               good(call, ort->SetSessionGraphOptimizationLevel(settings, ORT_DISABLE_ALL))) &&
              (!is_off(call, "arena") || (good(call, ort->DisableCpuMemArena(settings)) &&
                                          good(call, ort->DisableMemPattern(settings)))) &&
-             good(call, ort->CreateSession(self->env, path, settings, &self->session)) &&
+             good(call, ort->CreateSession(env, path, settings, &self->session)) &&
              good(call, ort->CreateCpuMemoryInfo(OrtDeviceAllocator, OrtMemTypeDefault,
                                                  &self->memory)) &&
              good(call, ort->GetAllocatorWithDefaultOptions(&self->allocator)) &&
@@ -123,6 +123,5 @@ void harness_unload(harness_call *call, void *handle) {
         good(call, ort->AllocatorFree(self->allocator, self->output_names[i]));
     ort->ReleaseMemoryInfo(self->memory);
     ort->ReleaseSession(self->session);
-    ort->ReleaseEnv(self->env);
     free(self);
 }
