@@ -3,6 +3,7 @@
 Run: python -m benchmarks.agent
 """
 
+import os
 import tempfile
 import time
 import tracemalloc
@@ -61,8 +62,11 @@ def idle(connection, folder):
     )
     inputs = [np.full((1, 1000), number, np.float32) for number in range(6)]
     job = job_of(worker, Path(__file__), zip(inputs, inputs, strict=True), folder / "idle")
+    cores = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {min(cores)})  # across two, most of the time goes on waking the other
     rate = median(checked_rate(connection, job, folder)[0] for _ in range(3))
-    print(f"a worker that does nothing: {rate:,.0f} checked inferences a second")
+    os.sched_setaffinity(0, cores)
+    print(f"a worker that does nothing: {rate:,.0f} checked inferences a second on one core")
     for seconds in (6, 60):
         tracemalloc.start()
         longer = job.but(case=job.case.but(scenario=Scenario(name="steady", duration=seconds)))
