@@ -19,7 +19,7 @@ static const kernels *const BEST_FIRST[] = {
 #endif
     &kernels_portable,
 #if defined(__x86_64__)
-    &kernels_avx_vnni, /* only by name: no CPU or emulator has run it yet */
+    &kernels_avx_vnni, /* only by name: it is untried on a CPU without AVX-512 */
 #endif
     NULL,
 };
