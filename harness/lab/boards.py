@@ -1,7 +1,6 @@
 """The emulated boards: a real SSH server and busybox, with programs under qemu-user."""
 
 import platform
-import socket
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -60,10 +59,9 @@ def binfmt_rule(programs: Programs, board: Board) -> str | None:
 
 
 def assemble(
-    programs: Programs, board: Board, folder: Path, *, binfmt: bool
+    programs: Programs, board: Board, folder: Path, port: int, *, binfmt: bool
 ) -> tuple[Device, Service]:
     """Without `binfmt`, the shell is the host's kind, and qemu is the device's launcher."""
-    port = free_port()
     names = subprocess.check_output([programs.busybox(), "--list"], text=True).split()
     install(folder / "bin", programs.busybox(board.architecture if binfmt else None), names)
     write_program(folder / "bin/reboot", REBOOT)
@@ -116,11 +114,6 @@ def _storage(board: Board, folder: Path) -> tuple[str, ...]:
         return "--size", str(board.disk_mb << 20), "--tmpfs", _HOME
     (folder / "storage").mkdir(mode=0o700, exist_ok=True)
     return "--bind", str(folder / "storage"), _HOME
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
 
 
 def _write_etc(board: Board, folder: Path, port: int) -> None:

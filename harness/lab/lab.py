@@ -24,6 +24,7 @@ from harness.devices.connect import open_link
 from harness.lab import boards, phone, shared
 from harness.lab.folder import claim, is_claimed
 from harness.lab.packages import Programs, fetch
+from harness.lab.ports import Ports
 
 log = logging.getLogger(__name__)
 
@@ -137,22 +138,12 @@ class Lab:
         programs = fetch()
         self._stop()
         (self.folder / "logs").mkdir(exist_ok=True)
-        devices = self._assemble(programs)
         listing = self.folder / "devices.new"
         listing.unlink(missing_ok=True)
-        listing.write_text(devices_text(devices))
-        with listing.open() as held, (self.folder / "logs/lab.log").open("w") as output:
-            fcntl.flock(held, fcntl.LOCK_EX)  # inherited, so held for as long as the lab lives
-            pid = subprocess.Popen(
-                [*_NAMESPACES, sys.executable, "-I", _SUPERVISOR, self.folder],
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                cwd="/",
-                pass_fds=[held.fileno()],
-                start_new_session=True,
-            ).pid
-        (self.folder / "pid").write_text(str(pid))
+        with Ports() as ports:
+            devices = self._assemble(programs, ports)
+            listing.write_text(devices_text(devices))
+            self._launch(listing, ports)
         with ThreadPoolExecutor() as pool:
             list(pool.map(self._await, devices))
         if self._shared:
@@ -160,7 +151,22 @@ class Lab:
         listing.rename(self.folder / "devices.yaml")
         log.info("the emulated lab is up: %s", ", ".join(each.name for each in devices))
 
-    def _assemble(self, programs: Programs) -> list[Device]:
+    def _launch(self, listing: Path, ports: Ports) -> None:
+        """The supervisor inherits the ports and the listing's lock, and holds them to its end."""
+        with listing.open() as held, (self.folder / "logs/lab.log").open("w") as output:
+            fcntl.flock(held, fcntl.LOCK_EX)
+            pid = subprocess.Popen(
+                [*_NAMESPACES, sys.executable, "-I", _SUPERVISOR, self.folder],
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                cwd="/",
+                pass_fds=[held.fileno(), *ports.descriptors],
+                start_new_session=True,
+            ).pid
+        (self.folder / "pid").write_text(str(pid))
+
+    def _assemble(self, programs: Programs, ports: Ports) -> list[Device]:
         """Lay out each device's files, and write the supervisor's plan."""
         # Not in the lab's folder, whose path may be too long for a Unix socket.
         sockets = Path(tempfile.mkdtemp(prefix="harness-lab-", dir="/tmp"))
@@ -175,12 +181,13 @@ class Lab:
                 services += own
             else:
                 rule = boards.binfmt_rule(programs, each) if binfmt else None
-                device, service = boards.assemble(programs, each, folder, binfmt=bool(rule))
+                port = ports.reserve()
+                device, service = boards.assemble(programs, each, folder, port, binfmt=bool(rule))
                 services.append(service)
                 rules |= {rule} if rule else set()
             devices.append(device)
         if self._shared:
-            services += shared.assemble(programs, self.folder, sockets, devices)
+            services += shared.assemble(programs, self.folder, sockets, ports.reserve(), devices)
         for service in services:
             (self.folder / f"logs/{service.name}.log").unlink(missing_ok=True)
         loopback = (str(programs.busybox()), "ip", "link", "set", "lo", "up")

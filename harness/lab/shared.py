@@ -9,7 +9,6 @@ from harness.config.devices import devices_text
 from harness.core.cache import home_dir
 from harness.core.device import Device
 from harness.core.environments import conda_prefix
-from harness.lab.boards import free_port
 from harness.lab.packages import Programs
 from harness.lab.sandbox import USER_ID, Service
 
@@ -25,10 +24,10 @@ def fetch_servers() -> Path:
 
 
 def assemble(
-    programs: Programs, folder: Path, sockets: Path, devices: Sequence[Device]
+    programs: Programs, folder: Path, sockets: Path, port: int, devices: Sequence[Device]
 ) -> list[Service]:
     """Also writes `shared.yaml`, which switches the mode on for as long as the lab is up."""
-    servers, port = fetch_servers(), free_port()
+    servers = fetch_servers()
     for name in SERVICES:
         (folder / name).mkdir(exist_ok=True)
     for stale in (*folder.glob("files/hosts/*"), *folder.glob("postgres/data/postmaster.pid")):
