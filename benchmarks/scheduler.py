@@ -23,7 +23,7 @@ from harness.campaigns.session import Settings, open_session
 from harness.config.devices import read_devices
 from harness.config.shared import load_shared
 from harness.core.case import Case
-from harness.core.device import DeviceFacts, Health
+from harness.core.device import DeviceFacts, DeviceIdentity, Health
 from harness.core.model import Model
 from harness.core.result import Judgement
 from harness.core.scenario import Scenario
@@ -36,13 +36,17 @@ class Simulated:
     workdir = "/simulated"
 
     def __init__(self, device, cancel=None):
+        self.device = device
         self.facts = DeviceFacts(abi="x86_64", unit=device.name, emulated=True)
 
     def health(self):
         return Health()
 
-    def run(self, command):
-        pass
+    def identity(self):
+        return DeviceIdentity(unit=self.device.name, os="", libraries="", drivers="", variables="")
+
+    def own_folders(self, parent):
+        return []
 
     def close(self, *_):
         pass
